@@ -1,0 +1,1 @@
+"""The memsteward service: one folder a feature."""

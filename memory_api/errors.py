@@ -1,0 +1,90 @@
+"""Domain errors. Their messages name a field and a cause, and never hold content."""
+
+from typing import Any, ClassVar
+
+
+class SetupError(Exception):
+    """A command cannot go on. The message is one sentence that names the way out."""
+
+
+class Problem(Exception):
+    """An error that a caller is told of, as an RFC 9457 problem."""
+
+    status: ClassVar[int]
+    code: str
+
+    def __init__(self, detail: str | None = None, *, code: str | None = None, **extra: Any) -> None:
+        self.detail = detail or type(self).__doc__ or ""
+        self.code = code or self.code
+        self.extra = extra
+        super().__init__(self.detail)
+
+
+class Unauthenticated(Problem):
+    """Send a valid key as `Authorization: Bearer KEY`."""
+
+    status, code = 401, "unauthenticated"
+
+
+class Forbidden(Problem):
+    """This key may not do that."""
+
+    status, code = 403, "forbidden"
+
+
+class NotFound(Problem):
+    """There is nothing with this id that this key can read."""
+
+    status, code = 404, "not_found"
+
+
+class Conflict(Problem):
+    """The request conflicts with what is stored."""
+
+    status, code = 409, "conflict"
+
+
+class StaleRevision(Conflict):
+    """The revision is not the current one. Read again, then retry."""
+
+    code = "stale_revision"
+
+
+class Gone(Problem):
+    """The result of this request has since been erased."""
+
+    status, code = 410, "gone"
+
+
+class TooLarge(Problem):
+    """The request is too large."""
+
+    status, code = 413, "too_large"
+
+
+class Invalid(Problem):
+    """The request is not valid."""
+
+    status, code = 422, "invalid"
+
+    @classmethod
+    def field(cls, name: str, cause: str) -> "Invalid":
+        return cls(f"{name}: {cause}", errors=[{"field": name, "cause": cause}])
+
+
+class TooFast(Problem):
+    """This key has sent too many requests. Retry shortly."""
+
+    status, code = 429, "rate_limited"
+
+
+class Damaged(Problem):
+    """A stored record is damaged and cannot be opened. Erase it, or restore a backup."""
+
+    status, code = 500, "damaged_record"
+
+
+class Unavailable(Problem):
+    """The database is away or the service is full. Retry shortly."""
+
+    status, code = 503, "unavailable"

@@ -1,0 +1,1 @@
+"""What may come in and who may see it. No database, HTTP or clock."""

@@ -1,0 +1,1 @@
+"""What must go and when. No database, HTTP or clock."""
