@@ -1,0 +1,45 @@
+# Every target sets up what it needs, so each works on a fresh clone.
+#   make serve ARGS="--port 9000"
+#   make test EXTRAS=sentence-transformers ARGS="-k erasure"
+
+PYTHON ?= python3
+EXTRAS ?=
+ARGS ?=
+
+BIN := .venv/bin
+comma := ,
+# One stamp for each extra, so that asking for fewer of them later installs nothing.
+installed = $(addprefix .venv/installed-,$(1) $(subst $(comma), ,$(EXTRAS)))
+
+.PHONY: serve test lint check venv
+.NOTPARALLEL:
+
+serve: $(call installed,base)
+	@exec $(BIN)/memsteward serve $(ARGS)
+
+test: $(call installed,dev)
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(call installed,dev)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+check: lint test
+
+venv: $(BIN)/pip
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "memsteward needs Python 3.11 or newer, which '$(PYTHON)' is not;" \
+			"name one, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed-base: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[$*]'
+	@touch $@ .venv/installed-base
