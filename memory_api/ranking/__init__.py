@@ -1,0 +1,1 @@
+"""What is indexed of a memory and how a search orders memories. No database, no clock."""
