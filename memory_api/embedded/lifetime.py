@@ -117,9 +117,16 @@ def _wait_until_ready(layout: Layout) -> None:
 
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
-        if postgres.is_ready(layout) and pq.PGconn.ping(layout.url.encode()) == pq.Ping.OK:
-            postgres.check_socket_folder(layout.sockets, Account.for_server())
-            return
+        # A ping before the server calls itself ready would put a failure in its log.
+        if postgres.status(layout) == "ready":
+            answer = pq.PGconn.ping(layout.url.encode())
+            if answer == pq.Ping.NO_ATTEMPT:
+                raise SetupError(
+                    "A PG* environment variable, such as PGSERVICE, is not valid; unset it."
+                )
+            if answer == pq.Ping.OK:
+                postgres.check_socket_folder(layout.sockets, Account.for_server())
+                return
         with suppress(FileNotFoundError):
             raise SetupError(layout.failure.read_text(errors="replace"))
         if not is_locked(layout.supervisor):

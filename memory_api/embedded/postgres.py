@@ -10,11 +10,12 @@ from pathlib import Path
 
 from memory_api.embedded.account import Account
 from memory_api.embedded.layout import DATABASE, PORT, SOCKET_FOLDER_STEM, SUPERUSER, Layout
-from memory_api.embedded.locks import is_locked, locked
+from memory_api.embedded.locks import is_locked, locked, opened
 from memory_api.errors import SetupError
 
 POLL_SECONDS = 0.01
 STOP_SECONDS = 60
+PID_LINE, SOCKET_FOLDER_LINE, STATUS_LINE = 0, 4, 7  # In postmaster.pid.
 
 # Written to postgresql.conf once, so ALTER SYSTEM can change them.
 TUNABLE_SETTINGS = {
@@ -86,7 +87,7 @@ def create_if_missing(layout: Layout, prefix: Path) -> None:
                     f"({cause or f'{name} ended with status {process.returncode}'})."
                 )
     staging.rename(layout.data)
-    with locked(layout.data.parent, shared=True) as parent:
+    with opened(layout.data.parent) as parent:
         os.fsync(parent)
 
 
@@ -95,9 +96,9 @@ def is_alive(layout: Layout) -> bool:
     return is_locked(layout.data)
 
 
-def is_ready(layout: Layout) -> bool:
-    """What the server last said of itself. Asking it too early would put a failure in its log."""
-    return [line.strip() for line in _pid_file_lines(layout)[7:8]] == ["ready"]
+def status(layout: Layout) -> str:
+    """What the server last said of itself: `starting`, `ready`, `stopping` or nothing."""
+    return _pid_file_line(layout, STATUS_LINE)
 
 
 def start(layout: Layout, prefix: Path) -> subprocess.Popen[bytes]:
@@ -120,10 +121,10 @@ def stop(layout: Layout) -> None:
         asked = False
         while is_alive(layout) and time.monotonic() < deadline:
             # A server that has only just been started has not written its process id yet.
-            if not asked and (lines := _pid_file_lines(layout)):
+            if not asked and (pid := _pid_file_line(layout, PID_LINE)).isdigit():
                 asked = True
                 with suppress(ProcessLookupError):
-                    os.kill(int(lines[0]), request)
+                    os.kill(int(pid), request)
             time.sleep(POLL_SECONDS)
     if is_alive(layout):
         raise SetupError(f"The database does not stop; end the process named in {layout.pid_file}.")
@@ -148,17 +149,16 @@ def _prepare_socket_folder(folder: Path, account: Account) -> None:
         account.take(folder)
 
 
-def _pid_file_lines(layout: Layout) -> list[str]:
+def _pid_file_line(layout: Layout, index: int) -> str:
     try:
-        return layout.pid_file.read_text(errors="replace").splitlines()
-    except FileNotFoundError:
-        return []
+        return layout.pid_file.read_text(errors="replace").split("\n")[index].strip()
+    except (FileNotFoundError, IndexError):
+        return ""
 
 
 def _remove_stale_pid_file(layout: Layout) -> None:
     """Postgres would refuse to start if the old id now belonged to some other process."""
-    lines = _pid_file_lines(layout)
-    socket_folder = lines[4] if len(lines) > 4 else ""
+    socket_folder = _pid_file_line(layout, SOCKET_FOLDER_LINE)
     # A server that someone started by hand holds no lock of ours, so Postgres must judge its file.
     if not socket_folder or socket_folder.startswith(SOCKET_FOLDER_STEM):
         layout.pid_file.unlink(missing_ok=True)

@@ -42,6 +42,9 @@ class Supervisor:
                     # Inside the gate, or a new user could count on a supervisor that is leaving.
                     os.close(self.lock)
                     return
+                if postgres.status(self.layout) == "stopping":
+                    # After a plain `kill` it would wait for ever for pooled connections to close.
+                    postgres.stop(self.layout)
                 if not postgres.is_alive(self.layout) and time.monotonic() >= self.next_start:
                     self._start()
             self.server_ended.wait(CHECK_SECONDS)
