@@ -1,0 +1,101 @@
+"""The `when` of a write rule: a CEL expression, checked once and evaluated on every write."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import cel
+
+VARIABLES = frozenset(
+    {"owner", "role", "kind", "source", "sensitivity"}
+    | {"promoted", "rewords_user", "from_other_owner"}
+    | {"content", "value", "key", "namespace", "tags", "metadata", "subjects"}
+    | {"ref", "speaker", "episode", "origin"}
+    | {"detected", "detectors"}
+)
+_TYPES = frozenset(
+    {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
+)
+_FUNCTIONS = _TYPES - {"list", "map", "null_type", "bool"} | {
+    *("size", "contains", "startsWith", "endsWith", "matches", "dyn", "duration", "timestamp"),
+    *("getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"),
+    *("getHours", "getMinutes", "getSeconds", "getMilliseconds"),
+}
+
+# Evaluation cannot be interrupted, so what one tenant's rule may cost is bounded here.
+MAX_LENGTH = 2000
+MAX_LOOPS = 4
+MAX_LOOP_DEPTH = 2
+
+_TEXT_OR_COMMENT = re.compile(
+    r"""[rR]("{3}|'{3}|["']).*?\1|("{3}|'{3}|["'])(?:\\.|[^\\])*?\2|//[^\n]*""", re.DOTALL
+)
+_LOOP_OR_BRACKET = re.compile(
+    r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\([\s(]*?(?=(?P<name>\w+))|[()]"
+)
+_SYNTAX_ERROR = re.compile(r"<input>:(\d+):(\d+): ([^\n]{1,120})")
+
+
+class ConditionError(ValueError):
+    """An expression that cannot be a rule's condition."""
+
+
+class Condition:
+    """A compiled expression. It holds no state, so threads may share it."""
+
+    def __init__(self, source: str) -> None:
+        if len(source) > MAX_LENGTH:
+            raise ConditionError(f"is longer than {MAX_LENGTH} characters")
+        try:
+            self._program = cel.compile(source)
+        except ValueError as error:
+            found = _SYNTAX_ERROR.search(str(error))
+            place = " at line {}, column {}: {}".format(*found.groups()) if found else ""
+            raise ConditionError(f"is not valid CEL{place}") from None
+        names = set(self._program.variables())
+        if unknown := names - VARIABLES - _TYPES - _loop_variables(source):
+            raise ConditionError(f"uses the unknown variable `{min(unknown)}`")
+        called = {name for name in self._program.functions() if name[0].isalpha()}
+        if unknown := called - _FUNCTIONS:
+            raise ConditionError(f"calls the unknown function `{min(unknown)}`")
+        self.source = source
+        self.variables = VARIABLES & names
+
+    def holds(self, facts: cel.Context) -> bool | None:
+        """None if the expression fails or gives no boolean."""
+        try:
+            result = self._program.execute(facts)
+        except Exception:  # The error may quote content, so it goes no further.
+            return None
+        return result if isinstance(result, bool) else None
+
+
+def bind(facts: Mapping[str, Any]) -> cel.Context:
+    """Convert one write's facts once, for all of its rules."""
+    context = cel.Context()
+    for name, value in facts.items():
+        try:
+            context.add_variable(name, value)
+        except (ValueError, TypeError, OverflowError):
+            continue  # Left unbound, it fails the rules that read it and no others.
+    return context
+
+
+def _loop_variables(source: str) -> set[str]:
+    """The names that macros bind, such as `t` in `tags.exists(t, ...)`."""
+    names: list[str] = []
+    open_brackets: list[bool] = []
+    for match in _LOOP_OR_BRACKET.finditer(_TEXT_OR_COMMENT.sub('""', source)):
+        if match["name"]:
+            names.append(match["name"])
+            open_brackets.append(True)
+            open_brackets += [False] * (match[0].count("(") - 1)
+        elif match[0] == "(":
+            open_brackets.append(False)
+        elif open_brackets:
+            open_brackets.pop()
+        if len(names) > MAX_LOOPS or sum(open_brackets) > MAX_LOOP_DEPTH:
+            raise ConditionError(
+                f"has more than {MAX_LOOPS} loops, or nests them more than {MAX_LOOP_DEPTH} deep"
+            )
+    return set(names)

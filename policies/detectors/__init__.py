@@ -1,0 +1,94 @@
+"""Find credentials, identifiers, contact details and orders to the agent, in linear time."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from policies.detectors.assignments import find_assignments, find_secret_member
+from policies.detectors.contacts import find_emails, find_phones
+from policies.detectors.finding import Category, Finding
+from policies.detectors.identifiers import find_identifiers, has_long_number
+from policies.detectors.key_formats import find_keys
+from policies.detectors.orders import find_orders
+from policies.detectors.reading import Reading
+from policies.detectors.secret_values import PLACEHOLDER
+
+__all__ = [
+    "PLACEHOLDER",
+    "SECRETS",
+    "Category",
+    "Finding",
+    "detect",
+    "redact",
+    "redact_credentials",
+]
+
+SECRETS: frozenset[Category] = frozenset({"credential", "identifier"})
+
+_SHORTEST_FINDING = 6
+_NAME_LENGTH = 48
+_MOST_PASSES = 8
+
+
+def detect(text: str, name: str = "") -> list[Finding]:
+    """All findings, in the order of the text. None overlaps another, unless one is an order.
+
+    `name` is the key under which the text stands in an object. It is read as the words before it.
+    """
+    if not name:
+        return _detect(text)
+    name = name[-_NAME_LENGTH:]
+    lead = f"{name}: "
+    findings = [
+        replace(finding, start=max(0, finding.start - len(lead)), end=finding.end - len(lead))
+        for finding in _detect(lead + text)
+        if finding.end > len(lead)
+    ]
+    if whole := find_secret_member(name, text):
+        return [whole, *(finding for finding in findings if finding.category == "order")]
+    return findings
+
+
+def redact(text: str, categories: Collection[Category], name: str = "") -> str:
+    """Replace the findings of these categories with the placeholder."""
+    # A replacement can bring a number within reach of the word that names it, so look again.
+    for _ in range(_MOST_PASSES):
+        kept, position = [], 0
+        for finding in detect(text, name):
+            if finding.category in categories:
+                kept.append(text[position : finding.start])
+                position = max(position, finding.end)
+        if not kept:
+            break
+        text = PLACEHOLDER.join([*kept, text[position:]])
+    return text
+
+
+def redact_credentials(text: str) -> str:
+    """Replace credentials and identifiers, and leave every other character as it is."""
+    return redact(text, SECRETS)
+
+
+def _detect(text: str) -> list[Finding]:
+    if len(text) < _SHORTEST_FINDING:
+        return []
+    reading = Reading(text)
+    secrets = [*find_keys(reading), *find_assignments(reading)]
+    contacts = [*find_emails(reading)]
+    if has_long_number(reading):
+        secrets += find_identifiers(reading)
+        contacts += find_phones(reading)
+    findings = [*_without_overlaps(secrets + contacts), *find_orders(reading)]
+    return sorted(map(reading.in_original, findings), key=lambda finding: finding.start)
+
+
+def _without_overlaps(findings: list[Finding]) -> list[Finding]:
+    """Join overlapping secrets, so that no part of one is left. A contact gives way to a secret."""
+    kept: list[Finding] = []
+    for finding in sorted(findings, key=lambda finding: finding.start):
+        if not kept or finding.start >= kept[-1].end:
+            kept.append(finding)
+        elif finding.category in SECRETS and kept[-1].category not in SECRETS:
+            kept[-1] = finding
+        elif finding.category in SECRETS:
+            kept[-1] = replace(kept[-1], end=max(kept[-1].end, finding.end))
+    return kept

@@ -1,0 +1,16 @@
+"""What a detector reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Category = Literal["credential", "identifier", "contact", "order"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A span of a text, by its offsets alone, so that a finding is safe to log."""
+
+    category: Category
+    detector: str
+    start: int
+    end: int

@@ -1,0 +1,85 @@
+"""Run the detectors over every string of a memory's fields, and redact what they find."""
+
+from collections.abc import Collection, Iterator, Mapping
+from itertools import count
+from typing import Any
+
+from policies.detectors import PLACEHOLDER, Category, Finding, detect, redact
+
+# These name owners and places, where an address is a name and says nothing about anyone.
+_NAMING_FIELDS = frozenset({"subjects", "speaker", "ref", "origin", "episode"})
+
+
+def screen(fields: Mapping[str, Any]) -> dict[str, list[Finding]]:
+    """The findings of each field that has any."""
+    found = {}
+    for field, value in fields.items():
+        if not value:
+            continue
+        findings = [finding for text, name in _texts(value) for finding in detect(text, name)]
+        if field in _NAMING_FIELDS:
+            findings = [finding for finding in findings if finding.category != "contact"]
+        if findings:
+            found[field] = findings
+    return found
+
+
+def redact_field(field: str, value: Any, categories: Collection[Category]) -> Any:
+    """A copy of a field's value, without the findings of these categories."""
+    if field in _NAMING_FIELDS:
+        categories = [category for category in categories if category != "contact"]
+    return _redacted(value, categories, "")
+
+
+def has_substance(value: Any) -> bool:
+    """Whether a value holds more than placeholders and punctuation."""
+    if isinstance(value, str):
+        return any(map(str.isalnum, value.replace(PLACEHOLDER, "")))
+    if isinstance(value, dict):
+        return any(map(has_substance, [*value, *value.values()]))
+    if isinstance(value, list | tuple):
+        return any(map(has_substance, value))
+    return value is not None
+
+
+def _texts(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Each text in a JSON value, with the object key that it stands under."""
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield key, ""
+            yield from _texts(member, key)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item, name)
+    elif text := _as_text(value):
+        yield text, name
+
+
+def _as_text(scalar: Any) -> str:
+    """Whole numbers are read too, since a card number or a PIN may be sent as one."""
+    if isinstance(scalar, str):
+        return scalar
+    return str(scalar) if type(scalar) is int and scalar >= 100 else ""
+
+
+def _redacted(value: Any, categories: Collection[Category], name: str) -> Any:
+    if isinstance(value, dict):
+        keys = _redacted_keys(value, categories)
+        return {keys[key]: _redacted(member, categories, key) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_redacted(item, categories, name) for item in value]
+    text = _as_text(value)
+    redacted = redact(text, categories, name) if text else text
+    return value if redacted == text else redacted
+
+
+def _redacted_keys(keys: Collection[str], categories: Collection[Category]) -> dict[str, str]:
+    """Number the keys that redaction makes equal, so that no member replaces another."""
+    renamed, taken, numbers = {}, set(keys), count(2)
+    for key in keys:
+        new_key = redacted = redact(key, categories)
+        while new_key != key and new_key in taken:
+            new_key = f"{redacted} ({next(numbers)})"
+        taken.add(new_key)
+        renamed[key] = new_key
+    return renamed
