@@ -14,7 +14,10 @@ from memory_api.tokens import clip, count_tokens
 
 RANDOM = random.Random(7)
 SAMPLES = {
-    "english": (Path(__file__).parents[1] / "LICENSE").read_text(),
+    "english": (
+        "We moved to Lisbon last spring, and my daughter has settled into her new school. "
+        "Could you find us somewhere quiet to stay near the coast for the first week of August?"
+    ),
     "code": Path(json.decoder.__file__).read_text(),
     "json": json.dumps([{"order_id": f"W{n * 7919}", "price": n / 7} for n in range(50)], indent=2),
     "uuids": " ".join(str(uuid.UUID(int=RANDOM.getrandbits(128))) for _ in range(50)),

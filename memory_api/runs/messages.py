@@ -1,0 +1,246 @@
+"""Reading OpenAI and Anthropic chat messages, and telling who really wrote each part.
+
+Messages are stored exactly as given, so nothing here changes one. Every function but
+`validate_messages` expects messages that have passed it.
+"""
+
+import json
+import unicodedata
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from memory_api.errors import Invalid
+
+Message = Mapping[str, Any]
+Source = Literal["user", "tool", "model"]
+
+ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A piece of text in a message. A tool result has the id of its call, if it names one."""
+
+    source: Source
+    text: str
+    call_id: str | None = None
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """`arguments` is text, as the model wrote it: usually JSON, but not always valid."""
+
+    id: str | None
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A tool call and its result, if one has come, with the numbers of their messages."""
+
+    call: ToolCall
+    call_number: int
+    result: Part | None = None
+    result_number: int | None = None
+
+
+@dataclass(frozen=True)
+class Citation:
+    """What a promotion would write, and the source that it has earned."""
+
+    text: str
+    source: Source
+    rewords_user: bool = False
+
+
+def validate_messages(messages: Sequence[Any], field: str = "messages") -> None:
+    """Raise `Invalid`, naming the index and cause, unless all are chat messages."""
+    for index, message in enumerate(messages):
+        if fault := _fault(message):
+            raise Invalid.field(f"{field}.{index}{fault[0]}", fault[1])
+
+
+def role_of(message: Message) -> str:
+    return str(message["role"])
+
+
+def parts_of(message: Message) -> list[Part]:
+    """The message's text by true source. Images, files and hidden reasoning are not text."""
+    role, content = role_of(message), message.get("content")
+    if role in ("tool", "function"):
+        call_id = message.get("tool_call_id" if role == "tool" else "name")
+        return [Part("tool", _result_text(content), _id(call_id))]
+    author: Source = "user" if role == "user" else "model"
+    if isinstance(content, str):
+        return [Part(author, content)] if content else []
+    parts = []
+    for block in content or ():
+        if block["type"] in _TEXT_BLOCKS and block["text"]:
+            parts.append(Part(author, block["text"]))
+        elif block["type"].endswith("tool_result"):
+            text = _result_text(block.get("content"))
+            parts.append(Part("tool", text, _id(block.get("tool_use_id"))))
+    return parts
+
+
+def user_text(message: Message) -> str:
+    """The user's own words in a message; empty if it has none."""
+    return "\n".join(part.text for part in parts_of(message) if part.source == "user")
+
+
+def tool_calls_of(message: Message) -> list[ToolCall]:
+    calls = []
+    for call in message.get("tool_calls") or ():
+        body = _call_body(call)
+        arguments = body.get("arguments", body.get("input"))
+        calls.append(ToolCall(_id(call.get("id")), body["name"], _as_text(arguments)))
+    if legacy := message.get("function_call"):
+        # The result of this older form names the function, as there is no id.
+        calls.append(ToolCall(legacy["name"], legacy["name"], _as_text(legacy.get("arguments"))))
+    if isinstance(content := message.get("content"), list):
+        calls += [
+            ToolCall(_id(block.get("id")), block["name"], _as_text(block.get("input")))
+            for block in content
+            if block["type"] in _CALL_BLOCKS
+        ]
+    return calls
+
+
+def pair_calls(numbered: Iterable[tuple[int, Message]]) -> list[Exchange]:
+    """Each call with its result. Models reuse ids, so order decides between calls that share one.
+
+    A result answers the latest message that used its id; one with no call in sight is left out.
+    """
+    exchanges: list[Exchange] = []
+    waiting: dict[str | None, deque[int]] = {}
+    for number, message in numbered:
+        fresh: dict[str | None, deque[int]] = defaultdict(deque)
+        for call in tool_calls_of(message):
+            fresh[call.id].append(len(exchanges))
+            exchanges.append(Exchange(call, number))
+        waiting.update(fresh)
+        for part in parts_of(message):
+            if part.source == "tool" and (queue := waiting.get(part.call_id)):
+                index = queue.popleft()
+                exchanges[index] = replace(exchanges[index], result=part, result_number=number)
+    return exchanges
+
+
+def cite(message: Message, content: str | None = None) -> Citation:
+    """The text and source of a promotion that cites `message`. The text may be empty.
+
+    Without `content`, a message that mixes a user's words with tool results gives only the
+    user's. `rewords_user` is never set for such a mix: the rewording could be of either.
+    """
+    texts: dict[Source, list[str]] = {"user": [], "model": [], "tool": []}
+    for part in parts_of(message):
+        texts[part.source].append(part.text)
+    joined = {source: "\n".join(found) for source, found in texts.items() if found}
+    for source, text in joined.items():
+        if content is None and text.strip():
+            return Citation(text, source)
+        if content is not None and is_verbatim_part(content, text):
+            return Citation(content, source)
+    if content is None:
+        return Citation("", "model")
+    return Citation(content, "model", rewords_user=list(joined) == ["user"])
+
+
+def is_verbatim_part(part: str, whole: str) -> bool:
+    """Whether `part` stands in `whole` with no word cut: "I can" is not in "I can't"."""
+    part = part.strip()
+    start = whole.find(part) if part else -1
+    # The search is bounded, since repetitive text can match at every position.
+    for _ in range(1000):
+        if start < 0:
+            break
+        if not _splits_word(whole, start) and not _splits_word(whole, start + len(part)):
+            return True
+        start = whole.find(part, start + 1)
+    return False
+
+
+def _splits_word(text: str, position: int) -> bool:
+    return position > 0 and _in_word(text, position - 1) and _in_word(text, position)
+
+
+def _in_word(text: str, position: int) -> bool:
+    character = text[position : position + 1]
+    if not character:
+        return False
+    before, after = text[position - 1 : position], text[position + 1 : position + 2]
+    if character in "'’-_@":
+        return before.isalnum() and after.isalnum()
+    if character in ".,":
+        return before.isdigit() and after.isdigit()
+    # Scripts written without spaces have a possible boundary after every character.
+    unspaced = unicodedata.name(character, "").startswith(
+        ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
+    )
+    return unicodedata.category(character)[0] in "LMN" and not unspaced
+
+
+def _fault(message: Any) -> tuple[str, str] | None:
+    if not isinstance(message, dict):
+        return "", "must be an object"
+    if message.get("role") not in ROLES:
+        return ".role", f"must be one of {', '.join(ROLES)}"
+    content = message.get("content")
+    if content is None and message["role"] not in ("assistant", "function"):
+        return ".content", "is required for this role"
+    if not isinstance(content, str | list | None):
+        return ".content", "must be a string or a list of blocks"
+    for index, block in enumerate(content if isinstance(content, list) else ()):
+        if not _has_string(block, "type"):
+            return f".content.{index}", "must be an object with a type"
+        if block["type"] in _TEXT_BLOCKS and not _has_string(block, "text"):
+            return f".content.{index}.text", "must be a string"
+        if block["type"] in _CALL_BLOCKS and not _has_string(block, "name"):
+            return f".content.{index}.name", "must be a string"
+    calls = message.get("tool_calls")
+    if not isinstance(calls, list | None):
+        return ".tool_calls", "must be a list"
+    for index, call in enumerate(calls or ()):
+        if not isinstance(call, dict) or not _has_string(_call_body(call), "name"):
+            return f".tool_calls.{index}", "must name a function"
+    legacy = message.get("function_call")
+    if legacy is not None and not _has_string(legacy, "name"):
+        return ".function_call", "must name a function"
+    return None
+
+
+def _has_string(value: Any, key: str) -> bool:
+    return isinstance(value, dict) and isinstance(value.get(key), str)
+
+
+def _call_body(call: Mapping[str, Any]) -> Any:
+    return call.get("function") or call.get("custom")
+
+
+def _id(value: Any) -> str | None:
+    return value if isinstance(value, str) else None
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _result_text(content: Any) -> str:
+    if not isinstance(content, list):
+        return _as_text(content)
+    return "\n".join(_block_text(block) for block in content)
+
+
+def _block_text(block: Any) -> str:
+    if _has_string(block, "text"):
+        return str(block["text"])
+    if _has_string(block, "type") and block["type"] in ("image", "image_url", "document", "file"):
+        return f"({block['type']})"
+    return _as_text(block)
