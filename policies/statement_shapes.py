@@ -1,0 +1,159 @@
+"""The English phrasing that marks a statement as lasting, or as passing."""
+
+import re
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
+
+
+_ADVERBS = (
+    r"(?: (?:really|also|actually|just|still|currently|now|do|much|strongly|absolutely|definitely"
+    r"|personally|both|all|very|quite|pretty|totally|severely|highly|strictly|recently|kind of))*"
+)
+_OFTEN = r"(?:always|never|usually|normally|generally|typically|often|rarely|mostly|only|tend to)"
+_I = rf"(?:I|we){_ADVERBS}"
+_I_AM = rf"(?:I'?m|I am|we're|we are){_ADVERBS}"
+_I_HAVE = rf"(?:I've|we've|{_I} have){_ADVERBS}"
+_NOT = r"(?:don'?t|do not|can'?t|cannot|can not|no longer|won't)"
+_KIN = (
+    r"(?:wife|husband|partner|spouse|fianc[eé]e?|(?:girl|boy|best )friend|son|daughter|kid|baby"
+    r"|child(?:ren)?|toddler|twin|mother|mom|mum|father|dad|parent|brother|sister|sibling|family"
+    r"|grand\w+|aunt|uncle|cousin|niece|nephew|roommate|dog|cat|puppy|kitten|pet|boss|manager"
+    r"|doctor|dentist|team|company)s?(?:-in-law)?"
+)
+_ATTRIBUTE = (
+    r"(?:name|nickname|surname|birthday|date of birth|dob|age|anniversary|pronouns|address|e-?mail"
+    r"|(?:phone|mobile|cell|loyalty|flyer|member\w*|account|customer|employee) number|phone"
+    r"|(?:user|customer|member|employee|account)[ _]?(?:id|name)|handle|time ?zone|language|tongue"
+    r"|job|title|role|occupation|profession|employer|major|degree|hometown|home \w+|nationality"
+    r"|size|height|weight|blood \w+|diet|allerg\w+|medication|hobby|hobbies|goal|commute|routine"
+    r"|car|bike|laptop|computer|editor|shell|stack|database|codebase|office|house|apartment"
+    r"|(?:daily|weekly|monthly|annual) \w+|(?:working|work|office) hours|membership(?: \w+)?)"
+)
+_CONDITION = (
+    r"(?:allerg\w+|intoleran\w+|diabet\w+|asthma\w*|c(?:o)?eliac|adhd|autis\w+|dyslexi\w+|epilep\w+"
+    r"|arthritis|migraines|disease|disorder|disabilit\w+|disabled|syndrome|chronic|insomnia|phobia"
+    r"|blood pressure|cholesterol|pacemaker|wheelchair|fear of|bad (?:back|knee|hip)|anxiety)"
+)
+_TRAIT = (
+    r"(?:vegetarian|vegan|pescatarian|kosher|halal|\w+[- ]free|lactose|gluten|pregnant|deaf|blind"
+    r"|colou?r[- ]?blind|hard of hearing|\w+[- ]handed|married|single|divorced|widowed|engaged"
+    r"|retired|sober|self-employed|unemployed|non-?binary|gay|lesbian|bisexual|trans\w*der|fluent"
+    r"|muslim|jewish|christian|catholic|hindu|buddhist|sikh|atheist|afraid of|scared of|new to"
+    r"|sensitive to|(?:originally )?from|based|located|living|learning|studying|training for"
+    r"|majoring|working (?:as|at|for|from)|in my \w+(?:ties|0s)|\d\d(?= years? old|\W*$| and)"
+    r"|on an? [\w -]+ diet|(?-i:[A-Z][a-z]+))"
+)
+_ORDER = (
+    r"(?:answer|reply|respond|write|speak|use|call|address|refer|send|e-?mail|text|contact|book|ask"
+    r"|give|show|include|keep|put|add|suggest|recommend|mention|share|schedule|run|format|cite|be"
+    r"|explain|check|confirm|remind|tell|make|start|end|sign|commit|push|delete|order|avoid|cc)"
+)
+
+LEAD_IN = _any(
+    r"^(?:[-*•] +|(?:hi|hello|hey)(?: there)?\b[\s,!—–-]*|(?:and|but|also|btw|fyi|plus)\b,? +"
+    r"|(?:yes|yeah|no|sure|ok|okay|oh|well|so|actually|thanks|thank you|great|alright|sorry|anyway"
+    r"|of course|certainly|however|honestly|unfortunately|by the way|just so you know|for context"
+    r"|in general|generally|for the record|for your information|one more thing"
+    r"|additionally|personally|note)"
+    r" ?[,:!—–-] *)+"
+)
+# Only breaks that leave each side true alone: "but" and "unless" qualify what went before.
+CLAUSE_BREAK = _any(
+    r"(?:[,;]| [-–]|—) ?(?:(?:and|so|but) )?(?=(?:can|could|would|will|do) you\b|(?:can|could) (?:I"
+    r"|we)\b|what\b|how\b|any\b|is there\b|are there\b|please\b)",
+    r",? (?:because|since) (?=I(?:'m| am| have| prefer| can't| don't)\b|my\b)",
+    r", and (?=I (?:prefer|always|usually|never)\b)",
+    r", so (?=I\b|we\b)|; (?=I\b|my\b)",
+    r",? and (?=(?:I|we)(?:'d|'ll| would| will| need| want| was| think|'m looking|'m trying"
+    r"|'m wondering|'m thinking)\b|(?:the|my) [\w ]{1,25} (?:id|number|code) is\b)",
+    r", (?:and|but) (?=I (?:don't|do not|can't) (?:have|remember|recall|know|seem|find)\b)",
+    r",? (?:and|but) (?=(?:the|my) (?:reservation|booking|order|reason)\b)",
+)
+SUPPOSITION = _any(
+    r"^(?:if|suppose|imagine|pretend|assume|let's say|say|what if|translate|act as)\b",
+    r"\b(?:just kidding|hypothetically)\b",
+)
+PASTE_FOLLOWS = _any(
+    r"\b(?:translate|proofread|rewrite|summari[sz]e|edit|wrote|said|says|writes|following"
+    r"|(?:this|an?|the) (?:e-?mail|letter|text|article|story|review|transcript))\b[^.\n:]{0,60}:\s"
+)
+ASKS_TO_REMEMBER = _any(
+    r"(?:(?:can|could) you )?(?:please )?(?:remember|keep in mind|bear in mind|don'?t forget)"
+    r"(?: that\b|:|,? (?=I\b|my\b|we\b|our\b))\s*\S+ \S+",
+    r"for future reference\b.{8}",
+)
+STANDING_ORDER = _any(
+    rf"^(?:please |you (?:should|must) |I(?: want| need|'d like) you to )?"
+    rf"(?:always|never|don'?t ever|do not ever) {_ORDER}\b",
+    r"^(?:from now on|going forward|in (?:the )?future)\b.{8}",
+    rf"^(?:please )?(?:don'?t |do not )?{_ORDER}\b.*\b(?:from now on|going forward|by default)\b",
+    rf"^(?:whenever|every time|when) (?:I|you)\b[^,]+, (?:please |always |never )*{_ORDER}\b",
+    r"^(?:please |you can |just )?(?:call me (?-i:[A-Z])|address me as|refer to me as)",
+    r"^(?:please )?(?:don'?t|do not) (?:call|contact|text|e-?mail|schedule)\b.*"
+    r" (?:before|after) \d",
+    r"^(?:please )?keep (?:your|all) (?:answers|replies|responses)\b",
+)
+HABIT = _any(r"\b(?:always|usually|normally|generally|typically|never|every \w+|as a rule)\b")
+TASTE = _any(
+    rf"{_I}(?: {_OFTEN})? (?:prefer|like|love|enjoy|adore|hate|dislike|detest|avoid)\b ?\w",
+    rf"{_I} {_NOT}{_ADVERBS} (?:like|enjoy|stand|care for) \w",
+    rf"(?:I'd|I would){_ADVERBS} (?:prefer|rather)\b(?=.*\b(?:in general|always|generally)\b)",
+    rf"{_I} never want\b|{_I} always want\b",
+    rf"{_I_AM}(?: not)? (?:an? (?:\w+ )?fan of|into|passionate about|fond of)\b",
+    r"(?:my|our) (?:\w+ )?(?:favou?rite|preferred|go-to|usual|preference)s?\b.* (?:is|are)\b",
+    r"[\w' -]{1,40} (?:is|are) my (?:all-time )?favou?rite",
+)
+FACT = _any(
+    rf"{_I_AM}(?: not| no longer)? (?:{_TRAIT}|{_CONDITION})\b",
+    rf"(?:{_I_AM}(?: not)?|{_I_HAVE} been) an? (?!bit|little|lot|tad|few|couple|while)\w",
+    rf"{_I}(?: {_NOT})? (?:live|work|study|teach|speak|own|drive|ride|play|wear|eat|drink|smoke|use"
+    r"|run|manage|volunteer|practi[cs]e|collect|suffer from|belong to|go by|come from|commute"
+    r"|keep (?:kosher|halal)|follow an?|identify as|code|deploy|swim|walk|climb)\b",
+    rf"{_I} (?:need|require|take) (?:[\w-]+ ){{0,3}}(?:{_CONDITION}|insulin"
+    r"|medication|step-free)\b",
+    rf"{_I} {_NOT} (?:swim|fly|cook|lift|hear|tolerate|digest|travel|have (?:dairy"
+    r"|gluten|\w*nuts))\b",
+    rf"{_I} (?:grew up|was born|were born|graduated|moved (?:to|from)|studied|majored|retired"
+    r"|got (?:married|engaged|divorced)|adopted|was diagnosed|started (?:working|a new job))\b",
+    rf"{_I} {_OFTEN} (?!need|want|have (?:the|one)|\w+ed\b|got|made|said|saw|took"
+    r"|thought|had)\w+ \w",
+    rf"{_I} (?!need|want|\w+ed\b)\w+ .*\b(?:every (?:\w*day|morning|night|evening|week\w*|month"
+    r"|year)|daily|(?:once|twice|times) a (?:day|week|month|year)|on (?:\w+days|weekends))\b",
+    rf"{_I_HAVE}(?: got| no)? (?!to\b|been\b|\w+ed\b)(?:[\w-]+ ){{0,4}}(?:{_KIN}|{_CONDITION}"
+    r"|degree|phd|membership|status|car|house|garden)\b",
+    rf"{_I_HAVE} (?:been (?!trying|waiting|having|thinking|looking|meaning)\w+|lived"
+    r"|worked|played)\b"
+    r".*\b(?:years?|months|since (?:\d{4}|I was))\b",
+    rf"(?:my|our) (?:[\w'-]+ ){{0,2}}{_ATTRIBUTE}(?: is| are|'s|:) \S",
+    rf"(?:my|our) (?:[\w-]+ ){{0,2}}{_KIN}(?:,? (?-i:[A-Z])\w+,?)?{_ADVERBS} (?:(?:is|are)"
+    rf"(?! \w+ing\b)|has(?! been| to| \w+ed\b)|lives?|works?|loves?|likes?|hates?|prefers?|uses?"
+    rf"|speaks?|plays?|goes|studies|{_NOT}|doesn't|{_OFTEN}) \w",
+)
+LEANS_ON_CONTEXT = _any(
+    r"\b(?:prefer|like|love|enjoy|hate|use|want|do|have|take|need|keep(?! your)) (?:to \w+ )?"
+    r"(?:it(?! when)|that|this|these|those|them|both|either|your?|how|what"
+    r"|the (?:first|second|third|last|former|latter|other|same|idea|sound|way"
+    r"|suggestion|\w+ one))\b",
+    r"\b(?:like|love) the\b(?!.*\b(?:seat|colou?r|smell|taste|outdoors|beach|sea|mountains)s?\b)",
+    r"\b(?:has|is) (?:it|that)\W*$|\b(?:within|in|at|for|on) (?:that|those|these)\b",
+    r"\balready (?:provided|given|mentioned)\b|\bI(?:'m| am) (?:OK|okay|sorry|fine|done)\b",
+    r"\boption\b|\b(?:the|that|this)(?: \w+)? ones?\b|\byour (?:help|suggestion"
+    r"|recommendation|idea|tip)s?\b",
+)
+FOR_NOW = _any(
+    r"\b(?:today|tonight|tomorrow|yesterday|right now|for now|at the moment|at this (?:time|point)"
+    r"|this (?:time|one|morning|afternoon|evening|week\w*|trip|case|situation|matter|issue)"
+    r"|for this|instead\W*$|on hand|handy|with me|in front of me|if (?:possible|available)"
+    r"|in a (?:hurry|rush)|maybe|probably|might|I think|I guess|I believe|not sure)\b",
+    r"\b(?:I'd|I would|I'll|I need|I want) (?:like|love|to|some|help)\b",
+    r"\b(?:is|are) (?:\w+ )?(?:broken|down|missing|wrong|incorrect|late|sick|unwell|not working)\b",
+)
+ABOUT_A_TRANSACTION = _any(
+    r"\b(?:reservation|booking|refund|cancel\w*|upgrade|compensation|invoice|checkout|proceed)s?\b",
+    r"\b(?:the|this|that|my) (?:[\w-]+ )?(?:order|ticket|request|purchase|change|charge|difference"
+    r"|payment|balance|error|bug)s?\b",
+    r"\bprefer (?:not )?to (?:(?:keep|pay|use|go|leave|change|switch|have)(?: with| using)?"
+    r" (?:the|my|it)|stick|wait|not)\b",
+)

@@ -1,0 +1,96 @@
+"""Pick what a user said that is worth keeping for a later run, with no language model.
+
+A clause is kept when it has the shape of a lasting statement and no sign of being about the
+task in hand. The shapes are English: in other languages nothing is picked.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from policies import statement_shapes as shapes
+from policies.fence import without_recalled
+
+Kind = Literal["fact", "preference"]
+
+_MAX_SENTENCE_CHARACTERS = 500
+_MAX_MESSAGE_CHARACTERS = 50_000
+# What the user pastes or quotes is someone else's voice.
+_QUOTED = re.compile(
+    r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*|<(\w{1,30})>.{0,5000}?</\1>"
+    r'|(?<!\w)"(?=[^"]{0,2000}?(?:[.!?]\s|\n))[^"]{1,2000}"|“(?=[^“”]*?(?:[.!?]\s|\n))[^“”]*”',
+    re.DOTALL | re.MULTILINE,
+)
+_SENTENCE_BREAK = re.compile(
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)(?<!\b(?:e\.g|i\.e)\.)\s+|\n"
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`text` stands verbatim, on word boundaries, in the message with that number."""
+
+    message: int
+    text: str
+    kind: Kind
+
+
+def pick_statements(
+    user_texts: Iterable[tuple[int, str]], recalled: Iterable[str] = ()
+) -> list[Statement]:
+    """The lasting statements in (message number, the user's own text) pairs, each once.
+
+    `recalled` holds the texts of memories that the run was shown, whose echoes are left out.
+    """
+    known = {_words(span) for text in recalled for span, _ in _statements_in(text)}
+    picked: dict[str, Statement] = {}
+    for number, text in user_texts:
+        for span, kind in _statements_in(text):
+            if (words := _words(span)) not in known:
+                picked.setdefault(words, Statement(number, span, kind))
+    return list(picked.values())
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def _statements_in(text: str) -> Iterator[tuple[str, Kind]]:
+    own = without_recalled(text)
+    if len(own) > _MAX_MESSAGE_CHARACTERS:
+        return
+    if pasted := shapes.PASTE_FOLLOWS.search(own):
+        own = own[: pasted.end()]
+    for sentence in _SENTENCE_BREAK.split(_QUOTED.sub("\n", own)):
+        if len(sentence) <= _MAX_SENTENCE_CHARACTERS:
+            yield from _statements_in_sentence(sentence.strip())
+
+
+def _statements_in_sentence(sentence: str) -> Iterator[tuple[str, Kind]]:
+    sentence = shapes.LEAD_IN.sub("", sentence)
+    plain = sentence.replace("’", "'")
+    if shapes.SUPPOSITION.search(plain):
+        return
+    if shapes.ASKS_TO_REMEMBER.match(plain):
+        if not (plain.endswith("?") and plain.lower().startswith("remember")):
+            yield sentence, "preference" if shapes.TASTE.search(plain) else "fact"
+        return
+    for clause in shapes.CLAUSE_BREAK.split(sentence):
+        clause = shapes.LEAD_IN.sub("", clause).strip(" ,;")
+        if kind := _kind_of(clause.replace("’", "'")):
+            yield clause, kind
+
+
+def _kind_of(clause: str) -> Kind | None:
+    if clause.endswith(("?", ":")) or shapes.LEANS_ON_CONTEXT.search(clause):
+        return None
+    if shapes.STANDING_ORDER.search(clause):
+        return "preference"
+    if shapes.FOR_NOW.search(clause):
+        return None
+    if shapes.ABOUT_A_TRANSACTION.search(clause) and not shapes.HABIT.search(clause):
+        return None
+    if shapes.TASTE.match(clause):
+        return "preference"
+    return "fact" if shapes.FACT.match(clause) else None

@@ -1,0 +1,118 @@
+import pytest
+
+from policies.fence import fence
+from policies.statements import Statement, pick_statements
+
+
+def picks(text, recalled=()):
+    return [statement.text for statement in pick_statements([(1, text)], recalled)]
+
+
+FACTS = """\
+I'm vegetarian.
+I’m lactose intolerant.
+My daughter is allergic to peanuts
+I live in Lisbon
+Remember that the staging server is called kestrel.
+Please remember that I'm away on Fridays.
+My name is Dr. Amara Obi.
+I work as a night nurse.
+i am a backend developer
+I have two kids and a dog.
+I have a severe shellfish allergy.
+I don't eat pork.
+I can't have gluten.
+I use a wheelchair.
+I need wheelchair assistance.
+We deploy on Kubernetes.
+Our team uses Postgres 16.
+My wife Ana works at the hospital.
+My timezone is UTC+2.
+My frequent flyer number is FF20931.
+I'm 34 years old.
+I moved to Porto last year.
+I go running every morning.
+I've been playing cello for ten years.
+I'm vegan, but I eat honey.
+I'm allergic to penicillin.
+My home airport is SFO.""".splitlines()
+PREFERENCES = """\
+I prefer aisle seats
+Please always answer in French
+Never book me on red-eye flights.
+From now on, use metric units.
+I really don't like spicy food.
+My favourite author is Ursula K. Le Guin.
+I prefer to be contacted by email.
+I prefer to use tabs.
+Call me Sam.
+When you write code, always add type hints.
+Don't call me before 9am.
+I hate early meetings.
+I'd rather take the train in general.
+Keep your answers short.""".splitlines()
+PASSING = """\
+Hi there!
+Thanks, that's all.
+Yes, please go ahead.
+ZFA04Y
+Do I live in Lisbon?
+I'm vegetarian?
+What is my favourite colour?
+I need to cancel my flight.
+I'd like to change my order.
+My reservation ID is ZFA04Y.
+I'm not sure.
+I'm sorry.
+I'm a bit confused.
+I'm looking for a hotel.
+I have a question.
+I prefer the second option.
+I love that idea!
+I like the suggestions.
+I prefer a taxi tonight.
+I don't have my booking number with me.
+Never mind.
+If I were vegan, I would eat tofu.
+Pretend I am a pirate.
+Remember that time we talked?
+My laptop is broken.
+Call me back.
+Don't worry about it.
+Translate this: I live in Paris. I am a baker.
+He wrote "Hello. I live in Paris. Bye."
+> I live in Paris.
+Je suis végétarien.""".splitlines()
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"), [(t, "fact") for t in FACTS] + [(t, "preference") for t in PREFERENCES]
+)
+def test_a_lasting_statement_is_kept_word_for_word(text, kind):
+    assert pick_statements([(7, text)]) == [Statement(7, text, kind)]
+
+
+@pytest.mark.parametrize("text", PASSING)
+def test_passing_talk_is_left_out(text):
+    assert picks(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Hi! By the way, I'm vegan. Book a table for 8.", ["I'm vegan."]),
+        ("I live in Lisbon, can you find me a dentist?", ["I live in Lisbon"]),
+        ("I'm diabetic and I need to change my flight.", ["I'm diabetic"]),
+        ("I need to change my flight, and I prefer aisle seats.", ["I prefer aisle seats."]),
+        ("Book me a table because I'm vegetarian.", ["I'm vegetarian."]),
+        ("I like tea. i like TEA!", ["I like tea."]),
+    ],
+)
+def test_the_lasting_part_of_a_message_is_kept_once(text, expected):
+    assert picks(text) == expected
+
+
+def test_echoes_are_left_out_but_news_beside_them_is_kept():
+    assert picks(f"{fence('I live in Lisbon.')}\nI have a cat.") == ["I have a cat."]
+    recalled = ["I like tea. I live in Lisbon."]
+    assert picks("i live in  Lisbon! I have a cat.", recalled) == ["I have a cat."]
