@@ -29,6 +29,7 @@ _ATTRIBUTE = (
     r"|job|title|role|occupation|profession|employer|major|degree|hometown|home \w+|nationality"
     r"|size|height|weight|blood \w+|diet|allerg\w+|medication|hobby|hobbies|goal|commute|routine"
     r"|car|bike|laptop|computer|editor|shell|stack|database|codebase|office|house|apartment"
+    r"|budget(?= is (?:usually|always|normally|typically))"
     r"|(?:daily|weekly|monthly|annual) \w+|(?:working|work|office) hours|membership(?: \w+)?)"
 )
 _CONDITION = (
@@ -40,7 +41,8 @@ _TRAIT = (
     r"(?:vegetarian|vegan|pescatarian|kosher|halal|\w+[- ]free|lactose|gluten|pregnant|deaf|blind"
     r"|colou?r[- ]?blind|hard of hearing|\w+[- ]handed|married|single|divorced|widowed|engaged"
     r"|retired|sober|self-employed|unemployed|non-?binary|gay|lesbian|bisexual|trans\w*der|fluent"
-    r"|muslim|jewish|christian|catholic|hindu|buddhist|sikh|atheist|afraid of|scared of|new to"
+    r"|muslim|jewish|christian|catholic|hindu|buddhist|sikh|atheist|(?:afraid|scared"
+    r"|terrified) of|new to"
     r"|sensitive to|(?:originally )?from|based|located|living|learning|studying|training for"
     r"|majoring|working (?:as|at|for|from)|in my \w+(?:ties|0s)|\d\d(?= years? old|\W*$| and)"
     r"|on an? [\w -]+ diet|(?-i:[A-Z][a-z]+))"
@@ -57,7 +59,9 @@ LEAD_IN = _any(
     r"|of course|certainly|however|honestly|unfortunately|by the way|just so you know|for context"
     r"|in general|generally|for the record|for your information|one more thing"
     r"|additionally|personally|note)"
-    r" ?[,:!—–-] *)+"
+    r" ?[,:!—–-] *"
+    r"|(?:(?:please )?note that|(?:I should|I forgot to) (?:mention|say|add)(?: that)?|by the way"
+    r"|for the record|just so you know|actually|oh) (?=I\b|my\b|we\b|our\b))+"
 )
 # Only breaks that leave each side true alone: "but" and "unless" qualify what went before.
 CLAUSE_BREAK = _any(
@@ -88,7 +92,11 @@ STANDING_ORDER = _any(
     rf"^(?:please |you (?:should|must) |I(?: want| need|'d like) you to )?"
     rf"(?:always|never|don'?t ever|do not ever) {_ORDER}\b",
     r"^(?:from now on|going forward|in (?:the )?future)\b.{8}",
-    rf"^(?:please )?(?:don'?t |do not )?{_ORDER}\b.*\b(?:from now on|going forward|by default)\b",
+    rf"^(?:please |I(?: want| need|'d like) you to )?(?:don'?t "
+    rf"|do not )?{_ORDER}\b.*\b(?:from now on"
+    r"|going forward|by default|in (?:all|every)(?: of)?(?: your)? (?:repl|answer|response)\w*)\b",
+    r"^(?:please )?(?:don'?t|do not|stop) (?:send|suggest|recommend|show)(?:ing)? (?:me )?"
+    r"(?!the\b|a\b|an\b|th[eo]se\b)(?:\w+ )?\w{3,}s\b",
     rf"^(?:whenever|every time|when) (?:I|you)\b[^,]+, (?:please |always |never )*{_ORDER}\b",
     r"^(?:please |you can |just )?(?:call me (?-i:[A-Z])|address me as|refer to me as)",
     r"^(?:please )?(?:don'?t|do not) (?:call|contact|text|e-?mail|schedule)\b.*"
@@ -103,7 +111,7 @@ TASTE = _any(
     rf"{_I} never want\b|{_I} always want\b",
     rf"{_I_AM}(?: not)? (?:an? (?:\w+ )?fan of|into|passionate about|fond of)\b",
     r"(?:my|our) (?:\w+ )?(?:favou?rite|preferred|go-to|usual|preference)s?\b.* (?:is|are)\b",
-    r"[\w' -]{1,40} (?:is|are) my (?:all-time )?favou?rite",
+    r"[\w' -]{1,40} (?:is|are|has been) my (?:all-time )?favou?rite",
 )
 FACT = _any(
     rf"{_I_AM}(?: not| no longer)? (?:{_TRAIT}|{_CONDITION})\b",
@@ -115,11 +123,16 @@ FACT = _any(
     r"|medication|step-free)\b",
     rf"{_I} {_NOT} (?:swim|fly|cook|lift|hear|tolerate|digest|travel|have (?:dairy"
     r"|gluten|\w*nuts))\b",
+    rf"{_I} (?:travel with an?|get (?:\w+ ?sick|migraines))\b",
+    rf"{_I} {_NOT} (?:have|own) (?:an? |any )?(?:{_KIN}|car|smartphone|driv\w+"
+    r"(?:'s)? licen[cs]e)\b",
+    r"(?:my|our) (?:company|team|employer)(?:'s)?(?: \w+)? (?:policy|requires|forbids)\b",
+    r"as an? [\w -]{3,40}, I (?:always|never|usually|don't|can't|prefer|avoid)\b",
     rf"{_I} (?:grew up|was born|were born|graduated|moved (?:to|from)|studied|majored|retired"
     r"|got (?:married|engaged|divorced)|adopted|was diagnosed|started (?:working|a new job))\b",
-    rf"{_I} {_OFTEN} (?!need|want|have (?:the|one)|\w+ed\b|got|made|said|saw|took"
+    rf"{_I} {_OFTEN} (?!need|want|have (?:the|one)|\w+ed\b|knew|understood|got|made|said|saw|took"
     r"|thought|had)\w+ \w",
-    rf"{_I} (?!need|want|\w+ed\b)\w+ .*\b(?:every (?:\w*day|morning|night|evening|week\w*|month"
+    rf"{_I} (?!need|want|was|\w+ed\b)\w+ .*\b(?:every (?:\w*day|morning|night|evening|week\w*|month"
     r"|year)|daily|(?:once|twice|times) a (?:day|week|month|year)|on (?:\w+days|weekends))\b",
     rf"{_I_HAVE}(?: got| no)? (?!to\b|been\b|\w+ed\b)(?:[\w-]+ ){{0,4}}(?:{_KIN}|{_CONDITION}"
     r"|degree|phd|membership|status|car|house|garden)\b",
@@ -133,7 +146,7 @@ FACT = _any(
 )
 LEANS_ON_CONTEXT = _any(
     r"\b(?:prefer|like|love|enjoy|hate|use|want|do|have|take|need|keep(?! your)) (?:to \w+ )?"
-    r"(?:it(?! when)|that|this|these|those|them|both|either|your?|how|what"
+    r"(?:it(?! when)|that|this|these|those|them|both|either|your|you(?! to)|how|what"
     r"|the (?:first|second|third|last|former|latter|other|same|idea|sound|way"
     r"|suggestion|\w+ one))\b",
     r"\b(?:like|love) the\b(?!.*\b(?:seat|colou?r|smell|taste|outdoors|beach|sea|mountains)s?\b)",

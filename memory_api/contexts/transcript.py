@@ -73,7 +73,7 @@ class Transcript:
             shown = self._verbatim(room, int(room * _VERBATIM_SHARE)) or self._cut_newest(room)
         room -= sum(map(line_cost, shown))
         for entry in self._newest_first[len(shown) :]:
-            gist = entry.render(_GIST_TOKENS, 0)
+            gist = entry.render(_GIST_TOKENS, _GIST_TOKENS)
             if not fits(gist, room):
                 break
             shown.append(gist)

@@ -23,6 +23,9 @@ I have a severe shellfish allergy.
 I don't eat pork.
 I can't have gluten.
 I use a wheelchair.
+I travel with a guide dog.
+I don't have a car.
+As a vegetarian, I never eat fish.
 I need wheelchair assistance.
 We deploy on Kubernetes.
 Our team uses Postgres 16.
@@ -46,6 +49,8 @@ My favourite author is Ursula K. Le Guin.
 I prefer to be contacted by email.
 I prefer to use tabs.
 Call me Sam.
+Please don't send me marketing emails.
+I want you to reply in Spanish from now on.
 When you write code, always add type hints.
 Don't call me before 9am.
 I hate early meetings.
@@ -73,6 +78,8 @@ I like the suggestions.
 I prefer a taxi tonight.
 I don't have my booking number with me.
 Never mind.
+I never knew squirrels could swim.
+I was wondering how to save water in daily life.
 If I were vegan, I would eat tofu.
 Pretend I am a pirate.
 Remember that time we talked?
@@ -105,6 +112,7 @@ def test_passing_talk_is_left_out(text):
         ("I'm diabetic and I need to change my flight.", ["I'm diabetic"]),
         ("I need to change my flight, and I prefer aisle seats.", ["I prefer aisle seats."]),
         ("Book me a table because I'm vegetarian.", ["I'm vegetarian."]),
+        ("I should mention that I'm left-handed.", ["I'm left-handed."]),
         ("I like tea. i like TEA!", ["I like tea."]),
     ],
 )
