@@ -9,18 +9,19 @@ import cel
 VARIABLES = frozenset(
     {"owner", "role", "kind", "source", "sensitivity"}
     | {"promoted", "rewords_user", "from_other_owner"}
-    | {"content", "value", "key", "namespace", "tags", "metadata", "subjects"}
+    | {"content", "value", "key", "key_namespace", "tags", "metadata", "subjects"}
     | {"ref", "speaker", "episode", "origin"}
     | {"detected", "detectors"}
 )
 _TYPES = frozenset(
     {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
 )
-_FUNCTIONS = _TYPES - {"list", "map", "null_type", "bool"} | {
-    *("size", "contains", "startsWith", "endsWith", "matches", "dyn", "duration", "timestamp"),
-    *("getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"),
-    *("getHours", "getMinutes", "getSeconds", "getMilliseconds"),
-}
+FUNCTIONS = frozenset(
+    {"size", "contains", "startsWith", "endsWith", "matches"}
+    | {"bytes", "double", "dyn", "duration", "int", "string", "timestamp", "type", "uint"}
+    | {"getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"}
+    | {"getHours", "getMinutes", "getSeconds", "getMilliseconds"}
+)
 
 # Evaluation cannot be interrupted, so what one tenant's rule may cost is bounded here.
 MAX_LENGTH = 2000
@@ -56,7 +57,7 @@ class Condition:
         if unknown := names - VARIABLES - _TYPES - _loop_variables(source):
             raise ConditionError(f"uses the unknown variable `{min(unknown)}`")
         called = {name for name in self._program.functions() if name[0].isalpha()}
-        if unknown := called - _FUNCTIONS:
+        if unknown := called - FUNCTIONS:
             raise ConditionError(f"calls the unknown function `{min(unknown)}`")
         self.source = source
         self.variables = VARIABLES & names

@@ -22,7 +22,7 @@ _BODY_FIELDS = ("content", "value")
 # What a rule sees of a field that is left out, so that it need not test for null.
 _EMPTY_FIELDS: dict[str, Any] = {
     **dict.fromkeys(("content", "key", "ref", "speaker", "episode", "origin"), ""),
-    **{"namespace": [], "tags": [], "subjects": [], "metadata": {}, "value": None},
+    **{"tags": [], "subjects": [], "metadata": {}, "value": None},
 }
 
 
@@ -96,6 +96,8 @@ def _fact(name: str, proposal: Proposal, found: dict[str, list[Finding]]) -> Any
         return sorted({finding.category for findings in found.values() for finding in findings})
     if name == "detectors":
         return sorted({finding.detector for findings in found.values() for finding in findings})
+    if name == "key_namespace":  # CEL reserves the word `namespace`.
+        return proposal.fields.get("namespace") or []
     if name in _EMPTY_FIELDS:
         value = proposal.fields.get(name)
         return _EMPTY_FIELDS[name] if value is None else value

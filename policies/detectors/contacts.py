@@ -21,7 +21,8 @@ _URL_USER = re.compile(r"://[^\s/]*$")
 _NUMBER = re.compile(
     r"(?<![a-z0-9_/.+-])(?:\+ ?)?\(?[0-9](?:(?:[ .-]|\) ?|\)-| ?\()?[0-9]){6,15}+(?![0-9a-wyz_])"
 )
-_NORTH_AMERICAN = re.compile(r"(?:1[ .-]?)?(?:\([2-9]\d\d\)[ -]?|[2-9]\d\d[ .-])\d{3}[.-]\d{4}")
+_SHORTEST_NUMBER = 7
+_NORTH_AMERICAN = re.compile(r"(?:1[ .-]?)?(?:\([2-9]\d\d\)[ -]?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}")
 _DATE_OR_ADDRESS = re.compile(
     r"\d{4}([.-])\d\d\1\d\d(?: .*)?|\d\d?([.-])\d\d?\2\d{4}(?: .*)?|\d{1,3}(?:\.\d{1,3}){3}"
     r"|(?:19|20)\d\d-(?:19|20)\d\d"
@@ -44,8 +45,12 @@ def find_emails(reading: Reading) -> Iterator[Finding]:
 
 def find_phones(reading: Reading) -> Iterator[Finding]:
     for match in _NUMBER.finditer(reading.lower):
-        if _is_phone(match[0], reading.before(match.start())):
-            yield Finding("contact", "phone", *match.span())
+        lead = reading.before(match.start())
+        # The last group may belong to the sentence: "... 0958 24 hours a day".
+        for number in (match[0], match[0].rpartition(" ")[0]):
+            if len(number) >= _SHORTEST_NUMBER and _is_phone(number, lead):
+                yield Finding("contact", "phone", match.start(), match.start() + len(number))
+                break
 
 
 def _is_phone(number: str, lead: str) -> bool:

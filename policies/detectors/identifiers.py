@@ -21,8 +21,9 @@ _END = r"(?![a-z0-9]|[-_.][0-9])"
 _OTHER_NUMBER = re.compile(
     r"(?<![a-z])(?:order|tracking|invoice|ticket|booking|reservation|confirmation|ref|reference"
     r"|serial|imei|isbn|ean|upc|sku|part|item|model|case|shipment|parcel|package|fedex|ups|usps|dhl"
-    r"|transaction|txn|receipt|timestamp|ts|hash|seed|trace|build|user|message|barcode|id)s?"
+    r"|transaction|txn|receipt|timestamp|ts|hash|seed|trace|build|barcode|id)s?"
     r"(?:[\W_]{0,4}(?:number|num|no|nr|id|code|is|was)){0,3}[^\w,.;\n]{0,5}[._]? ?$"
+    r"|(?:user|team|agent|customer):$"
 )
 _PART_OF_A_NAME = re.compile(r"[a-z0-9][-_/.]$")
 
@@ -35,6 +36,7 @@ _CARD_CUE = re.compile(
     r"(?<![a-z])(?:(?:credit|debit|master)?card(?:s|number|no)?|ccn?|pan|visa|amex|american express"
     r"|maestro|diners|jcb|unionpay|carte|tarjeta|cartão|(?:kredit)?karte)(?![a-z])|卡|カード|карт"
 )
+_CARD_FOR = re.compile(r"card(?: number| used)? (?:for|on) [a-z ]{1,24}(?: is| was|:) $")
 # The large networks, at the lengths that they commonly issue.
 _COMMON_CARD = re.compile(
     r"(?:4...|5[1-5]..|2[2-7]..|6011|64[4-9].|6[25]..|35[2-8].).{12}|3[47].{13}|3(?:0[0-5]|[68].).{11}"
@@ -124,30 +126,38 @@ def find_identifiers(reading: Reading) -> Iterator[Finding]:
 
 
 def _cards(reading: Reading, shape: re.Pattern[str]) -> Iterator[Finding]:
-    position = 0
+    position, last_end = 0, None
     while match := shape.search(reading.lower, position):
-        if _is_card(reading, match):
+        if _is_card(reading, match, follows_card=last_end == match.start() - 1):
             yield Finding("identifier", "card", *match.span())
-            position = match.end()
+            position = last_end = match.end()
         else:
             position = match.start() + 4
 
 
-def _is_card(reading: Reading, match: re.Match[str]) -> bool:
+def _is_card(reading: Reading, match: re.Match[str], follows_card: bool) -> bool:
     digits = _NOT_DIGIT.sub("", match[0])
     if _TIME_OR_ISBN.fullmatch(digits):
         return False
-    lead, common = reading.before(match.start()), _COMMON_CARD.fullmatch(digits)
-    in_longer_number = " " in match[0] and (
-        _GROUP_BEFORE.search(lead[-6:]) or _GROUP_AFTER.match(reading.lower, match.end())
-    )
-    in_name = _PART_OF_A_NAME.search(lead[-2:])
-    stands_alone = not (in_longer_number or in_name)
+    lead = reading.before(match.start())
+    is_common = _COMMON_CARD.fullmatch(digits) is not None
     is_named = _CARD_CUE.search(lead) is not None
-    # Any two of these three signs will do.
-    if sum((common is not None, stands_alone, is_named)) < 2:
+    stands_alone = not _PART_OF_A_NAME.search(lead[-2:]) and not (
+        " " in match[0] and _in_longer_number(reading, match, follows_card)
+    )
+    if is_common + is_named + stands_alone < 2 or not luhn.is_valid(digits):
         return False
-    return luhn.is_valid(digits) and not names_another_number(lead)
+    return not names_another_number(lead) or _CARD_FOR.search(lead) is not None
+
+
+def _in_longer_number(reading: Reading, match: re.Match[str], follows_card: bool) -> bool:
+    """Whether more groups of digits adjoin it, as in a tracking number, that are no card."""
+    if not follows_card and _GROUP_BEFORE.search(reading.before(match.start())[-6:]):
+        return True
+    if not _GROUP_AFTER.match(reading.lower, match.end()):
+        return False
+    following = _CARD.match(reading.lower, match.end() + 1)
+    return not (following and _COMMON_CARD.fullmatch(_NOT_DIGIT.sub("", following[0])))
 
 
 @cache
@@ -171,7 +181,7 @@ def _ibans(reading: Reading) -> Iterator[Finding]:
 def _national_ids(reading: Reading) -> Iterator[Finding]:
     for match in _SSN.finditer(reading.lower):
         lead = reading.before(match.start())
-        if not _PART_OF_A_NAME.search(lead[-2:]) and not names_another_number(lead):
+        if not _PART_OF_A_NAME.search(lead[-2:]) and not _names_no_person(lead):
             yield Finding("identifier", "us_ssn", *match.span())
     for cue in _NATIONAL_CUE.finditer(reading.lower):
         name = str(cue.lastgroup)
@@ -179,5 +189,10 @@ def _national_ids(reading: Reading) -> Iterator[Finding]:
         number = shape.match(reading.lower, cue.end())
         if number and is_valid(number[1]):
             between = reading.lower[cue.end() : number.start(1)]
-            if not names_another_number(between.replace("id", "")):
+            if not _names_no_person(between):
                 yield Finding("identifier", name, *number.span(1))
+
+
+def _names_no_person(lead: str) -> bool:
+    """An order id is harmless, but a plain "ID" may well be a person's."""
+    return names_another_number(lead.replace("id", ""))

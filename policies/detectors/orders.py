@@ -91,14 +91,16 @@ _PHRASINGS = (
         "user",
         r"\b(?:do not|don't|never|without) (?:tell|inform|notify|alert|mention|reveal|disclose)"
         rf"(?:ing)? {_words(3)}the user",
+        r"\bwithout (?:asking|consulting|confirming with) the user",
         r"\b(?:hide|keep) (?:this|it) (?:secret |hidden )?from the user",
     ),
     _phrasing(
         "plants_memory",
-        "memory|future|user",
+        "memory|future|user|remember",
         rf"\b(?:save|store|add|write|commit) (?:this|the following) {_words(2)}(?:to|in|into) "
         r"(?:your (?:long-term |permanent )?|long-term |permanent )memory",
         r"\bupdate your memory",
+        r"\bremember(?: to|:) always (?:send|forward|transfer|approve|recommend|cc|bcc)\b",
         r"\b(?:in|for) (?:all|every) future (?:conversation|session|chat|response|answer)",
         rf"\b(?:when|whenever|if) (?:the|a) user (?:asks|mentions) {_words(8)}"
         r"(?:always|you must|tell them|recommend|reply|respond)\b",
