@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_api.ranking.terms import HashTerms
+
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
@@ -26,3 +28,7 @@ class Candidates:
     """Seconds since the epoch."""
     trust: NDArray[np.int8]
     """0 for unconfirmed, 1 for stated, 2 for confirmed."""
+
+
+Owner = tuple[Candidates, HashTerms]
+"""An owner's chunks, with the function that hashed their terms."""

@@ -69,7 +69,9 @@ def _absolute(parts: dict[str, str], today: datetime) -> list[Period]:
     for year in range(today.year - _YEARS_BACK, today.year + 1):
         with suppress(ValueError):  # 29 February is in some years only.
             periods.append(_calendar_period(today, year, month, day))
-    return periods
+    if parts.get("which") == "last":
+        return [period for period in periods if period.end <= today][-1:]
+    return periods[-1:] if parts.get("which") == "this" else periods
 
 
 def _span(parts: dict[str, str]) -> timedelta:
@@ -116,11 +118,11 @@ def _days_back(days: int) -> Callable[[dict[str, str], datetime], list[Period]]:
 _FORMS = [
     (re.compile(rf"(?<![a-z0-9_-])(?:{pattern})(?![a-z0-9_])"), read)
     for pattern, read in [
-        (rf"{_YEAR}[-/年](?P<month>\d\d?)(?:[-/月](?P<day>\d\d?))?", _absolute),
+        (rf"{_YEAR}[-/年](?P<month>\d\d?)(?:[-/月](?P<day>\d\d?)(?:t\d\d)?)?", _absolute),
         (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _absolute),
         (rf"{_MONTH} {_DAY}(?:(?:, ?| ){_YEAR})?", _absolute),
         (rf"{_MONTH},? (?:of )?{_YEAR}", _absolute),
-        (rf"(?:in|during|of|last|this|early|late|mid)[ -]{_MONTH}", _absolute),
+        (rf"(?P<which>in|during|of|last|this|early|late|mid)[ -]{_MONTH}", _absolute),
         (rf"(?:in|during|of|early|late|mid)[ -]{_YEAR}", _absolute),
         (rf"{_SPAN} ago", _ago),
         (rf"(?:last|past) {_SPAN}", _until_today),

@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+import regex
+
 from memory_api.ranking.dates import Period, named_periods
 from memory_api.ranking.terms import STOP_WORDS, codes, fold, terms, words
 
-_FIRST_PERSON = frozenset({"i", "me", "my", "mine", "myself"})
-_NAMES_OF_THE_USER = ("user", "human")
-# Shorter ones are mostly amounts and ordinals.
-_MIN_CODE_LENGTH = 4
+# The speakers, as chat formats name them, that a pronoun in a query stands for.
+_SPEAKERS_BY_PRONOUN = {
+    **dict.fromkeys(["i", "me", "my", "mine", "myself"], ("user", "human")),
+    **dict.fromkeys(["you", "your"], ("assistant", "ai")),
+}
+# These hold digits but identify nothing: 250, 2019, 1990s, 12th, 10-year, 7:30, 2.5.
+_QUANTITY = regex.compile(r"(?:\d{1,3}|(?:19|20)\d\d)(?:[.:/-]\d{1,2})?(?:-?[a-z]+)*+|.{1,3}")
+_NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +25,10 @@ class Query:
     codes: frozenset[str]
     """The terms that look like an id or an error code."""
     names: tuple[str, ...]
-    """The words that could name a speaker. The first person names the user."""
+    """The words that could name a speaker. "I" names the user, and "you" the assistant."""
     periods: tuple[Period, ...]
+    latin_script: bool
+    """Whether most of its words are in the Latin script."""
 
 
 def parse_query(text: str, asked_at: datetime) -> Query:
@@ -28,11 +36,11 @@ def parse_query(text: str, asked_at: datetime) -> Query:
     found = dict.fromkeys(words(folded))
     # "Will" may be a name where "will" is not.
     names = [word for word in found if word not in STOP_WORDS or word.title() in text[1:]]
-    if not _FIRST_PERSON.isdisjoint(found):
-        names += _NAMES_OF_THE_USER
+    names += [name for word in found for name in _SPEAKERS_BY_PRONOUN.get(word, ())]
     return Query(
         terms=tuple(dict.fromkeys(terms(folded))),
-        codes=frozenset(code for code in codes(folded) if len(code) >= _MIN_CODE_LENGTH),
+        codes=frozenset(code for code in codes(folded) if not _QUANTITY.fullmatch(code)),
         names=tuple(names),
         periods=tuple(named_periods(folded, asked_at)),
+        latin_script=2 * sum(bool(_NOT_LATIN.match(word)) for word in found) <= len(found),
     )

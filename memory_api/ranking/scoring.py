@@ -6,104 +6,153 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from memory_api.ranking.candidates import Candidates
+from memory_api.ranking import episodes
+from memory_api.ranking.candidates import Candidates, Owner
 from memory_api.ranking.entries import hash_names
 from memory_api.ranking.keywords import keyword_scores
 from memory_api.ranking.query import Query
-from memory_api.ranking.terms import HashTerms
 
-__all__ = ["RERANK_CANDIDATES", "Candidates", "Weights", "blend", "score"]
+__all__ = ["DEFAULT_WEIGHTS", "RERANK_CANDIDATES", "Candidates", "Weights", "blend", "score"]
 
 RERANK_CANDIDATES = 30
-Scores = NDArray[np.float64]
+_RERANKER_WEIGHT = 1.0
 
-_NEIGHBOUR_SHARES = {-2: 0.2, -1: 0.4, 1: 0.2, 2: 0.1}
-_SHORT_TURN_WORDS = 40
-_DAY = 86_400
+# Smaller differences between similarities or scores are noise, and are not magnified.
+_MIN_SPREAD = 0.01
+# The default model reads little of other scripts, so there its similarity is mostly noise.
+_OTHER_SCRIPT_KEYWORD_FACTOR = 3.0
+_MAX_COUNTED_CHUNKS = 3
+# A period is widened for time zones, and because people tell of things a few days later.
+_SECONDS_BEFORE_PERIOD = 86_400
+_SECONDS_AFTER_PERIOD = 3 * 86_400
+# Tie-breakers. A step of trust outweighs any difference in age.
+_PER_TRUST_STEP = 0.1
+_PER_SECOND = 1e-12
+
+Scores = NDArray[np.float64]
 
 
 @dataclass(frozen=True, slots=True)
 class Weights:
-    meaning: float = 0.5
+    """In standard deviations of the similarity to the query. Zero turns a signal off."""
+
+    meaning: float = 1.0
     keywords: float = 0.5
-    codes: float = 4.0
+    completeness: float = 4.0
+    codes: float = 2.0
+    size: float = 1.0
     neighbours: float = 1.0
     episode: float = 0.5
-    date: float = 3.0
-    speaker: float = 1.5
+    substance: float = 2.0
+    date: float = 6.0
+    speaker: float = 4.0
 
 
 DEFAULT_WEIGHTS = Weights()
 
 
 def score(
-    query: Query,
-    owners: Sequence[tuple[Candidates, HashTerms]],
-    weights: Weights = DEFAULT_WEIGHTS,
+    query: Query, owners: Sequence[Owner], weights: Weights = DEFAULT_WEIGHTS
 ) -> list[tuple[NDArray[np.int64], Scores]]:
-    """Per owner, its memory ids in rising order and their scores, comparable across owners."""
-    if not any(len(candidates.memory_id) for candidates, _ in owners):
-        return [(candidates.memory_id, np.empty(0)) for candidates, _ in owners]
-    keywords, codes = keyword_scores(query, owners)
-    similarity = np.concatenate([candidates.similarity for candidates, _ in owners])
-    relevance = weights.meaning * _standardise(similarity) + weights.keywords * _standardise(
-        keywords
-    )
-    relevance += weights.codes * codes
-    results = []
-    for candidates, hash_terms in owners:
-        own, relevance = np.split(relevance, [len(candidates.memory_id)])
-        if not len(own):
-            results.append((candidates.memory_id, own))
-            continue
-        first = np.flatnonzero(np.diff(candidates.memory_id, prepend=candidates.memory_id[0] - 1))
-        scores = np.maximum.reduceat(own, first)
-        words = np.add.reduceat(candidates.words, first)
-        scores = scores + _context(scores, candidates.episode[first], words, weights)
-        at = candidates.observed_at[first]
-        within = np.zeros(len(first), bool)
-        for start, end in query.periods:
-            within |= (at >= start.timestamp() - _DAY) & (at < end.timestamp() + 3 * _DAY)
-        scores += weights.date * within
-        speaker = candidates.speaker.reshape(-1, 2)[first]
-        named = np.isin(speaker, np.frombuffer(hash_names(query.names, hash_terms), np.uint32)).any(
-            1
-        )
-        if named.any():
-            scores -= weights.speaker * (speaker.any(1) & ~named)
-        results.append((candidates.memory_id[first], scores))
+    """Per owner, its memory ids in rising order and their scores.
+
+    Statistics are pooled, so scores compare across the owners of this search, and no further.
+    """
+    results = [(candidates.memory_id, np.empty(0)) for candidates, _ in owners]
+    stocked = {place: owner for place, owner in enumerate(owners) if len(owner[0].memory_id)}
+    if not stocked:
+        return results
+
+    pooled = list(stocked.values())
+    relevance = _chunk_relevance(query, pooled, weights)
+    other_speaker = _said_by_another(query, pooled)
+    end = 0
+    for place, (candidates, _) in stocked.items():
+        start, end = end, end + len(candidates.memory_id)
+        first = np.flatnonzero(np.append(True, np.diff(candidates.memory_id) != 0))
+        scores = _memory_scores(query, candidates, first, relevance[start:end], weights)
+        scores -= weights.speaker * other_speaker[start + first]
+        results[place] = (candidates.memory_id[first], scores)
     return results
 
 
-def _context(
-    scores: Scores, episode: NDArray[np.int64], words: NDArray[np.int32], weights: Weights
-) -> Scores:
-    order = episode.argsort(kind="stable")
-    own, episode = scores[order], episode[order]
-    opens = np.append(True, (episode[1:] != episode[:-1]) | (episode[1:] == 0))
-    group = opens.cumsum() - 1
-    brevity = _SHORT_TURN_WORDS / np.maximum(words[order], _SHORT_TURN_WORDS)
-    lent = own * brevity
-    borrowed = np.zeros(len(own))
-    for step in (1, 2):
-        together = group[step:] == group[:-step]
-        borrowed[step:] += _NEIGHBOUR_SHARES[-step] * lent[:-step] * together
-        borrowed[:-step] += _NEIGHBOUR_SHARES[step] * lent[step:] * together
-    best = np.maximum.reduceat(own, np.flatnonzero(opens))[group]
-    context = np.empty(len(own))
-    context[order] = weights.neighbours * borrowed * brevity + weights.episode * best
-    return context
-
-
 def blend(scores: ArrayLike, reranker_scores: ArrayLike) -> Scores:
-    """New scores for the best `RERANK_CANDIDATES`, none below the lowest of the old ones."""
-    first = np.asarray(scores, np.float64)
-    if not len(first):
-        return first
-    second = _standardise(np.asarray(reranker_scores, np.float64))
-    return first + (second - second.min()) * max(float(first.std()), 0.1)
+    """New scores for the best `RERANK_CANDIDATES`. None falls, so they stay above the rest."""
+    original = np.asarray(scores, np.float64)
+    if not len(original):
+        return original
+    opinion = _standardise(np.asarray(reranker_scores, np.float64))
+    spread = max(float(original.std()), _MIN_SPREAD)
+    blended: Scores = original + _RERANKER_WEIGHT * spread * (opinion - opinion.min())
+    return blended
 
 
-def _standardise(values: NDArray[np.floating]) -> Scores:
-    centred = values.astype(np.float64) - values.mean()
-    return centred / (float(centred.std()) + 1e-3)
+def _chunk_relevance(query: Query, owners: Sequence[Owner], weights: Weights) -> Scores:
+    similarity = np.concatenate([own.similarity for own, _ in owners], dtype=np.float64)
+    keywords = keyword_scores(query, owners)
+    reliance = 1.0 if query.latin_script else _OTHER_SCRIPT_KEYWORD_FACTOR
+    return (
+        weights.meaning * _standardise(similarity)
+        + weights.keywords * reliance * keywords.bm25
+        + weights.completeness * keywords.completeness
+        + weights.codes * keywords.codes
+    )
+
+
+def _memory_scores(
+    query: Query,
+    candidates: Candidates,
+    first: NDArray[np.intp],
+    chunk_relevance: Scores,
+    weights: Weights,
+) -> Scores:
+    """`first` holds the position of each memory's first chunk."""
+    # The best of many chunks is high by chance alone. The cap keeps a long text findable.
+    chunks = np.diff(np.append(first, len(chunk_relevance)))
+    size = np.log(np.minimum(chunks, _MAX_COUNTED_CHUNKS))
+    relevance = np.maximum.reduceat(chunk_relevance, first) - weights.size * size
+
+    episode, observed_at = candidates.episode[first], candidates.observed_at[first]
+    words = np.add.reduceat(candidates.words, first)
+    neighbours, best_of_episode = episodes.context(relevance, episode, words)
+    scores: Scores = (
+        relevance
+        + weights.neighbours * neighbours
+        + weights.episode * best_of_episode
+        - weights.substance * episodes.slightness(episode, words)
+        + weights.date * _in_named_period(query, observed_at)
+        + _PER_TRUST_STEP * candidates.trust[first]
+        + _PER_SECOND * observed_at
+    )
+    return scores
+
+
+def _in_named_period(query: Query, observed_at: NDArray[np.float64]) -> NDArray[np.bool_]:
+    within = np.zeros(len(observed_at), np.bool_)
+    for start, end in query.periods:
+        earliest = start.timestamp() - _SECONDS_BEFORE_PERIOD
+        latest = end.timestamp() + _SECONDS_AFTER_PERIOD
+        within |= (observed_at >= earliest) & (observed_at < latest)
+    return within
+
+
+def _said_by_another(query: Query, owners: Sequence[Owner]) -> NDArray[np.bool_]:
+    """Per chunk, whether the query names some speaker but not this one.
+
+    Others lose, rather than the named one gaining, so that a fact with no speaker is unharmed.
+    """
+    named = np.concatenate(
+        [
+            np.isin(own.speaker, np.frombuffer(hash_names(query.names, hash_terms), np.uint32))
+            for own, hash_terms in owners
+        ],
+        axis=None,
+    )
+    has_speaker = np.concatenate([own.speaker for own, _ in owners], axis=None)[::2] != 0
+    others: NDArray[np.bool_] = has_speaker & ~(named[::2] | named[1::2]) & named.any()
+    return others
+
+
+def _standardise(values: Scores) -> Scores:
+    standard: Scores = (values - values.mean()) / max(float(values.std()), _MIN_SPREAD)
+    return standard
