@@ -5,8 +5,6 @@ from numpy.typing import NDArray
 
 # For one and two turns away, the shares taken of the turn before and of the turn after.
 _NEIGHBOUR_SHARES = {1: (0.4, 0.3), 2: (0.2, 0.1)}
-# A memory with no episode has no neighbours, and takes this share of its own relevance instead.
-_STANDALONE_SHARE = 0.5
 # A turn this long stands on its own.
 _FULL_TURN_WORDS = 40
 _SMOOTHING_WORDS = 5
@@ -18,6 +16,7 @@ def context(
     """For one owner's memories, as written: what neighbours lend, and the episode's best."""
     order = episode.argsort(kind="stable")
     own, episode = relevance[order], episode[order]
+    # A memory with no episode is an episode by itself.
     opens = np.append(True, (episode[1:] != episode[:-1]) | (episode[1:] == 0))
     group = opens.cumsum() - 1
 
@@ -31,7 +30,7 @@ def context(
         borrowed[:-step] += after * lent[step:] * together
 
     neighbours, best = np.empty_like(own), np.empty_like(own)
-    neighbours[order] = np.where(episode == 0, _STANDALONE_SHARE * own, borrowed * brevity)
+    neighbours[order] = borrowed * brevity
     best[order] = np.maximum.reduceat(own, np.flatnonzero(opens))[group]
     return neighbours, best
 

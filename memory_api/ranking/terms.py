@@ -6,6 +6,7 @@ Stored terms come from here, so a change to the result calls for a reindex.
 import threading
 import unicodedata
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import regex
 import Stemmer
@@ -40,6 +41,7 @@ _IGNORED = regex.compile(
     r"[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
     r"\u00ad\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff]"
 )
+_LONG_RUN_OF_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
 # Letters whose accent Unicode does not separate.
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "‐": "-"}
@@ -60,8 +62,13 @@ def fold(text: str) -> str:
     """The text without case, accents or width variants."""
     if text.isascii():
         return text.lower()
-    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare.translate(_PLAIN_LETTERS))
+    bare = _IGNORED.sub("", _normalise("NFKD", text).casefold())
+    return _normalise("NFC", bare.translate(_PLAIN_LETTERS))
+
+
+def _normalise(form: Literal["NFKD", "NFC"], text: str) -> str:
+    """Normalising is quadratic in a run of marks, so runs are first cut to Unicode's safe 30."""
+    return unicodedata.normalize(form, _LONG_RUN_OF_MARKS.sub(r"\1", text))
 
 
 def words(folded: str) -> list[str]:

@@ -38,6 +38,10 @@ def test_marks_that_tell_words_apart_are_kept(one, other):
     assert set(read(one)).isdisjoint(read(other))
 
 
+def test_an_endless_run_of_marks_is_cut_before_it_is_normalised():
+    assert fold("x" + "\u0e38\u0e48" * 5000) == fold("x" + "\u0e38\u0e48" * 15)
+
+
 def test_a_code_is_a_term_whole_and_in_parts():
     assert set(read("See ERR-4021.")) == {"see", "err", "4021", "err-4021"}
 
