@@ -15,7 +15,6 @@ from memory_api.ranking.query import Query
 __all__ = ["DEFAULT_WEIGHTS", "RERANK_CANDIDATES", "Candidates", "Weights", "blend", "score"]
 
 RERANK_CANDIDATES = 30
-_RERANKER_WEIGHT = 1.0
 
 # Smaller differences between similarities or scores are noise, and are not magnified.
 _MIN_SPREAD = 0.01
@@ -77,13 +76,16 @@ def score(
 
 
 def blend(scores: ArrayLike, reranker_scores: ArrayLike) -> Scores:
-    """New scores for the best `RERANK_CANDIDATES`. None falls, so they stay above the rest."""
+    """New scores for the best `RERANK_CANDIDATES`. None falls, so they stay above the rest.
+
+    The reranker sees no neighbours or dates, so its approval counts and its disapproval does not.
+    """
     original = np.asarray(scores, np.float64)
     if not len(original):
         return original
     opinion = _standardise(np.asarray(reranker_scores, np.float64))
     spread = max(float(original.std()), _MIN_SPREAD)
-    blended: Scores = original + _RERANKER_WEIGHT * spread * (opinion - opinion.min())
+    blended: Scores = original + spread * np.maximum(opinion, 0)
     return blended
 
 
