@@ -1,0 +1,1 @@
+"""Reading memories from the files that other products and people make."""

@@ -1,0 +1,50 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from memory_api.importing.items import Broken, ImportOptions, Item, Skipped
+from memory_api.importing.reader import read_items
+
+
+@dataclass
+class Outcome:
+    entries: list
+
+    @property
+    def items(self):
+        return [entry for entry in self.entries if isinstance(entry, Item)]
+
+    @property
+    def bodies(self):
+        return [item.body for item in self.items]
+
+    @property
+    def contents(self):
+        return [body["content"] for body in self.bodies]
+
+    @property
+    def origins(self):
+        return [body["provenance"]["origin"] for body in self.bodies]
+
+    @property
+    def skipped(self):
+        return [entry.reason for entry in self.entries if isinstance(entry, Skipped)]
+
+    @property
+    def broken(self):
+        return [f"{one.place}: {one.cause}" for one in self.entries if isinstance(one, Broken)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Import bytes, text or a JSON value from a file whose name gives no hint of its format."""
+
+    def read(data, **options):
+        if not isinstance(data, str | bytes):
+            data = json.dumps(data, indent=1)
+        path = tmp_path / "upload"
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        return Outcome(list(read_items(path, ImportOptions(**options))))
+
+    return read
