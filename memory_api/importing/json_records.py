@@ -29,7 +29,7 @@ def read_lines(text: IO[str], file: str | None, longest: int) -> Iterator[Record
                 pass
             yield Broken(f"the line is longer than {longest:,} characters", place)
         # Files that were joined keep their byte-order marks and end-of-file characters.
-        elif (line := line.strip().strip("\ufeff\x1a")) and not CODE_FENCE.fullmatch(line):
+        elif (line := line.strip().strip("\ufeff\x1a")) and not _is_remark(line):
             try:
                 record = json.loads(line.removesuffix(","), strict=False)
             except json.JSONDecodeError as error:
@@ -38,6 +38,10 @@ def read_lines(text: IO[str], file: str | None, longest: int) -> Iterator[Record
                 yield Broken("a number is too long, or values are nested too deeply", place)
             else:
                 yield record, place
+
+
+def _is_remark(line: str) -> bool:
+    return line.startswith(("//", "#")) or bool(CODE_FENCE.fullmatch(line))
 
 
 def read_document(text: IO[str], file: str | None, longest: int) -> Iterator[Record | Broken]:

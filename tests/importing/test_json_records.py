@@ -70,6 +70,12 @@ def test_mem0s_listing(read, wrap, indent):
     assert outcome.skipped == ["replaced by a later memory"]
 
 
+@pytest.mark.parametrize("records", ['{"text": "tea"}', '[\n{"text": "tea"}\n]'])
+def test_comments_and_code_fences_are_not_records(read, records):
+    outcome = read(f"```json\n// Saved in May\n{records}\n```\n")
+    assert (outcome.contents, outcome.broken) == (["tea"], [])
+
+
 def test_a_listing_with_more_pages_says_so(read):
     outcome = read({"next": "?page=2", "results": [{"memory": "Likes tea"}]})
     assert outcome.skipped == ["a link to a further page of the listing"]
