@@ -1,0 +1,122 @@
+"""Who may see and change a memory, and what a derived memory inherits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+Role = Literal["admin", "agent", "user"]
+Sensitivity = Literal["normal", "personal", "restricted"]
+Source = Literal["user", "document", "import", "tool", "model"]
+Trust = Literal["unconfirmed", "stated", "confirmed"]
+
+SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
+TRUSTS: tuple[Trust, ...] = get_args(Trust)
+
+# An empty list of readers or purposes means everyone, so "no one" needs a name of its own.
+# No key can carry it.
+NOBODY = "(nobody)"
+
+
+@dataclass(frozen=True)
+class Labels:
+    readers: tuple[str, ...] = ()
+    purposes: tuple[str, ...] = ()
+    sensitivity: Sensitivity = "normal"
+
+    @property
+    def admit_nobody(self) -> bool:
+        return (NOBODY,) in (self.readers, self.purposes)
+
+    def within(self, others: Iterable["Labels"]) -> "Labels":
+        """These labels, tightened until they allow nothing that any of the others forbids."""
+        labels = self
+        for other in others:
+            labels = Labels(
+                _allowed_by_both(labels.readers, other.readers),
+                _allowed_by_both(labels.purposes, other.purposes),
+                max(labels.sensitivity, other.sensitivity, key=SENSITIVITIES.index),
+            )
+        return labels
+
+    def loosen(self, current: "Labels") -> bool:
+        """Whether these labels would let in someone whom the current ones keep out."""
+        return self.within([current]) != self
+
+
+def _allowed_by_both(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
+    if not first or not second:
+        return first or second
+    allowed = set(second)
+    return tuple(name for name in first if name in allowed) or (NOBODY,)
+
+
+def trust_of(source: Source, sources: Iterable[Trust] = ()) -> Trust:
+    """The trust of new content: that of its own source, or of its least trusted ancestor."""
+    own: Trust = "stated" if source == "user" else "unconfirmed"
+    return min([own, *sources], key=TRUSTS.index)
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What one key may do."""
+
+    role: Role
+    principal: str
+    owners: tuple[str, ...] | None = None
+    owner_prefixes: tuple[str, ...] | None = None
+    groups: tuple[str, ...] = ()
+    clearance: Sensitivity = "personal"
+    purposes: tuple[str, ...] = ()
+    console_links: bool = False
+    read_only: bool = False
+    is_token: bool = False
+
+    @property
+    def reaches_all(self) -> bool:
+        unlimited = self.owners is None and self.owner_prefixes is None
+        return self.role == "admin" or (self.role == "agent" and unlimited)
+
+    def governs(self, owner: str) -> bool:
+        """Admins and the owner see past labels, loosen them, and approve."""
+        return self.role == "admin" or (self.role == "user" and owner == self.principal)
+
+    def reaches(self, owner: str) -> bool:
+        return (
+            self.reaches_all
+            or self.governs(owner)
+            or owner in (self.owners or ())
+            or owner.startswith(self.owner_prefixes or ())
+        )
+
+    def can_write(self, owner: str) -> bool:
+        if self.read_only:
+            return False
+        return self.reaches(owner) if self.role == "agent" else self.governs(owner)
+
+    def can_read(self, owner: str, labels: Labels) -> bool:
+        if self.governs(owner):
+            return True
+        return (
+            self.reaches(owner)
+            and (not labels.readers or bool({self.principal, *self.groups} & {*labels.readers}))
+            and (not labels.purposes or bool({*self.purposes} & {*labels.purposes}))
+            and SENSITIVITIES.index(labels.sensitivity) <= SENSITIVITIES.index(self.clearance)
+        )
+
+    def source_for(self, claimed: Source | None) -> Source:
+        """A token is in a model's hands, so it cannot claim that anyone else spoke."""
+        if self.is_token:
+            return "model"
+        return claimed or ("user" if self.role == "user" else "model")
+
+    def narrowed(self, owners: Iterable[str], *, read_only: bool) -> "Grant":
+        """The grant of a token, which is never wider than this one."""
+        return replace(
+            self,
+            role="agent",
+            owners=tuple(owner for owner in owners if self.reaches(owner)),
+            owner_prefixes=None,
+            console_links=False,
+            read_only=read_only or self.read_only,
+            is_token=True,
+        )
