@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from memory_api.embedding import load_embedder
+pytest.register_assert_rewrite("tests.harness")
+
+from memory_api import embedded  # noqa: E402
+from tests.harness.service import create_database, default_embedder, serving  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -16,4 +19,52 @@ def public_data():
 
 @pytest.fixture(scope="session")
 def embedder():
-    return load_embedder("onnx", None)
+    return default_embedder()
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    """A superuser's URL of a server on which tests may create databases."""
+    if url := os.environ.get("MEMSTEWARD_TEST_DATABASE_URL"):
+        yield url
+    else:
+        with embedded.running(tmp_path_factory.mktemp("postgres")) as url:
+            yield url
+
+
+@pytest.fixture
+def empty_database(postgres):
+    """For a test that needs a deployment of its own."""
+    return create_database(postgres)
+
+
+@pytest.fixture(scope="session")
+def service(postgres, tmp_path_factory):
+    """One service for all tests, which keep apart by tenant."""
+    with serving(tmp_path_factory.mktemp("home"), create_database(postgres)) as running:
+        yield running
+
+
+@pytest.fixture
+def clock(service):
+    return service.clock
+
+
+@pytest.fixture
+def admin(service):
+    """The admin of a new tenant."""
+    client = service.new_tenant()
+    yield client
+    client.close()
+
+
+@pytest.fixture
+def agent(admin):
+    """An agent of that tenant that reaches every owner."""
+    return admin.agent()
+
+
+@pytest.fixture
+def alice(admin):
+    """The user whose memories most tests write."""
+    return admin.user()

@@ -1,4 +1,3 @@
-
 from benchmarks.datasets import Question, Recall, load_locomo, load_longmemeval, measure
 
 

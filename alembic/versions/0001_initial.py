@@ -1,0 +1,360 @@
+"""The first schema."""
+
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+PARTITIONS = 16
+
+TABLES = """
+CREATE SCHEMA memsteward_keys;
+
+CREATE TABLE deployment (
+    id uuid NOT NULL,
+    created_at timestamptz NOT NULL,
+    embedding_model text,
+    embedding_revision text,
+    PRIMARY KEY (id)
+);
+
+CREATE TABLE memsteward_keys.deployment_keys (
+    deployment_id uuid NOT NULL,
+    wrapped bytea NOT NULL,
+    PRIMARY KEY (deployment_id)
+);
+
+CREATE TABLE ledger_marks (
+    sequence bigint NOT NULL,
+    PRIMARY KEY (sequence)
+);
+
+CREATE TABLE tenants (
+    tenant_id uuid NOT NULL,
+    name text NOT NULL,
+    created_at timestamptz NOT NULL,
+    stamp uuid NOT NULL,
+    PRIMARY KEY (tenant_id)
+);
+CREATE UNIQUE INDEX tenants_name ON tenants (name);
+
+CREATE TABLE memsteward_keys.tenant_keys (
+    tenant_id uuid NOT NULL,
+    wrapped bytea NOT NULL,
+    PRIMARY KEY (tenant_id)
+);
+
+CREATE TABLE api_keys (
+    id uuid NOT NULL,
+    tenant_id uuid NOT NULL,
+    secret_hash bytea NOT NULL,
+    sealed_grant bytea NOT NULL,
+    makers uuid[] NOT NULL,
+    created_at timestamptz NOT NULL,
+    expires_at timestamptz,
+    revoked_at timestamptz,
+    PRIMARY KEY (id)
+);
+CREATE INDEX api_keys_listing ON api_keys (tenant_id, created_at);
+CREATE UNIQUE INDEX api_keys_secret ON api_keys (secret_hash);
+
+CREATE TABLE policy_versions (
+    tenant_id uuid NOT NULL,
+    kind text NOT NULL,
+    version bigint NOT NULL,
+    sealed_document bytea NOT NULL,
+    created_at timestamptz NOT NULL,
+    key_id uuid,
+    PRIMARY KEY (tenant_id, kind, version)
+);
+
+CREATE TABLE audit_entries (
+    tenant_id uuid NOT NULL,
+    at timestamptz NOT NULL,
+    id uuid NOT NULL,
+    key_id uuid,
+    token_id uuid,
+    action text NOT NULL,
+    record_ids text[] NOT NULL,
+    counts jsonb NOT NULL,
+    PRIMARY KEY (tenant_id, at, id)
+);
+
+CREATE TABLE idempotency_records (
+    tenant_id uuid NOT NULL,
+    key_hash bytea NOT NULL,
+    body_hash bytea NOT NULL,
+    result jsonb NOT NULL,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (tenant_id, key_hash)
+);
+CREATE INDEX idempotency_records_expiring ON idempotency_records (tenant_id, expires_at);
+
+CREATE TABLE holds (
+    tenant_id uuid NOT NULL,
+    id uuid NOT NULL,
+    held_space uuid NOT NULL,
+    sealed_details bytea,
+    created_at timestamptz NOT NULL,
+    released_at timestamptz,
+    PRIMARY KEY (tenant_id, id)
+);
+CREATE INDEX holds_in_force ON holds (tenant_id, held_space) WHERE released_at IS NULL;
+
+CREATE TABLE erasures (
+    tenant_id uuid NOT NULL,
+    id uuid NOT NULL,
+    kind text NOT NULL,
+    status text NOT NULL,
+    requester_hash bytea NOT NULL,
+    counts jsonb NOT NULL,
+    requester_counts jsonb NOT NULL,
+    created_at timestamptz NOT NULL,
+    completed_at timestamptz,
+    PRIMARY KEY (tenant_id, id)
+);
+CREATE INDEX erasures_unfinished ON erasures (tenant_id, created_at) WHERE completed_at IS NULL;
+
+CREATE TABLE erasure_targets (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    revision integer NOT NULL,
+    erasure_id uuid NOT NULL,
+    tenant_id uuid NOT NULL,
+    record_type text NOT NULL,
+    PRIMARY KEY (space, record_id, revision, erasure_id)
+);
+CREATE INDEX erasure_targets_erasure ON erasure_targets (erasure_id, space);
+
+CREATE TABLE cutoffs (
+    space uuid NOT NULL,
+    erasure_id uuid NOT NULL,
+    tenant_id uuid NOT NULL,
+    through bigint NOT NULL,
+    PRIMARY KEY (space, erasure_id)
+);
+
+CREATE TABLE erased_origins (
+    space uuid NOT NULL,
+    origin_hash bytea NOT NULL,
+    tenant_id uuid NOT NULL,
+    PRIMARY KEY (space, origin_hash)
+);
+
+CREATE TABLE owners (
+    space uuid NOT NULL,
+    tenant_id uuid NOT NULL,
+    key_id bigint NOT NULL,
+    sealed bytea NOT NULL,
+    last_id bigint NOT NULL,
+    PRIMARY KEY (space)
+);
+CREATE INDEX owners_listing ON owners (tenant_id, space);
+
+CREATE TABLE memories (
+    space uuid NOT NULL,
+    id bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    created_at timestamptz NOT NULL,
+    expires_at timestamptz,
+    hidden_at timestamptz,
+    kind text NOT NULL,
+    tags text[] NOT NULL,
+    source text NOT NULL,
+    trust text NOT NULL,
+    readers text[] NOT NULL,
+    purposes text[] NOT NULL,
+    sensitivity text NOT NULL,
+    key_hash bigint,
+    namespace_hashes bigint[] NOT NULL,
+    observed_at timestamptz NOT NULL,
+    changed_at timestamptz NOT NULL,
+    waiting_since timestamptz,
+    asked_expiry timestamptz,
+    inherited_expiry timestamptz,
+    status text NOT NULL,
+    revision integer NOT NULL,
+    pending_revision integer,
+    last_revision integer NOT NULL,
+    updated_at timestamptz NOT NULL,
+    used_at timestamptz,
+    watches_use boolean NOT NULL,
+    review_at timestamptz,
+    archive_at timestamptz,
+    outcome_score float,
+    PRIMARY KEY (space, id),
+    CONSTRAINT memories_status CHECK (status = 'active' OR pending_revision = revision)
+);
+CREATE INDEX memories_expiring ON memories (tenant_id, expires_at) WHERE expires_at IS NOT NULL
+    AND hidden_at IS NULL;
+CREATE INDEX memories_hidden ON memories (tenant_id, space) WHERE hidden_at IS NOT NULL;
+CREATE INDEX memories_listing ON memories (tenant_id, id);
+CREATE INDEX memories_slot ON memories (space, key_hash) WHERE key_hash IS NOT NULL;
+CREATE INDEX memories_waiting ON memories (tenant_id, id) WHERE pending_revision IS NOT NULL;
+
+CREATE TABLE revisions (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    number integer NOT NULL,
+    tenant_id uuid NOT NULL,
+    key_id bigint NOT NULL,
+    sealed bytea NOT NULL,
+    kind text NOT NULL,
+    tags text[] NOT NULL,
+    source text NOT NULL,
+    trust text NOT NULL,
+    readers text[] NOT NULL,
+    purposes text[] NOT NULL,
+    sensitivity text NOT NULL,
+    key_hash bigint,
+    namespace_hashes bigint[] NOT NULL,
+    observed_at timestamptz NOT NULL,
+    changed_at timestamptz NOT NULL,
+    waiting_since timestamptz,
+    asked_expiry timestamptz,
+    inherited_expiry timestamptz,
+    fingerprint bytea,
+    origin_hash bytea,
+    ref_hash bytea,
+    purges_history boolean NOT NULL,
+    created_at timestamptz NOT NULL,
+    active_from timestamptz,
+    active_until timestamptz,
+    expires_at timestamptz,
+    hidden_at timestamptz,
+    PRIMARY KEY (space, record_id, number),
+    CONSTRAINT revisions_memory FOREIGN KEY (space, record_id)
+        REFERENCES memories (space, id)
+);
+CREATE INDEX revisions_expiring ON revisions (tenant_id, expires_at) WHERE expires_at IS NOT
+    NULL AND hidden_at IS NULL;
+CREATE INDEX revisions_fingerprint ON revisions (space, fingerprint);
+CREATE INDEX revisions_hidden ON revisions (tenant_id, space) WHERE hidden_at IS NOT NULL;
+CREATE INDEX revisions_ref ON revisions (ref_hash) WHERE ref_hash IS NOT NULL;
+
+CREATE TABLE chunks (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    revision integer NOT NULL,
+    number integer NOT NULL,
+    tenant_id uuid NOT NULL,
+    words integer NOT NULL,
+    episode bigint NOT NULL,
+    speaker bytea NOT NULL,
+    terms bytea NOT NULL,
+    vector halfvec NOT NULL,
+    PRIMARY KEY (space, record_id, revision, number)
+) PARTITION BY HASH (space);
+
+CREATE TABLE cache_entries (
+    space uuid NOT NULL,
+    id bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    key_id bigint NOT NULL,
+    sealed bytea NOT NULL,
+    created_at timestamptz NOT NULL,
+    expires_at timestamptz,
+    hidden_at timestamptz,
+    key_hash bytea NOT NULL,
+    asked_expiry timestamptz NOT NULL,
+    PRIMARY KEY (space, id)
+);
+CREATE INDEX cache_entries_expiring ON cache_entries (tenant_id, expires_at) WHERE expires_at IS
+    NOT NULL AND hidden_at IS NULL;
+CREATE INDEX cache_entries_hidden ON cache_entries (tenant_id, space) WHERE hidden_at IS NOT
+    NULL;
+CREATE INDEX cache_entries_key ON cache_entries (space, key_hash);
+
+CREATE TABLE held_copies (
+    space uuid NOT NULL,
+    key_id bigint NOT NULL,
+    record_id bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    sealed bytea NOT NULL,
+    original_place text NOT NULL,
+    retired_at timestamptz NOT NULL,
+    PRIMARY KEY (space, key_id, record_id)
+);
+
+CREATE TABLE edges (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    revision integer NOT NULL,
+    source_space uuid NOT NULL,
+    source_id bigint NOT NULL,
+    source_revision integer NOT NULL,
+    tenant_id uuid NOT NULL,
+    record_type text NOT NULL,
+    source_type text NOT NULL,
+    PRIMARY KEY (space, record_id, revision, source_space, source_id, source_revision)
+);
+CREATE INDEX edges_source ON edges (source_space, source_id);
+
+CREATE TABLE memsteward_keys.record_keys (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    id bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    wrapped bytea NOT NULL,
+    PRIMARY KEY (space, record_id, id)
+) PARTITION BY HASH (space);
+"""
+
+# Row-level security: a condition, and the tables that it guards.
+WALLS = {
+    """
+    coalesce(current_setting('memsteward.tenant', true), '') IN ('', tenant_id::text)
+    """: ["tenants", "memsteward_keys.tenant_keys", "api_keys", "policy_versions"],
+    """
+    CASE WHEN tenant_id = nullif(current_setting('memsteward.tenant', true), '')::uuid THEN true
+    ELSE false END
+    """: [
+        "audit_entries",
+        "idempotency_records",
+        "holds",
+        "erasures",
+        "erasure_targets",
+        "cutoffs",
+        "erased_origins",
+        "owners",
+        "edges",
+        "memsteward_keys.record_keys",
+    ],
+    """
+    CASE WHEN tenant_id = nullif(current_setting('memsteward.tenant', true), '')::uuid THEN
+    (current_setting('memsteward.spaces', true) = '*' OR
+    strpos(current_setting('memsteward.spaces', true), space::text) > 0) ELSE false END
+    """: ["revisions", "chunks", "cache_entries", "held_copies"],
+    """
+    CASE WHEN tenant_id = nullif(current_setting('memsteward.tenant', true), '')::uuid THEN
+    (current_setting('memsteward.spaces', true) = '*' OR
+    strpos(current_setting('memsteward.spaces', true), space::text) > 0) AND
+    ((current_setting('memsteward.governed', true) = '*' OR
+    strpos(current_setting('memsteward.governed', true), space::text) > 0) OR
+    (strpos(current_setting('memsteward.sensitivities', true), sensitivity) > 0 AND
+    (cardinality(readers) = 0 OR readers && current_setting('memsteward.readers', true)::text[])
+    AND (cardinality(purposes) = 0 OR purposes &&
+    current_setting('memsteward.purposes', true)::text[]))) ELSE false END
+    """: ["memories"],
+}
+
+# These are scrubbed from the disk a partition at a time. Planner statistics would keep samples
+# of the listed columns where no scrub reaches.
+PARTITIONED = {"chunks": ["speaker", "terms", "vector"], "memsteward_keys.record_keys": ["wrapped"]}
+
+
+def upgrade() -> None:
+    op.execute(TABLES)
+    for table, unsampled in PARTITIONED.items():
+        for number in range(PARTITIONS):
+            op.execute(
+                f"CREATE TABLE {table}_p{number} PARTITION OF {table} "
+                f"FOR VALUES WITH (MODULUS {PARTITIONS}, REMAINDER {number})"
+            )
+        for column in unsampled:
+            op.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STATISTICS 0")
+    for condition, tables in WALLS.items():
+        for table in tables:
+            op.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
+            op.execute(f"ALTER TABLE {table} FORCE ROW LEVEL SECURITY")
+            op.execute(f"CREATE POLICY wall ON {table} USING ({condition})")

@@ -1,0 +1,66 @@
+"""The HTTP application: every feature's routes, around one steward."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.routing import APIRoute
+
+from memory_api.cache.routes import router as cache
+from memory_api.erasure.routes import router as erasure
+from memory_api.identity.routes import router as identity
+from memory_api.memories.routes import router as memories
+from memory_api.owners.routes import router as owners
+from memory_api.recall.routes import router as recall
+from memory_api.steward import Steward
+from memory_api.summaries.routes import router as summaries
+from memory_api.web import openapi, problems
+from memory_api.web.health import router as health
+from memory_api.web.throttle import Throttle
+
+ROUTERS = (
+    recall,
+    memories,
+    summaries,
+    cache,
+    erasure,
+    identity,
+    owners,
+    health,
+)
+
+
+class _Application(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        return self.openapi_schema or openapi.completed(super().openapi())
+
+
+def create_app(opened: Callable[[], AbstractContextManager[Steward]]) -> FastAPI:
+    """`opened` gives the steward, for as long as the application runs."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with opened() as steward:
+            app.state.steward = steward
+            app.state.throttle = Throttle(steward.settings.max_requests_per_second)
+            yield
+
+    app = _Application(
+        title="memsteward",
+        summary="Long-term memory for AI agents, with governance.",
+        version="1",
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=_operation_id,
+        # FastAPI's own telemetry records URLs and error messages, and those can hold content.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    problems.install(app)
+    for router in ROUTERS:
+        app.include_router(router)
+    return app
+
+
+def _operation_id(route: APIRoute) -> str:
+    return route.name

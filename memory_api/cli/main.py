@@ -1,0 +1,31 @@
+"""The command's entry point. Commands import the service only when they run, to start quickly."""
+
+import signal
+import sys
+
+import typer
+
+from memory_api.cli import database, keys, serve
+from memory_api.errors import Problem, SetupError
+
+app = typer.Typer(
+    help="Long-term memory for AI agents, with governance.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with local variables could show content or keys.
+    pretty_exceptions_enable=False,
+)
+app.command()(serve.serve)
+app.command()(database.migrate)
+app.add_typer(database.app, name="db")
+app.add_typer(keys.tenants, name="tenants")
+app.add_typer(keys.app, name="keys")
+
+
+def main() -> None:
+    # Unwind instead of dying, so that the embedded database is stopped first.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0 if "serve" in sys.argv[1:2] else 143))
+    try:
+        app(prog_name="memsteward")
+    except (SetupError, Problem) as error:
+        sys.exit(f"memsteward: {error}")

@@ -1,0 +1,21 @@
+"""What the commands that work on a home share."""
+
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from memory_api.steward import Steward
+
+TenantName = Annotated[str, typer.Option("--tenant", help="The tenant's name.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+DEFAULT_TENANT = "default"
+
+
+def opened() -> AbstractContextManager["Steward"]:
+    from memory_api.settings import load_settings
+    from memory_api.startup import open_steward
+
+    return open_steward(load_settings())

@@ -1,0 +1,47 @@
+from typing import Annotated
+
+import typer
+
+from memory_api.cli.opening import DEFAULT_TENANT
+from memory_api.errors import Conflict
+
+_FIRST_START = """
+The admin key of tenant "{tenant}" is shown only this once:
+
+  {key}
+
+Try it:
+
+  curl {url}/v1/memories -H 'Authorization: Bearer {key}' \\
+    -d '{{"owner": "user:alice", "content": "Prefers aisle seats."}}'
+
+Back up {master_key}, apart from the database.
+Nothing that is stored can be read without it.
+"""
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8750,
+    workers: Annotated[int, typer.Option(min=1, help="How many processes serve.")] = 1,
+) -> None:
+    """Migrate the database, then serve the API."""
+    from memory_api import server
+    from memory_api.identity.keys import create_tenant
+    from memory_api.settings import load_settings
+    from memory_api.startup import check_embedder, open_steward
+
+    settings = load_settings()
+    server.configure_logging()
+    with server.listen(host, port) as listener, open_steward(settings, adopt=True) as steward:
+        check_embedder(steward)
+        url = server.url_of(listener)
+        typer.echo(f"memsteward is serving at {url} (API reference: {url}/docs)")
+        try:
+            key = create_tenant(steward, DEFAULT_TENANT).secret
+        except Conflict:
+            pass
+        else:
+            details = {"url": url, "key": key, "master_key": settings.master_key_file}
+            typer.echo(_FIRST_START.format(tenant=DEFAULT_TENANT, **details))
+        server.serve(steward, listener, workers)

@@ -1,0 +1,96 @@
+"""Bring the database's schema up to this release."""
+
+from pathlib import Path
+
+import psycopg
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+
+from memory_api.database.pool import connect
+from memory_api.database.statements import Connection
+from memory_api.errors import SetupError
+
+_PACKAGE = Path(__file__).parents[1]
+_SETUP_LOCK = int.from_bytes(b"memstewd")
+
+
+def lock_setup(connection: Connection) -> None:
+    """Let one process at a time set up the database, until its transaction ends."""
+    connection.execute("SELECT pg_advisory_xact_lock(%s)", [_SETUP_LOCK])
+
+
+def alembic_config() -> Config:
+    # A wheel carries the folder inside the package; a checkout has it beside.
+    packaged = _PACKAGE / "alembic"
+    folder = packaged if packaged.is_dir() else _PACKAGE.parent / "alembic"
+    config = Config()
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config
+
+
+def engine(url: str) -> sa.Engine:
+    return sa.create_engine(
+        "postgresql+psycopg://", creator=lambda: _transactional(url), poolclass=sa.NullPool
+    )
+
+
+def schema_version(connection: Connection) -> str | None:
+    if connection.execute("SELECT to_regclass('alembic_version')").fetchone() == (None,):
+        return None
+    row = connection.execute("SELECT version_num FROM alembic_version").fetchone()
+    return str(row[0]) if row else None
+
+
+def migrate(url: str) -> None:
+    config = alembic_config()
+    scripts = ScriptDirectory.from_config(config)
+    with connect(url) as connection:
+        version = schema_version(connection)
+        if version == scripts.get_current_head():
+            return
+        if version and version not in {script.revision for script in scripts.walk_revisions()}:
+            raise SetupError(
+                "The database was written by a newer release of memsteward: upgrade to open it."
+            )
+        _install_pgvector(connection)
+    try:
+        with engine(url).begin() as migrating:
+            migrating.execute(sa.text(f"SELECT pg_advisory_xact_lock({_SETUP_LOCK})"))
+            migrating.execute(sa.text("SET LOCAL lock_timeout = '30s'"))
+            config.attributes["connection"] = migrating
+            command.upgrade(config, "head")
+    except sa.exc.DBAPIError as error:
+        cause = str(error.orig).splitlines()[0]
+        raise SetupError(
+            f"The database could not be migrated, and is unchanged ({cause}): "
+            "memsteward needs a database of its own, owned by its login."
+        ) from None
+
+
+def _transactional(url: str) -> Connection:
+    connection = connect(url)
+    connection.autocommit = False
+    return connection
+
+
+def _install_pgvector(connection: Connection) -> None:
+    try:
+        with connection.transaction():
+            lock_setup(connection)
+            connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    except psycopg.errors.InsufficientPrivilege:
+        raise SetupError(
+            "This login may not add pgvector: have a superuser run "
+            "`CREATE EXTENSION vector` in this database."
+        ) from None
+    except (psycopg.errors.FeatureNotSupported, psycopg.errors.UndefinedFile):
+        raise SetupError(
+            "The Postgres server has no pgvector: install pgvector 0.8 or later on it."
+        ) from None
+    if connection.execute("SELECT to_regtype('halfvec')").fetchone() == (None,):
+        raise SetupError(
+            "This database's pgvector is too old or not on the search path: "
+            "install 0.8 or later and run `ALTER EXTENSION vector UPDATE`."
+        )

@@ -1,0 +1,79 @@
+"""The connection pool, and the translation of an absent database into a 503."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psycopg
+from pgvector.psycopg import register_vector
+from psycopg_pool import ConnectionPool
+
+from memory_api.database.statements import Connection
+from memory_api.errors import SetupError, Unavailable
+from memory_api.settings import Settings
+
+
+class Contended(Unavailable):
+    """The request met another that needed the same locks, and changed nothing. Retry."""
+
+
+def libpq_url(url: str) -> str:
+    """Accept SQLAlchemy's spelling of a URL too."""
+    scheme, separator, rest = url.partition("://")
+    return scheme.partition("+")[0] + separator + rest if separator else url
+
+
+def connect(url: str) -> Connection:
+    """A connection of its own, as the login role, for set-up and maintenance."""
+    try:
+        return psycopg.connect(url, autocommit=True, connect_timeout=10, prepare_threshold=None)
+    except psycopg.ProgrammingError:
+        # The parser's message would repeat the URL, password and all.
+        raise SetupError("MEMSTEWARD_DATABASE_URL is not a Postgres URL.") from None
+    except psycopg.OperationalError as error:
+        cause = str(error).splitlines()[0].rpartition("failed: ")[2].rstrip(".")
+        raise SetupError(
+            f"The database cannot be reached ({cause}): check MEMSTEWARD_DATABASE_URL."
+        ) from None
+
+
+class Database:
+    def __init__(self, url: str, role: str | None, settings: Settings) -> None:
+        self.url = url
+        self.role = role
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            url,
+            kwargs={
+                "autocommit": True,
+                "prepare_threshold": 2 if settings.prepare_statements else None,
+                "application_name": "memsteward",
+                "connect_timeout": 10,
+            },
+            min_size=1,
+            max_size=settings.pool_size,
+            timeout=settings.pool_timeout_seconds,
+            # Give up soon, so that the next request starts afresh instead of a long back-off.
+            reconnect_timeout=2,
+            configure=register_vector,
+            open=True,
+        )
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        try:
+            connection = self._pool.getconn()
+        except psycopg.OperationalError as error:
+            raise Unavailable from error
+        try:
+            yield connection
+        except psycopg.errors.DeadlockDetected as error:
+            raise Contended from error
+        except psycopg.OperationalError as error:
+            if connection.broken:
+                # The database restarted, so the idle connections are dead too.
+                self._pool.drain()
+            raise Unavailable from error
+        finally:
+            self._pool.putconn(connection)
+
+    def close(self) -> None:
+        self._pool.close()

@@ -1,0 +1,59 @@
+"""Every table. Erasure, export, backups and the walls all work from this list."""
+
+from sqlalchemy.orm import configure_mappers
+
+from memory_api.audit.tables import AuditEntry
+from memory_api.cache.tables import CacheEntry
+from memory_api.database.columns import Record, Row
+from memory_api.database.tables import Deployment
+from memory_api.erasure.tables import Cutoff, ErasedOrigin, Erasure, ErasureTarget
+from memory_api.governance.tables import PolicyVersion
+from memory_api.holds.tables import HeldCopy, Hold
+from memory_api.idempotency.tables import IdempotencyRecord
+from memory_api.identity.tables import ApiKey, TenantRow
+from memory_api.ledger.tables import LedgerMark
+from memory_api.lineage.tables import Edge
+from memory_api.memories.tables import Memory, Revision
+from memory_api.owners.tables import Owner
+from memory_api.recall.tables import Chunk
+from memory_api.sealing.tables import DeploymentKey, RecordKey, TenantKey
+from retention.cascade import NodeType
+
+# A table comes after those that it refers to.
+TABLES: tuple[type[Row], ...] = (
+    Deployment,
+    DeploymentKey,
+    LedgerMark,
+    TenantRow,
+    TenantKey,
+    ApiKey,
+    PolicyVersion,
+    AuditEntry,
+    IdempotencyRecord,
+    Hold,
+    Erasure,
+    ErasureTarget,
+    Cutoff,
+    ErasedOrigin,
+    Owner,
+    Memory,
+    Revision,
+    Chunk,
+    CacheEntry,
+    HeldCopy,
+    Edge,
+    RecordKey,
+)
+
+RECORD_TABLES: dict[NodeType, type[Record]] = {
+    "memory": Memory,
+    "cache": CacheEntry,
+}
+
+
+def table_of(node_type: NodeType) -> type[Record]:
+    return RECORD_TABLES["memory" if node_type in ("summary", "revision") else node_type]
+
+
+# Rows made by `Row.new` cannot be read until SQLAlchemy has set up their attributes.
+configure_mappers()

@@ -1,0 +1,19 @@
+from datetime import datetime
+from typing import ClassVar
+from uuid import UUID
+
+from sqlmodel import Field
+
+from memory_api.database.columns import OnErasure, Row, Rules, Wall, moment, text
+
+
+class Deployment(Row, table=True):
+    """One row, written at the first start."""
+
+    __tablename__ = "deployment"
+    rules: ClassVar[Rules] = Rules(Wall.DEPLOYMENT, OnErasure.KEPT, export=None)
+
+    id: UUID = Field(primary_key=True)
+    created_at: datetime = moment()
+    embedding_model: str | None = text(default=None)
+    embedding_revision: str | None = text(default=None)

@@ -1,0 +1,1 @@
+"""Hiding and destroying records, with everything made from them."""

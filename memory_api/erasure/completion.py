@@ -1,0 +1,112 @@
+"""Finish an accepted erasure, in small transactions that can each be repeated after a crash."""
+
+from uuid import UUID
+
+from memory_api.database.registry import RECORD_TABLES
+from memory_api.database.transaction import Transaction
+from memory_api.erasure import origins
+from memory_api.erasure.disposal import destroy
+from memory_api.erasure.tables import Cutoff, Erasure, ErasureTarget
+from memory_api.errors import Unavailable
+from memory_api.holds.queries import is_held
+from memory_api.identity.caller import Caller
+from memory_api.identity.tenants import Tenant
+from memory_api.steward import Steward
+from retention.cascade import Node
+
+# A larger erasure is answered as soon as it is hidden, and finished in the background.
+FINISHED_BEFORE_REPLY = 1000
+_BATCH = 1000
+
+_SPACES_WITH_WORK = """
+    SELECT space FROM erasure_targets WHERE erasure_id = %(erasure)s
+    UNION SELECT space FROM cutoffs WHERE erasure_id = %(erasure)s
+"""
+_OF_ERASURE = "space = %(space)s AND erasure_id = %(erasure)s"
+
+
+def finish_begun(steward: Steward, committed: Transaction) -> None:
+    """Finish the erasures that a request has just begun, or hand them to the background."""
+    for erasure_id in committed.erasures_begun:
+        try:
+            with steward.transaction(Caller.service(committed.tenant)) as tx:
+                counts = load(tx, erasure_id).counts
+            if sum(counts.values()) - counts["embeddings"] < FINISHED_BEFORE_REPLY:
+                finish(steward, committed.tenant, erasure_id)
+                continue
+        except Unavailable:
+            pass  # The request has taken effect, so it must not be reported as failed.
+        steward.work_waits.set()
+
+
+def finish_all(steward: Steward, tenant: Tenant) -> int:
+    """Returns how many erasures were completed."""
+    with steward.transaction(Caller.service(tenant)) as tx:
+        unfinished = tx.select(
+            Erasure, "tenant_id = %(tenant)s AND completed_at IS NULL ORDER BY created_at"
+        )
+    return sum(finish(steward, tenant, erasure.id).status == "completed" for erasure in unfinished)
+
+
+def finish(steward: Steward, tenant: Tenant, erasure_id: UUID) -> Erasure:
+    """Do all that no hold defers. Any number of processes may do so at once."""
+    service = Caller.service(tenant)
+    with steward.transaction(service) as tx:
+        spaces = _spaces_with_work(tx, erasure_id)
+    for space in spaces:
+        more = True
+        while more:
+            with steward.transaction(service) as tx:
+                more = _destroy_batch(tx, erasure_id, space)
+    with steward.transaction(service) as tx:
+        return _settle(tx, erasure_id)
+
+
+def load(tx: Transaction, erasure_id: UUID, locking: str = "") -> Erasure:
+    where = f"tenant_id = %(tenant)s AND id = %(erasure)s {locking}"
+    (erasure,) = tx.select(Erasure, where, erasure=erasure_id)
+    return erasure
+
+
+def _spaces_with_work(tx: Transaction, erasure_id: UUID) -> list[UUID]:
+    return [row[0] for row in tx.execute(_SPACES_WITH_WORK, erasure=erasure_id)]
+
+
+def _destroy_batch(tx: Transaction, erasure_id: UUID, space: UUID) -> bool:
+    """Whether there may be more to do in this space."""
+    tx.lock([space])
+    if is_held(tx, space):
+        return False
+    params = {"space": space, "erasure": erasure_id}
+    if targets := tx.select(ErasureTarget, f"{_OF_ERASURE} LIMIT {_BATCH}", **params):
+        return destroy(tx, space, [target.node for target in targets])
+    cutoff = tx.first(Cutoff, _OF_ERASURE, **params)
+    if cutoff and (nodes := _under(tx, cutoff)):
+        origins.bury(tx, nodes)
+        return destroy(tx, space, nodes)
+    tx.delete(Cutoff, _OF_ERASURE, **params)
+    return False
+
+
+def _under(tx: Transaction, cutoff: Cutoff) -> list[Node]:
+    for node_type, table in RECORD_TABLES.items():
+        rows = tx.execute(
+            f"SELECT id FROM {table.__table__.name} WHERE space = %(space)s AND id <= %(through)s "
+            f"ORDER BY id DESC LIMIT {_BATCH}",
+            space=cutoff.space,
+            through=cutoff.through,
+        )
+        if nodes := [Node(node_type, cutoff.space, row[0]) for row in rows]:
+            return nodes
+    return []
+
+
+def _settle(tx: Transaction, erasure_id: UUID) -> Erasure:
+    erasure = load(tx, erasure_id, "FOR UPDATE")
+    if erasure.completed_at:
+        return erasure
+    if remaining := _spaces_with_work(tx, erasure_id):
+        held = any(is_held(tx, space) for space in remaining)
+        return tx.update(erasure, status="held" if held else "in_progress")
+    tx.audit("erasure.complete", [str(erasure_id)], **erasure.counts)
+    return tx.update(erasure, status="completed", completed_at=tx.now)

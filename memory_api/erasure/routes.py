@@ -1,0 +1,37 @@
+from fastapi import Response
+
+from memory_api.erasure import service
+from memory_api.erasure.schemas import ErasureRequest, ErasureView
+from memory_api.ids import Ref, parse_uuid
+from memory_api.web.routing import TheCaller, TheSteward, api_router
+
+router = api_router("Erasure")
+
+_UNFINISHED: dict[int | str, dict[str, object]] = {
+    202: {"model": ErasureView, "description": "Hidden, but not yet destroyed."}
+}
+
+
+@router.post("/erasures", responses=_UNFINISHED)
+def erase(
+    body: ErasureRequest, response: Response, steward: TheSteward, caller: TheCaller
+) -> ErasureView:
+    """Erase the target, and all that was made from it."""
+    erasure = service.erase(steward, caller, body)
+    if erasure.status in ("in_progress", "held"):
+        response.status_code = 202
+    return erasure
+
+
+@router.get("/erasures/{erasure_id}")
+def get_erasure(erasure_id: str, steward: TheSteward, caller: TheCaller) -> ErasureView:
+    return service.get(steward, caller, parse_uuid(erasure_id))
+
+
+@router.delete("/memories/{memory_id}", responses=_UNFINISHED)
+def erase_memory(
+    memory_id: str, response: Response, steward: TheSteward, caller: TheCaller
+) -> ErasureView:
+    """Erase one memory, and all that was made from it."""
+    Ref.parse(memory_id, "mem")
+    return erase(ErasureRequest(memory_ids=[memory_id]), response, steward, caller)

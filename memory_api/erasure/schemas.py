@@ -1,0 +1,46 @@
+from datetime import datetime
+from typing import Self
+from uuid import UUID
+
+from pydantic import BaseModel, Field, model_validator
+
+from memory_api.erasure.tables import ErasureStatus
+from memory_api.memories.schemas import RecordId
+from memory_api.web.fields import Name, Reference, Strict
+
+_TARGETS = ("memory_ids", "owner", "subject", "provenance_ref")
+
+
+class ErasureRequest(Strict):
+    """Exactly one target."""
+
+    memory_ids: list[RecordId] | None = Field(default=None, min_length=1, max_length=10_000)
+    owner: Name | None = None
+    subject: Name | None = None
+    provenance_ref: Reference | None = None
+    dry_run: bool = False
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if sum(getattr(self, name) is not None for name in _TARGETS) != 1:
+            raise ValueError(f"give exactly one of {', '.join(_TARGETS)}")
+        return self
+
+
+class ErasureCounts(BaseModel):
+    memories: int = Field(description="Every kind but summaries.")
+    summaries: int
+    embeddings: int
+    cache_entries: int
+    runs: int
+    runs_redacted: int
+    contexts: int
+
+
+class ErasureView(BaseModel):
+    id: UUID
+    status: ErasureStatus
+    counts: ErasureCounts
+    receipt: str | None = None
+    created_at: datetime
+    completed_at: datetime | None

@@ -1,0 +1,59 @@
+"""Ask for an erasure, and follow it."""
+
+from uuid import UUID
+
+from memory_api.database.transaction import Transaction
+from memory_api.erasure import acceptance, completion, targets
+from memory_api.erasure.schemas import ErasureCounts, ErasureRequest, ErasureView
+from memory_api.erasure.tables import Erasure
+from memory_api.errors import NotFound, Unavailable
+from memory_api.idempotency import replays
+from memory_api.identity.caller import Caller
+from memory_api.steward import Steward
+
+
+def erase(steward: Steward, caller: Caller, request: ErasureRequest) -> ErasureView:
+    if request.dry_run:
+        with steward.transaction(caller) as tx:
+            erasure, _ = acceptance.planned(tx, targets.authorize(tx, request))
+            tx.audit("erasure.plan", (), **erasure.counts)
+        return _view(caller, erasure)
+
+    def perform() -> ErasureView:
+        with steward.transaction(caller) as tx:
+            erasure = acceptance.accept(tx, targets.authorize(tx, request))
+            replays.save(tx, str(erasure.id))
+        completion.finish_begun(steward, tx)
+        try:
+            return get(steward, caller, erasure.id)
+        except Unavailable:
+            return _view(caller, erasure)
+
+    return replays.once(steward, caller, perform, lambda tx, saved: _read(tx, UUID(saved)))
+
+
+def get(steward: Steward, caller: Caller, erasure_id: UUID) -> ErasureView:
+    with steward.transaction(caller) as tx:
+        return _read(tx, erasure_id)
+
+
+def _read(tx: Transaction, erasure_id: UUID) -> ErasureView:
+    erasure = tx.first(
+        Erasure,
+        "tenant_id = %(tenant)s AND id = %(id)s AND (%(governs_all)s OR requester_hash = %(hash)s)",
+        id=erasure_id,
+        hash=acceptance.requester_hash(tx),
+    )
+    if erasure is None:
+        raise NotFound
+    return _view(tx.caller, erasure)
+
+
+def _view(caller: Caller, erasure: Erasure) -> ErasureView:
+    return ErasureView(
+        id=erasure.id,
+        status=erasure.status,
+        counts=ErasureCounts(**(erasure.counts if caller.is_admin else erasure.requester_counts)),
+        created_at=erasure.created_at,
+        completed_at=erasure.completed_at,
+    )

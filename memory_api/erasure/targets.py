@@ -1,0 +1,73 @@
+"""From what a caller names to the roots of an erasure, if it may erase them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from memory_api.database.transaction import Transaction
+from memory_api.erasure.schemas import ErasureRequest
+from memory_api.erasure.tables import ErasureKind
+from memory_api.errors import Forbidden
+from memory_api.lineage.graph import memory_node
+from memory_api.memories import access, payload
+from memory_api.owners import spaces
+from memory_api.owners.tables import OWNER_ID
+from retention.cascade import Node
+
+_WITH_REF = """
+    SELECT m.space, m.id, m.kind, r.number, r.changed_at = m.changed_at
+    FROM revisions r JOIN memories m ON (m.space, m.id) = (r.space, r.record_id)
+    WHERE r.ref_hash = %(hash)s AND (%(governs_all)s OR r.space = %(own_space)s)
+"""
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: ErasureKind
+    roots: Collection[Node] = ()
+    whole_space: UUID | None = None
+
+
+def authorize(tx: Transaction, request: ErasureRequest) -> Target:
+    if request.memory_ids is not None:
+        return _memories(tx, request.memory_ids)
+    if tx.caller.grant.role == "agent":
+        raise Forbidden("An agent's key may erase only by memory_ids.")
+    if request.owner is not None:
+        space = tx.caller.space_to_write(request.owner)
+        # What others keep about a user is not the user's to erase: that takes a request.
+        return whole_owner(space.id, with_mentions=tx.caller.is_admin)
+    if request.subject is not None:
+        if not tx.caller.is_admin:
+            raise Forbidden("subject: what others keep about you is erased through a request.")
+        return Target("subject", [Node("owner", tx.keys.space_id(request.subject), OWNER_ID)])
+    assert request.provenance_ref is not None
+    return _from_ref(tx, request.provenance_ref)
+
+
+def whole_owner(space: UUID, *, with_mentions: bool) -> Target:
+    return Target("owner", [Node("owner", space, OWNER_ID)] if with_mentions else [], space)
+
+
+def _memories(tx: Transaction, memory_ids: list[str]) -> Target:
+    refs = access.parse_ids(memory_ids, "memory_ids")
+    reach = spaces.in_reach(tx, {ref.space for ref in refs})
+    tx.lock(reach)
+    memories = access.all_of(access.readable_memories(tx, refs), refs, "memory_ids")
+    for space in reach.values():
+        tx.caller.space_to_write(space.owner, "memory_ids")
+    return Target("memory_ids", [memory_node(m.space, m.id, m.kind) for m in memories])
+
+
+def _from_ref(tx: Transaction, ref: str) -> Target:
+    """A memory whose words have since been replaced loses only the revisions from that source."""
+    with tx.tenant_wide():
+        while True:
+            rows = tx.execute(_WITH_REF, hash=payload.ref_hash(tx.keys, ref)).fetchall()
+            if not tx.lock({row[0] for row in rows}):
+                break
+    roots = {
+        memory_node(space, id_, kind) if same_words else Node("revision", space, id_, number)
+        for space, id_, kind, number, same_words in rows
+    }
+    return Target("provenance_ref", roots)

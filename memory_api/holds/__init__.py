@@ -1,0 +1,1 @@
+"""Legal holds, which defer all destruction of an owner's data."""

@@ -1,0 +1,10 @@
+from uuid import UUID
+
+from memory_api.database.transaction import Transaction
+from memory_api.holds.tables import Hold
+
+
+def is_held(tx: Transaction, space_id: UUID) -> bool:
+    """Ask under the space's lock, which placing a hold takes too."""
+    in_force = "tenant_id = %(tenant)s AND held_space = %(space)s AND released_at IS NULL"
+    return tx.first(Hold, in_force, space=space_id) is not None

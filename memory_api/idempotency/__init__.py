@@ -1,0 +1,1 @@
+"""Replays of a POST that carries an Idempotency-Key."""

@@ -1,0 +1,1 @@
+"""Tenants, API keys and tokens: who is calling, and what they may do."""

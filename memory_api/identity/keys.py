@@ -1,0 +1,197 @@
+"""Making, checking and revoking API keys and tokens."""
+
+import hashlib
+import secrets
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from uuid import UUID, uuid4
+
+from memory_api.database import statements
+from memory_api.database.columns import Wall
+from memory_api.database.registry import TABLES
+from memory_api.database.transaction import Transaction
+from memory_api.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
+from memory_api.idempotency import replays
+from memory_api.identity.caller import Caller
+from memory_api.identity.schemas import KeyDescription
+from memory_api.identity.tables import ApiKey
+from memory_api.identity.tenants import Tenant
+from memory_api.steward import Steward
+from memory_api.web.paging import Page, PageRequest
+from policies.access import Grant
+from retention.schedule import earliest
+
+LONGEST_TOKEN = timedelta(hours=24)
+
+_FIND_KEY = f"""
+    SELECT tenant.stamp, {statements.column_list(ApiKey, "key")}
+    FROM api_keys key JOIN tenants tenant USING (tenant_id)
+    WHERE key.secret_hash = %(hash)s
+      AND key.revoked_at IS NULL AND coalesce(key.expires_at > %(now)s, true)
+      AND NOT EXISTS (
+          SELECT FROM api_keys maker
+          WHERE maker.id = ANY(key.makers) AND maker.revoked_at IS NOT NULL
+      )
+"""
+
+
+@dataclass(frozen=True)
+class IssuedKey:
+    id: UUID
+    secret: str
+    expires_at: datetime | None
+
+
+def authenticate(steward: Steward, secret: str) -> Caller:
+    """Asks the database every time, so that a revocation holds at once in every process."""
+    with steward.database.connection() as connection:
+        params = {"hash": _hash(secret), "now": steward.clock()}
+        row = connection.execute(_FIND_KEY, params, binary=True).fetchone()
+        if row is None:
+            raise Unauthenticated
+        key = statements.from_values(ApiKey, row[1:])
+        tenant = steward.tenants.load(connection, key.tenant_id, row[0])
+    return Caller(tenant, grant_of(tenant, key), (*key.makers, key.id), key.expires_at)
+
+
+def create_tenant(steward: Steward, name: str) -> IssuedKey:
+    """A tenant and its first admin key, together or not at all."""
+    now = steward.clock()
+    with steward.database.connection() as connection, connection.transaction():
+        tenant = steward.tenants.create(connection, name, now)
+        key, issued = _new_key(tenant, Grant(role="admin", principal="admin"), now, None, ())
+        statements.insert(connection, [key])
+    with steward.transaction(Caller.service(tenant)) as tx:
+        tx.audit("tenant.create", [str(key.id)])
+    return issued
+
+
+def delete_tenant(steward: Steward, tenant: Tenant) -> None:
+    """Remove every row of a throwaway tenant, such as the demo's."""
+    with steward.transaction(Caller.service(tenant)) as tx:
+        tx.lock_tenant()
+        for table in reversed(TABLES):
+            if table.rules.wall is not Wall.DEPLOYMENT:
+                tx.delete(table, "tenant_id = %(tenant)s")
+
+
+def create_key(
+    steward: Steward, caller: Caller, grant: Grant, expires_at: datetime | None = None
+) -> IssuedKey:
+    caller.require_role("admin")
+    if expires_at and expires_at <= steward.clock():
+        raise Invalid.field("expires_at", "must be in the future")
+    return _issue(steward, caller, grant, expires_at, makers=())
+
+
+def create_token(
+    steward: Steward, caller: Caller, owners: list[str], ttl: timedelta, read_only: bool | None
+) -> IssuedKey:
+    caller.require_role("agent", "admin")
+    for position, owner in enumerate(owners):
+        caller.space_to_read(owner, f"owners[{position}]")
+    if read_only is False and caller.grant.read_only:
+        raise Forbidden("read_only: a read-only token cannot make one that writes.")
+    grant = caller.grant.narrowed(owners, read_only=bool(read_only))
+    expires_at = earliest(steward.clock() + min(ttl, LONGEST_TOKEN), caller.expires_at)
+    return _issue(steward, caller, grant, expires_at, makers=caller.key_chain)
+
+
+def revoke_key(steward: Steward, caller: Caller, key_id: UUID) -> None:
+    caller.require_role("admin")
+    with steward.transaction(caller) as tx:
+        if not mark_revoked(tx, key_id):
+            raise NotFound
+        tx.write_to_ledger("revocation", key=key_id)
+        tx.audit("key.revoke", [str(key_id)])
+
+
+def mark_revoked(tx: Transaction, key_id: UUID) -> bool:
+    return bool(
+        tx.execute(
+            "UPDATE api_keys SET revoked_at = %(now)s "
+            "WHERE tenant_id = %(tenant)s AND id = %(id)s AND revoked_at IS NULL",
+            id=key_id,
+        ).rowcount
+    )
+
+
+def list_keys(steward: Steward, caller: Caller, page: PageRequest) -> Page[KeyDescription]:
+    """The keys that have not been revoked, newest first. Tokens are left out."""
+    caller.require_role("admin")
+    after, params = page.after(created_at=datetime, id=UUID)
+    with steward.transaction(caller) as tx:
+        found = tx.select(
+            ApiKey,
+            "tenant_id = %(tenant)s AND revoked_at IS NULL AND cardinality(makers) = 0 "
+            f"AND {after}",
+            **params,
+        )
+    shown, cursor = page.cut(found, lambda key: (key.created_at, key.id))
+    tenant = caller.tenant
+    items = [KeyDescription.of(k.id, tenant.name, grant_of(tenant, k), k.expires_at) for k in shown]
+    return Page(items=items, next_cursor=cursor)
+
+
+def grant_of(tenant: Tenant, key: ApiKey) -> Grant:
+    fields = tenant.keys.unseal_setting(key.sealed_grant, _place(key.id, key.secret_hash))
+    for name, value in fields.items():
+        if isinstance(value, list):
+            fields[name] = tuple(value)
+    return Grant(**fields)
+
+
+def _issue(
+    steward: Steward,
+    caller: Caller,
+    grant: Grant,
+    expires_at: datetime | None,
+    makers: tuple[UUID, ...],
+) -> IssuedKey:
+    def perform() -> IssuedKey:
+        with steward.transaction(caller) as tx:
+            key, issued = _new_key(tx.tenant, grant, tx.now, expires_at, makers)
+            tx.add(key)
+            tx.audit("token.create" if makers else "key.create", [str(key.id)])
+            replays.save(tx, str(key.id))
+        return issued
+
+    def refuse(_tx: Transaction, key_id: str) -> IssuedKey:
+        raise Conflict(
+            "This request already made a key, and its secret is shown only once.",
+            code="secret_already_shown",
+            id=key_id,
+        )
+
+    return replays.once(steward, caller, perform, refuse)
+
+
+def _new_key(
+    tenant: Tenant,
+    grant: Grant,
+    now: datetime,
+    expires_at: datetime | None,
+    makers: tuple[UUID, ...],
+) -> tuple[ApiKey, IssuedKey]:
+    secret = ("mst_" if grant.is_token else "msk_") + secrets.token_urlsafe(32)
+    key_id, secret_hash = uuid4(), _hash(secret)
+    key = ApiKey.new(
+        id=key_id,
+        tenant_id=tenant.id,
+        secret_hash=secret_hash,
+        sealed_grant=tenant.keys.seal_setting(asdict(grant), _place(key_id, secret_hash)),
+        makers=list(makers),
+        created_at=now,
+        expires_at=expires_at,
+    )
+    return key, IssuedKey(key_id, secret, expires_at)
+
+
+def _hash(secret: str) -> bytes:
+    # A secret is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode()).digest()
+
+
+def _place(key_id: UUID, secret_hash: bytes) -> str:
+    # Bound to the hash, so that write access to the table is not enough to take over a grant.
+    return f"grant/{key_id}/{secret_hash.hex()}"

@@ -1,0 +1,40 @@
+from datetime import datetime
+from typing import ClassVar
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
+from sqlmodel import Field
+
+from memory_api.database.columns import OnErasure, Row, Rules, Wall, column, moment, text
+
+
+class TenantRow(Row, table=True):
+    __tablename__ = "tenants"
+    __table_args__ = (sa.Index("tenants_name", "name", unique=True),)
+    rules: ClassVar[Rules] = Rules(Wall.DIRECTORY, OnErasure.KEPT, export=None)
+
+    tenant_id: UUID = Field(primary_key=True)
+    name: str = text()
+    created_at: datetime = moment()
+    stamp: UUID  # Replaced whenever its keys or policies change, so that every process reloads.
+
+
+class ApiKey(Row, table=True):
+    """A key or a token. Only a hash of its secret is kept, and its grant is sealed."""
+
+    __tablename__ = "api_keys"
+    __table_args__ = (
+        sa.Index("api_keys_secret", "secret_hash", unique=True),
+        sa.Index("api_keys_listing", "tenant_id", "created_at"),
+    )
+    rules: ClassVar[Rules] = Rules(Wall.DIRECTORY, OnErasure.KEPT, export=None)
+
+    id: UUID = Field(primary_key=True)
+    tenant_id: UUID
+    secret_hash: bytes
+    sealed_grant: bytes
+    makers: list[UUID] = column(ARRAY(sa.Uuid))  # For a token: its key, then any tokens between.
+    created_at: datetime = moment()
+    expires_at: datetime | None = moment(default=None)
+    revoked_at: datetime | None = moment(default=None)

@@ -1,0 +1,96 @@
+"""Tenants, each with its keys unwrapped and its policies compiled."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID, uuid4
+
+import psycopg
+
+from memory_api.database import statements
+from memory_api.database.statements import Connection
+from memory_api.errors import Conflict, Invalid, NotFound
+from memory_api.governance.tables import PolicyVersion
+from memory_api.identity.tables import TenantRow
+from memory_api.sealing.master_key import MasterKey
+from memory_api.sealing.tables import TenantKey
+from memory_api.sealing.tenant_keys import TenantKeys
+from policies.rules import WritePolicy, parse_policy, shipped_policy
+from retention.schedule import Schedule, default_schedule, parse_schedule
+
+_NAME = re.compile(r"\w[\w .@:-]{0,127}")
+
+
+@dataclass(frozen=True)
+class Tenant:
+    id: UUID
+    name: str
+    stamp: UUID
+    keys: TenantKeys
+    write_policy: WritePolicy
+    schedule: Schedule
+
+
+class Tenants:
+    """Keeps each tenant for as long as the database shows the same stamp."""
+
+    def __init__(self, master_key: MasterKey) -> None:
+        self._master_key = master_key
+        self._known: dict[UUID, Tenant] = {}
+
+    def create(self, connection: Connection, name: str, now: datetime) -> Tenant:
+        if not _NAME.fullmatch(name):
+            raise Invalid.field("name", "use 1 to 128 letters, digits, spaces or any of _.@:-")
+        row = TenantRow.new(tenant_id=uuid4(), name=name, created_at=now, stamp=uuid4())
+        wrapped = TenantKeys.generate().wrapped(self._master_key, row.tenant_id)
+        try:
+            statements.insert(connection, [row])
+        except psycopg.errors.UniqueViolation:
+            raise Conflict("A tenant of that name exists already.") from None
+        statements.insert(connection, [TenantKey.new(tenant_id=row.tenant_id, wrapped=wrapped)])
+        return self.load(connection, row.tenant_id)
+
+    def named(self, connection: Connection, name: str) -> Tenant:
+        for row in statements.select(connection, TenantRow, "name = %(name)s", {"name": name}):
+            return self.load(connection, row.tenant_id, row.stamp)
+        raise NotFound("There is no tenant of that name.")
+
+    def all(self, connection: Connection) -> list[Tenant]:
+        rows = statements.select(connection, TenantRow, "true ORDER BY created_at", {})
+        return [self.load(connection, row.tenant_id, row.stamp) for row in rows]
+
+    def load(self, connection: Connection, tenant_id: UUID, stamp: UUID | None = None) -> Tenant:
+        known = self._known.get(tenant_id)
+        if known and known.stamp == stamp:
+            return known
+        params = {"tenant": tenant_id}
+        rows = statements.select(connection, TenantRow, "tenant_id = %(tenant)s", params)
+        if not rows:
+            raise NotFound("The tenant no longer exists.")
+        if not known or known.stamp != rows[0].stamp:
+            known = self._known[tenant_id] = self._build(connection, rows[0])
+        return known
+
+    def _build(self, connection: Connection, row: TenantRow) -> Tenant:
+        params = {"tenant": row.tenant_id}
+        (key,) = statements.select(connection, TenantKey, "tenant_id = %(tenant)s", params)
+        keys = TenantKeys.unwrapped(self._master_key, row.tenant_id, key.wrapped)
+
+        def in_force(kind: str) -> Any:
+            newest = "tenant_id = %(tenant)s AND kind = %(kind)s ORDER BY version DESC LIMIT 1"
+            for found in statements.select(
+                connection, PolicyVersion, newest, {**params, "kind": kind}
+            ):
+                return keys.unseal_setting(found.sealed_document, found.place)
+            return None
+
+        write, retention = in_force("write"), in_force("retention")
+        return Tenant(
+            id=row.tenant_id,
+            name=row.name,
+            stamp=row.stamp,
+            keys=keys,
+            write_policy=shipped_policy("default") if write is None else parse_policy(write),
+            schedule=default_schedule() if retention is None else parse_schedule(retention),
+        )

@@ -1,0 +1,1 @@
+"""The record, outside the database, of what a restore must not undo."""

@@ -1,0 +1,1 @@
+"""Edges from a source to what was made from it."""

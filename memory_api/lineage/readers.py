@@ -1,0 +1,15 @@
+"""Which records a caller may read, whatever their type."""
+
+from collections.abc import Callable, Collection
+
+from memory_api.database.transaction import Transaction
+from memory_api.ids import Ref
+from memory_api.memories import access
+from retention.cascade import NodeType
+
+Reader = Callable[[Transaction, Collection[Ref]], Collection[Ref]]
+
+READABLE: dict[NodeType, Reader] = {
+    "memory": access.readable_memories,
+    "cache": access.with_readable_sources,
+}

@@ -1,0 +1,1 @@
+"""Memories and their revisions: writing, reading, correcting and review."""

@@ -1,0 +1,121 @@
+"""Find memories as the caller may see them. What it may not read is simply not there."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from memory_api.database import statements
+from memory_api.database.transaction import Transaction
+from memory_api.database.visibility import labels_allow, live, readable, unexpired
+from memory_api.errors import NotFound
+from memory_api.identity.caller import Space
+from memory_api.ids import Ref, by_space
+from memory_api.lineage import edges
+from memory_api.memories.tables import Memory, Revision
+from memory_api.owners import spaces
+
+_MEMORY_COLUMNS = len(statements.column_names(Memory))
+
+# The memory's labels govern its history, but a pending change may be tighter still.
+_VERSIONS = f"""
+    SELECT {statements.column_list(Memory, "m")}, {statements.column_list(Revision, "r")}
+    FROM memories m JOIN revisions r ON (r.space, r.record_id) = (m.space, m.id)
+    WHERE {readable("m")} AND {unexpired("r")} AND (r.waiting_since IS NULL OR {labels_allow("r")})
+"""
+
+
+class Version(NamedTuple):
+    """A memory at one of its revisions."""
+
+    memory: Memory
+    revision: Revision
+
+
+def versions(tx: Transaction, where: str, /, **params: Any) -> list[Version]:
+    """`where` names the memory `m` and the revision `r`, and keeps to authorized spaces."""
+    return [
+        Version(
+            statements.from_values(Memory, row[:_MEMORY_COLUMNS]),
+            statements.from_values(Revision, row[_MEMORY_COLUMNS:]),
+        )
+        for row in tx.execute(f"{_VERSIONS} AND {where}", **params)
+    ]
+
+
+def version(tx: Transaction, memory: Memory, number: int | None) -> Version | None:
+    one = "m.space = %(space)s AND m.id = %(id)s AND r.number = %(number)s"
+    return next(iter(versions(tx, one, space=memory.space, id=memory.id, number=number)), None)
+
+
+def current_versions(tx: Transaction, refs: Iterable[Ref]) -> dict[Ref, Version]:
+    """Of memories in spaces that are already authorized."""
+    current = (
+        "m.space = %(space)s AND m.id = ANY(%(ids)s) AND r.record_id = ANY(%(ids)s) "
+        "AND r.number = m.revision"
+    )
+    return {
+        found.memory.ref: found
+        for space, group in by_space(refs).items()
+        for found in versions(tx, current, space=space, ids=[ref.id for ref in group])
+    }
+
+
+def load(tx: Transaction, ref: Ref, *, to_change: bool = False) -> tuple[Space, Memory]:
+    space = spaces.authorize(tx, ref.space)
+    if to_change:
+        tx.lock([space.id])
+    memory = _matching(tx, [ref], readable("t")).get(ref)
+    if memory is None:
+        raise NotFound
+    return space, memory
+
+
+def readable_memories(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Memory]:
+    if not refs:
+        return {}
+    reach = spaces.in_reach(tx, {ref.space for ref in refs})
+    return _matching(tx, [ref for ref in refs if ref.space in reach], readable("t"))
+
+
+def live_memories(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Memory]:
+    """Whoever may read them: for inheritance and cascades, never for a reply."""
+    if not refs:
+        return {}
+    with tx.tenant_wide():
+        return _matching(tx, refs, live("t"))
+
+
+def parse_ids(public_ids: Iterable[str], field: str) -> list[Ref]:
+    try:
+        return [Ref.parse(public_id, "mem") for public_id in dict.fromkeys(public_ids)]
+    except NotFound:
+        raise _no_such_memory(field) from None
+
+
+def all_of(found: Mapping[Ref, Memory], refs: Iterable[Ref], field: str) -> list[Memory]:
+    try:
+        return [found[ref] for ref in refs]
+    except KeyError:
+        raise _no_such_memory(field) from None
+
+
+def with_readable_sources(tx: Transaction, copies: Collection[Ref]) -> set[Ref]:
+    """The cache entries or contexts in reach, all of whose sources the caller can read now."""
+    reach = spaces.in_reach(tx, {copy.space for copy in copies})
+    links = [link for link in edges.into(tx, copies) if link.source_type == "memory"]
+    visible = readable_memories(tx, {link.source for link in links})
+    barred = {link.ref for link in links if link.source not in visible}
+    return {copy for copy in copies if copy.space in reach and copy not in barred}
+
+
+def _matching(tx: Transaction, refs: Iterable[Ref], condition: str) -> dict[Ref, Memory]:
+    where = f"space = %(space)s AND id = ANY(%(ids)s) AND {condition}"
+    return {
+        memory.ref: memory
+        for space, group in by_space(refs).items()
+        for memory in tx.select(Memory, where, space=space, ids=[ref.id for ref in group])
+    }
+
+
+def _no_such_memory(field: str) -> NotFound:
+    cause = "names a memory that does not exist, or that this key cannot read"
+    return NotFound(f"{field}: {cause}", errors=[{"field": field, "cause": cause}])

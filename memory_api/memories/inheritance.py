@@ -1,0 +1,70 @@
+"""Keep derived memories within their sources' labels and expiry, when those change."""
+
+from collections.abc import Iterable
+
+from memory_api.database.transaction import Transaction
+from memory_api.database.visibility import unexpired
+from memory_api.identity.caller import Space
+from memory_api.ids import Ref
+from memory_api.lineage import edges
+from memory_api.memories import access, deadlines
+from memory_api.memories.tables import Memory, Revision, label_columns
+from memory_api.owners import spaces
+from retention.schedule import earliest
+
+
+def pass_on(tx: Transaction, changed: Iterable[Ref]) -> None:
+    """Call under the lock of the changed memories' spaces."""
+    level = set(changed)
+    while level:
+        heirs = {link.ref for link in edges.out_of(tx, level) if link.record_type == "memory"}
+        if not heirs:
+            return
+        tx.lock({heir.space for heir in heirs})
+        owners = spaces.named(tx, {heir.space for heir in heirs})
+        with tx.tenant_wide():
+            level = {
+                ref
+                for ref, memory in access.live_memories(tx, heirs).items()
+                if _follow_sources(tx, owners[ref.space], memory)
+            }
+
+
+def _follow_sources(tx: Transaction, space: Space, memory: Memory) -> bool:
+    """Whether the memory now passes on anything else than before."""
+    links = [link for link in edges.into(tx, [memory.ref]) if link.source_type == "memory"]
+    sources = access.live_memories(tx, {link.source for link in links})
+    own = f"space = %(space)s AND record_id = %(id)s AND {unexpired('t')}"
+    revisions = tx.select(Revision, own, space=memory.space, id=memory.id)
+
+    def sources_of(number: int) -> list[Memory]:
+        return [sources[e.source] for e in links if e.revision == number and e.source in sources]
+
+    # The memory's labels govern its history, so they answer to the sources of that too.
+    served = [r for r in revisions if not r.waiting_since or r.number == memory.revision]
+    labels = memory.labels(tx.keys).within(
+        source.labels(tx.keys) for revision in served for source in sources_of(revision.number)
+    )
+    followed = memory.changed(**label_columns(tx.keys, labels))
+    for revision in revisions:
+        its_sources = sources_of(revision.number)
+        its_labels = revision.labels(tx.keys).within(
+            [labels, *(source.labels(tx.keys) for source in its_sources)]
+        )
+        columns = label_columns(tx.keys, its_labels)
+        # An expiry once reached is final, even if the source that set it is gone by now.
+        if not revision.inherited_expiry or revision.inherited_expiry > tx.now:
+            columns["inherited_expiry"] = earliest(*(s.expires_at for s in its_sources))
+        updated = revision.changed(**columns)
+        if revision.number == memory.revision:
+            followed = followed.changed(inherited_expiry=updated.inherited_expiry)
+        else:
+            columns["expires_at"] = deadlines.of_revision(tx, space, updated)
+        tx.update(revision, **columns)
+    due = deadlines.of_memory(tx, space, followed)
+    return passes_on_differently(memory, tx.update(memory, **followed.description(), **due))
+
+
+def passes_on_differently(before: Memory, after: Memory) -> bool:
+    inherited = ("readers", "purposes", "sensitivity", "expires_at")
+    return any(getattr(before, name) != getattr(after, name) for name in inherited)

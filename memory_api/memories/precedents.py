@@ -1,0 +1,60 @@
+"""What a write may run into: an erased origin, an equal memory, or the holder of its slot."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from memory_api.database.transaction import Transaction
+from memory_api.erasure import origins
+from memory_api.memories import access, payload
+from memory_api.memories.access import Version
+from memory_api.memories.payload import Fields
+
+_KNOWN_FINGERPRINTS = """
+    SELECT fingerprint FROM revisions WHERE space = %(space)s AND fingerprint = ANY(%(wanted)s)
+"""
+_EQUAL = """
+    m.space = %(space)s AND r.fingerprint = %(fingerprint)s
+    AND r.number IN (m.revision, m.pending_revision) ORDER BY m.id
+"""
+_IN_SLOT = """
+    m.space = %(space)s AND m.key_hash = %(key)s AND m.namespace_hashes = %(namespace)s::bigint[]
+    AND r.number = m.revision ORDER BY m.id DESC LIMIT 1
+"""
+
+
+class Precedents:
+    """For the writes of one request to one locked space.
+
+    Most writes are new, and one query for the whole batch shows that.
+    """
+
+    def __init__(
+        self, tx: Transaction, space: UUID, writes: Sequence[tuple[bytes, str | None]]
+    ) -> None:
+        """`writes` holds the fingerprint and origin of each."""
+        self._tx = tx
+        self._space = space
+        wanted = [fingerprint for fingerprint, _ in writes]
+        self._known = {
+            row[0] for row in tx.execute(_KNOWN_FINGERPRINTS, space=space, wanted=wanted)
+        }
+        self.erased_origins = origins.erased(tx, space, {origin for _, origin in writes if origin})
+
+    def with_fingerprint(self, fingerprint: bytes) -> list[Version]:
+        if fingerprint not in self._known:
+            self._known.add(fingerprint)  # For a repeat later in the batch.
+            return []
+        return access.versions(self._tx, _EQUAL, space=self._space, fingerprint=fingerprint)
+
+    def slot_holder(self, fields: Fields) -> Version | None:
+        if fields["key"] is None:
+            return None
+        keys = self._tx.keys
+        found = access.versions(
+            self._tx,
+            _IN_SLOT,
+            space=self._space,
+            key=payload.key_hash(keys, self._space, fields["key"]),
+            namespace=payload.namespace_hashes(keys, self._space, fields["namespace"]),
+        )
+        return next(iter(found), None)

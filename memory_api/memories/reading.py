@@ -1,0 +1,113 @@
+"""Read one memory, its history, or a list."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from memory_api.database.transaction import Transaction
+from memory_api.errors import Invalid, NotFound
+from memory_api.identity.caller import Caller
+from memory_api.ids import Ref
+from memory_api.memories import access, payload, usage, views
+from memory_api.memories.schemas import MemoryView
+from memory_api.memories.tables import Kind, Status
+from memory_api.owners import spaces
+from memory_api.steward import Steward
+from memory_api.web.paging import Page, PageRequest
+
+_CURRENT_THEN = "r.active_from <= %(as_of)s AND coalesce(r.active_until > %(as_of)s, true)"
+
+
+@dataclass(frozen=True)
+class Listing:
+    owner: str | None = None
+    key: str | None = None
+    kind: Kind | None = None
+    tag: str | None = None
+    status: Status = "active"
+    as_of: datetime | None = None
+
+
+def get(steward: Steward, caller: Caller, memory_id: str) -> MemoryView:
+    with steward.transaction(caller) as tx:
+        space, memory = access.load(tx, Ref.parse(memory_id, "mem"))
+        usage.note_use(tx, {space.id: space}, [memory])
+        version = access.current_versions(tx, [memory.ref]).get(memory.ref)
+        if version is None:
+            raise NotFound
+        tx.audit("memory.read", [memory_id])
+        return views.view(tx, space, version)
+
+
+def history(
+    steward: Steward, caller: Caller, memory_id: str, page: PageRequest
+) -> Page[MemoryView]:
+    """Newest first."""
+    after, params = page.after(number=int)
+    with steward.transaction(caller) as tx:
+        space, memory = access.load(tx, Ref.parse(memory_id, "mem"))
+        where = f"m.space = %(space)s AND m.id = %(id)s AND {after}"
+        found = access.versions(tx, where, space=memory.space, id=memory.id, **params)
+        shown, cursor = page.cut(found, lambda version: [version.revision.number])
+        tx.audit("memory.history", [memory_id])
+        return Page(items=views.views(tx, {space.id: space}, shown), next_cursor=cursor)
+
+
+def list_memories(
+    steward: Steward, caller: Caller, listing: Listing, page: PageRequest
+) -> Page[MemoryView]:
+    """Newest first. With no owner, from all in the caller's reach."""
+    if listing.as_of and listing.status == "pending":
+        raise Invalid.field("as_of", "lists active revisions only")
+    sort: dict[str, Any] = {"m.id": int, "m.space": UUID}
+    after, position = page.after(**sort)
+    with steward.transaction(caller) as tx:
+        if listing.owner is None:
+            reach = spaces.admit_whole_reach(tx)
+        else:
+            tx.admit(reach := [caller.space_to_read(listing.owner).id])
+        conditions, params = _conditions(tx, listing, reach)
+        found = access.versions(tx, " AND ".join([*conditions, after]), **params, **position)
+        shown, cursor = page.cut(found, lambda version: [version.memory.id, version.memory.space])
+        items = views.views(tx, spaces.named(tx, (v.memory.space for v in shown)), shown)
+        tx.audit("memory.list", (item.id for item in items))
+    return Page(items=items, next_cursor=cursor)
+
+
+def list_reviews(
+    steward: Steward, caller: Caller, owner: str | None, page: PageRequest
+) -> Page[MemoryView]:
+    """The revisions that wait for this caller's decision."""
+    caller.require_role("admin", "user")
+    if not caller.is_admin:
+        owner = caller.space_to_write(owner or caller.grant.principal).owner
+    return list_memories(steward, caller, Listing(owner=owner, status="pending"), page)
+
+
+def _conditions(
+    tx: Transaction, listing: Listing, reach: list[UUID] | None
+) -> tuple[list[str], dict[str, Any]]:
+    params: dict[str, Any] = {**vars(listing), "spaces": reach, "space": reach and reach[0]}
+    if reach is None:
+        conditions = ["m.tenant_id = %(tenant)s"]
+    else:
+        conditions = ["m.space = %(space)s" if len(reach) == 1 else "m.space = ANY(%(spaces)s)"]
+    if listing.as_of:
+        conditions.append(_CURRENT_THEN)
+    elif listing.status == "pending":
+        conditions.append("m.pending_revision IS NOT NULL AND r.number = m.pending_revision")
+    else:
+        conditions.append("m.status = 'active' AND r.number = m.revision")
+    if listing.kind:
+        conditions.append("r.kind = %(kind)s")
+    if listing.tag:
+        conditions.append("%(tag)s = ANY(r.tags)")
+    if listing.key:
+        if reach is None:
+            every = "SELECT space FROM owners WHERE tenant_id = %(tenant)s"
+            reach = [row[0] for row in tx.execute(every)]
+        params["keys"] = [payload.key_hash(tx.keys, space, listing.key) for space in reach]
+        is_current = listing.status == "active" and not listing.as_of
+        conditions.append(f"{'m' if is_current else 'r'}.key_hash = ANY(%(keys)s::bigint[])")
+    return conditions, params

@@ -1,0 +1,140 @@
+"""Approve, reject and confirm: the decisions of an owner or an admin."""
+
+from collections.abc import Callable
+from typing import Any
+
+from memory_api.database.transaction import Transaction
+from memory_api.erasure import completion
+from memory_api.erasure.disposal import discard
+from memory_api.errors import Conflict, Forbidden, StaleRevision
+from memory_api.idempotency import replays
+from memory_api.identity.caller import Caller, Space
+from memory_api.ids import Ref
+from memory_api.lineage.graph import memory_node, plan_cascade
+from memory_api.memories import access, inheritance, succession, views, writing
+from memory_api.memories.access import Version
+from memory_api.memories.schemas import MemoryView, Rejection
+from memory_api.memories.tables import Memory, Revision
+from memory_api.sealing.records import reseal, unseal
+from memory_api.steward import Steward
+from retention.cascade import Event, Node
+
+_EARLIER_CHANGE = """
+    m.space = %(space)s AND m.id = %(id)s AND r.waiting_since IS NOT NULL
+    AND r.number < %(rejected)s
+    AND r.number > coalesce((
+        SELECT max(number) FROM revisions
+        WHERE space = %(space)s AND record_id = %(id)s AND waiting_since IS NULL
+    ), 0)
+    ORDER BY r.number DESC LIMIT 1
+"""
+
+
+def approve(steward: Steward, caller: Caller, memory_id: str, number: int | None) -> MemoryView:
+    return _decide(steward, caller, memory_id, number, "memory.approve", _approve)
+
+
+def confirm(steward: Steward, caller: Caller, memory_id: str, number: int | None) -> MemoryView:
+    """Vouch for the current revision. If that one is pending, this approves it."""
+    return _decide(steward, caller, memory_id, number, "memory.confirm", _confirm)
+
+
+def reject(steward: Steward, caller: Caller, memory_id: str, number: int | None) -> Rejection:
+    def perform() -> Rejection:
+        with steward.transaction(caller) as tx:
+            space, memory = _load_for_decision(tx, memory_id)
+            rejected = _waiting(tx, memory, number).number
+            remains = _reject(tx, space, memory, rejected)
+            tx.audit("memory.reject", [memory_id], revision=rejected)
+            replays.save(tx, [rejected, remains and remains.revision.number])
+            shown = remains and views.view(tx, space, remains)
+        return Rejection(id=memory_id, revision=rejected, memory=shown or None)
+
+    def replay(tx: Transaction, saved: list[Any]) -> Rejection:
+        rejected, remains = saved
+        shown = remains and writing.reread(tx, memory_id, remains)
+        return Rejection(id=memory_id, revision=rejected, memory=shown)
+
+    return replays.once(steward, caller, perform, replay)
+
+
+def _decide(
+    steward: Steward,
+    caller: Caller,
+    memory_id: str,
+    number: int | None,
+    action: str,
+    decision: Callable[[Transaction, Space, Memory, int | None], Version],
+) -> MemoryView:
+    def perform() -> MemoryView:
+        with steward.transaction(caller) as tx:
+            space, memory = _load_for_decision(tx, memory_id)
+            shown = views.view(tx, space, decision(tx, space, memory, number))
+            tx.audit(action, [memory_id], revision=shown.revision)
+            replays.save(tx, shown.revision)
+        completion.finish_begun(steward, tx)
+        return shown
+
+    return replays.once(
+        steward, caller, perform, lambda tx, saved: writing.reread(tx, memory_id, saved)
+    )
+
+
+def _load_for_decision(tx: Transaction, memory_id: str) -> tuple[Space, Memory]:
+    space, memory = access.load(tx, Ref.parse(memory_id, "mem"), to_change=True)
+    if not tx.caller.grant.governs(space.owner):
+        raise Forbidden("Only the memory's owner or an admin may approve, reject or confirm it.")
+    return space, memory
+
+
+def _waiting(tx: Transaction, memory: Memory, number: int | None) -> Revision:
+    if number not in (None, memory.pending_revision):
+        raise StaleRevision
+    version = access.version(tx, memory, memory.pending_revision)
+    if version is None:
+        raise Conflict("No revision of this memory waits for review.", code="nothing_pending")
+    return version.revision
+
+
+def _approve(tx: Transaction, space: Space, memory: Memory, number: int | None) -> Version:
+    waiting = _waiting(tx, memory, number)
+    approved = tx.update(
+        _vouched_for(tx, waiting),
+        waiting_since=None,
+        active_from=waiting.active_from or tx.now,
+        active_until=None,
+    )
+    return succession.make_current(tx, space, memory, approved)
+
+
+def _confirm(tx: Transaction, space: Space, memory: Memory, number: int | None) -> Version:
+    if memory.status == "pending":
+        return _approve(tx, space, memory, number)
+    if number not in (None, memory.revision):
+        raise StaleRevision
+    revision = _vouched_for(tx, succession.stored_revision(tx, memory.ref, memory.revision))
+    confirmed = succession.describe(tx, space, memory, revision)
+    if inheritance.passes_on_differently(memory, confirmed):
+        inheritance.pass_on(tx, [memory.ref])
+    return Version(confirmed, revision)
+
+
+def _vouched_for(tx: Transaction, revision: Revision) -> Revision:
+    payload = {**unseal(tx, revision), "confirmed_by": tx.caller.grant.principal}
+    return tx.update(revision, trust="confirmed", sealed=reseal(tx, revision, payload))
+
+
+def _reject(tx: Transaction, space: Space, memory: Memory, rejected: int) -> Version | None:
+    """What remains of the memory. A change that the rejected one had overtaken waits again."""
+    params = {"space": memory.space, "id": memory.id, "rejected": rejected}
+    earlier = next(iter(access.versions(tx, _EARLIER_CHANGE, **params)), None)
+    doomed = Node("revision", *memory.ref, rejected)
+    if memory.status == "active":
+        tx.update(memory, pending_revision=earlier and earlier.revision.number)
+    elif earlier:
+        succession.make_current(tx, space, memory, earlier.revision)
+    else:
+        doomed = memory_node(memory.space, memory.id, memory.kind)
+    # It was never approved, so it goes as an expired one would: runs are left as they are.
+    discard(tx, plan_cascade(tx, Event.EXPIRED, [doomed]).destroy)
+    return access.current_versions(tx, [memory.ref]).get(memory.ref)

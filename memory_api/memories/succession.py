@@ -1,0 +1,94 @@
+"""Make a revision the current one, and carry that through to what was made from the memory."""
+
+from memory_api.database.transaction import Transaction
+from memory_api.erasure import acceptance
+from memory_api.erasure.disposal import discard
+from memory_api.identity.caller import Space
+from memory_api.ids import Ref
+from memory_api.lineage.graph import memory_node, plan_cascade
+from memory_api.memories import access, deadlines, inheritance
+from memory_api.memories.access import Version
+from memory_api.memories.payload import Payload
+from memory_api.memories.tables import Memory, Revision, label_columns
+from memory_api.owners import spaces
+from memory_api.recall import index
+from memory_api.sealing.records import reseal, unseal_intact
+from retention.cascade import Event, Node
+
+_SOURCE_CORRECTED = {
+    "rule": "source_corrected",
+    "action": "review",
+    "detail": "A memory that this was derived from has been corrected.",
+}
+
+
+def make_current(tx: Transaction, space: Space, memory: Memory, revision: Revision) -> Version:
+    """`revision` is stored already. It may be pending only if the memory is."""
+    with tx.tenant_wide():
+        if memory.revision != revision.number:
+            _supersede(tx, space, memory)
+        revision = tx.update(revision, expires_at=None)
+        updated = describe(tx, space, memory, revision)
+        if not revision.waiting_since:
+            index.drop_revisions_before(tx, memory.ref, revision.number)
+        if memory.labels(tx.keys).loosen(labels := updated.labels(tx.keys)):
+            tx.write_to_ledger("labels", memory=memory.ref, **label_columns(tx.keys, labels))
+        if updated.changed_at != memory.changed_at:
+            _cascade_correction(tx, memory)
+        if inheritance.passes_on_differently(memory, updated):
+            inheritance.pass_on(tx, [memory.ref])
+        if revision.purges_history and not revision.waiting_since:
+            acceptance.purge_history(tx, updated)
+    return Version(updated, revision)
+
+
+def describe(tx: Transaction, space: Space, memory: Memory, revision: Revision) -> Memory:
+    """Bring the memory's row in line with the revision that is to be its current one."""
+    waiting = memory.pending_revision
+    columns = {
+        **revision.description(),
+        "status": revision.status,
+        "revision": revision.number,
+        "last_revision": max(memory.last_revision, revision.number),
+        "updated_at": tx.now,
+        # A change that waits stays in the queue only if it was made after this revision.
+        "pending_revision": revision.number
+        if revision.waiting_since
+        else (waiting if waiting and waiting > revision.number else None),
+    }
+    return tx.update(memory, **columns, **deadlines.of_memory(tx, space, memory.changed(**columns)))
+
+
+def stored_revision(tx: Transaction, ref: Ref, number: int) -> Revision:
+    one = "space = %(space)s AND record_id = %(id)s AND number = %(number)s"
+    (revision,) = tx.select(Revision, one, space=ref.space, id=ref.id, number=number)
+    return revision
+
+
+def _supersede(tx: Transaction, space: Space, memory: Memory) -> None:
+    old = stored_revision(tx, memory.ref, memory.revision)
+    ended = old.changed(active_until=old.active_until if old.waiting_since else tx.now)
+    expires_at = deadlines.of_revision(tx, space, ended)
+    tx.update(old, active_until=ended.active_until, expires_at=expires_at)
+
+
+def _cascade_correction(tx: Transaction, memory: Memory) -> None:
+    root = memory_node(memory.space, memory.id, memory.kind)
+    plan = plan_cascade(tx, Event.CORRECTED, [root])
+    _send_to_review(tx, {node for node in plan.review if node[1:3] != root[1:3]})
+    discard(tx, {node for node in plan.destroy if node[1:3] != root[1:3]})
+
+
+def _send_to_review(tx: Transaction, nodes: set[Node]) -> None:
+    derived = access.live_memories(tx, [Ref(node.space, node.id) for node in nodes])
+    owners = spaces.named(tx, {ref.space for ref in derived}) if derived else {}
+    for memory in derived.values():
+        if memory.status == "pending":
+            continue
+        revision = stored_revision(tx, memory.ref, memory.revision)
+        payload: Payload
+        for _, payload in unseal_intact(tx, [revision]):
+            noted = {**payload, "reasons": [*payload["reasons"], _SOURCE_CORRECTED]}
+            revision = tx.update(revision, sealed=reseal(tx, revision, noted))
+        revision = tx.update(revision, waiting_since=tx.now, active_until=tx.now)
+        describe(tx, owners[memory.space], memory, revision)

@@ -1,0 +1,71 @@
+"""Unseal memories for a reply."""
+
+from collections.abc import Mapping, Sequence
+from uuid import UUID
+
+from memory_api.database.transaction import Transaction
+from memory_api.errors import Damaged
+from memory_api.identity.caller import Space
+from memory_api.ids import Ref
+from memory_api.memories import access
+from memory_api.memories.access import Version
+from memory_api.memories.payload import Payload
+from memory_api.memories.schemas import MemoryView
+from memory_api.sealing.records import unseal_intact
+from retention.schedule import earliest
+
+
+def view(tx: Transaction, space: Space, version: Version) -> MemoryView:
+    for shown in views(tx, {space.id: space}, [version]):
+        return shown
+    raise Damaged
+
+
+def views(
+    tx: Transaction, spaces: Mapping[UUID, Space], versions: Sequence[Version]
+) -> list[MemoryView]:
+    """In the same order, less any that are damaged."""
+    memories = {version.memory.ref: version.memory for version in versions}
+    opened = unseal_intact(tx, [version.revision for version in versions])
+    visible = _visible_sources(tx, [payload for _, payload in opened])
+    for _, payload in opened:
+        payload["derived_from"] = [id_ for id_ in payload["derived_from"] if id_ in visible]
+    return [
+        render(tx, spaces[revision.space], Version(memories[revision.ref], revision), payload)
+        for revision, payload in opened
+        if revision.space in spaces
+    ]
+
+
+def render(tx: Transaction, space: Space, version: Version, payload: Payload) -> MemoryView:
+    memory, revision = version
+    is_current = revision.number == memory.revision
+    labels = (revision if revision.waiting_since else memory).labels(tx.keys)
+    # Each model takes the names that it declares, and ignores the rest.
+    sealed = {**payload, **payload["fields"]}
+    return MemoryView.model_validate(
+        {
+            **sealed,
+            **vars(labels),
+            "id": memory.ref.public("mem"),
+            "revision": revision.number,
+            "owner": space.owner,
+            "kind": revision.kind,
+            "provenance": {**sealed, "source": revision.source},
+            "status": revision.status,
+            "trust": revision.trust,
+            "pending_revision": memory.pending_revision,
+            "outcome_score": memory.outcome_score,
+            "observed_at": revision.observed_at,
+            "created_at": memory.created_at,
+            "updated_at": memory.updated_at if is_current else revision.created_at,
+            "superseded_at": None if is_current else revision.active_until,
+            "review_at": memory.review_at if is_current else None,
+            "expires_at": earliest(memory.expires_at, revision.expires_at),
+        }
+    )
+
+
+def _visible_sources(tx: Transaction, payloads: Sequence[Payload]) -> set[str]:
+    refs = {Ref.parse(id_, "mem") for payload in payloads for id_ in payload["derived_from"]}
+    return {ref.public("mem") for ref in access.readable_memories(tx, refs)}

@@ -1,0 +1,139 @@
+"""Write and correct memories. Every door comes through here, and so through the write policy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from memory_api.database.transaction import Transaction
+from memory_api.erasure import completion
+from memory_api.errors import Gone, Invalid, StaleRevision
+from memory_api.idempotency import replays
+from memory_api.identity.caller import Caller
+from memory_api.ids import Ref
+from memory_api.memories import access, drafts, payload, storing, views
+from memory_api.memories.drafts import Amendment, Draft
+from memory_api.memories.payload import Payload
+from memory_api.memories.schemas import (
+    MemoryChange,
+    MemoryFields,
+    MemoryView,
+    MemoryWrite,
+    ProvenanceIn,
+    WriteResult,
+)
+from memory_api.memories.tables import Revision
+from memory_api.sealing.records import unseal
+from memory_api.steward import Steward
+from memory_api.web.fields import check_count
+
+_PROVENANCE_FIELDS = ("ref", "speaker", "episode", "origin")
+
+
+def write_one(steward: Steward, caller: Caller, memory: MemoryWrite) -> WriteResult:
+    return write(steward, caller, lambda: [drafts.from_write(steward, caller, memory)])[0]
+
+
+def write_batch(
+    steward: Steward, caller: Caller, memories: Sequence[MemoryWrite]
+) -> list[WriteResult]:
+    check_count("memories", len(memories), steward.settings.max_batch_items)
+
+    def drafted() -> list[Draft]:
+        return [
+            drafts.from_write(steward, caller, memory, f"memories[{position}].")
+            for position, memory in enumerate(memories)
+        ]
+
+    return write(steward, caller, drafted)
+
+
+def write(
+    steward: Steward,
+    caller: Caller,
+    drafted: Callable[[], Sequence[Draft]],
+    guard: Callable[[Transaction], None] | None = None,
+) -> list[WriteResult]:
+    """All of the drafts or none. `guard` runs under the locks, and may raise to stop the write."""
+
+    def perform() -> list[WriteResult]:
+        screened = drafts.screen(steward, caller, drafted())
+        with steward.transaction(caller) as tx:
+            if guard:
+                storing.lock_for(tx, screened)
+                guard(tx)
+            results = storing.store(tx, screened)
+            replays.save(tx, [_without_content(result) for result in results])
+        completion.finish_begun(steward, tx)
+        return results
+
+    return replays.once(steward, caller, perform, _replayed)
+
+
+def change(steward: Steward, caller: Caller, memory_id: str, patch: MemoryChange) -> WriteResult:
+    return write(steward, caller, lambda: [_amended(steward, caller, memory_id, patch)])[0]
+
+
+def reread(tx: Transaction, memory_id: str, number: int) -> MemoryView:
+    """The result of an earlier request, under today's permissions."""
+    ref = Ref.parse(memory_id, "mem")
+    if not access.live_memories(tx, [ref]):
+        raise Gone
+    space, memory = access.load(tx, ref)
+    version = access.version(tx, memory, number)
+    if version is None:
+        raise Gone
+    tx.audit("memory.read", [memory_id])
+    return views.view(tx, space, version)
+
+
+def _amended(steward: Steward, caller: Caller, memory_id: str, patch: MemoryChange) -> Draft:
+    with steward.transaction(caller) as tx:
+        space, memory = access.load(tx, Ref.parse(memory_id, "mem"))
+        caller.space_to_write(space.owner)
+        is_current = patch.expected_revision in (memory.revision, memory.pending_revision)
+        base = access.version(tx, memory, patch.expected_revision) if is_current else None
+        if base is None:
+            raise StaleRevision(current_revision=memory.revision)
+        earlier: Payload = unseal(tx, base.revision)
+    draft = drafts.from_fields(steward, caller, space, _merged(patch, base.revision, earlier))
+    if memory.ref in draft.sources:
+        raise Invalid.field("provenance.derived_from", "a memory cannot be derived from itself")
+    claims_source = patch.provenance.source is not None and not caller.grant.is_token
+    keeps_source = payload.same_words(draft.fields, earlier["fields"]) and not claims_source
+    keeps_expiry = not {"expires_at", "ttl_seconds"} & patch.model_fields_set
+    return replace(
+        draft,
+        source=base.revision.source if keeps_source else draft.source,
+        expires_at=base.revision.asked_expiry if keeps_expiry else draft.expires_at,
+        observed_at=draft.observed_at or base.revision.observed_at,
+        amendment=Amendment(memory.ref, base.revision.number, earlier, patch.purge_history),
+    )
+
+
+def _merged(patch: MemoryChange, revision: Revision, earlier: Payload) -> MemoryFields:
+    """The patch over the revision. Labels carry over later, under the lock."""
+    fields: dict[str, Any] = dict(earlier["fields"])
+    provenance = {name: fields.pop(name) for name in _PROVENANCE_FIELDS}
+    provenance |= {n: getattr(patch.provenance, n) for n in patch.provenance.model_fields_set}
+    fields |= {"kind": revision.kind, "index": earlier["index"]}
+    fields |= {n: getattr(patch, n) for n in patch.model_fields_set & {*MemoryFields.model_fields}}
+    fields["provenance"] = ProvenanceIn.model_construct(**provenance)
+    return MemoryFields.model_construct(**fields)
+
+
+def _without_content(result: WriteResult) -> dict[str, Any]:
+    return result.model_dump(
+        include={"outcome": True, "reasons": True, "memory": {"id", "revision"}}
+    )
+
+
+def _replayed(tx: Transaction, saved: list[dict[str, Any]]) -> list[WriteResult]:
+    return [
+        WriteResult(
+            outcome=result["outcome"],
+            reasons=result["reasons"],
+            memory=result["memory"]
+            and reread(tx, result["memory"]["id"], result["memory"]["revision"]),
+        )
+        for result in saved
+    ]

@@ -1,0 +1,41 @@
+"""An admin's list of the owners for whom anything is kept."""
+
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from memory_api.database.registry import RECORD_TABLES
+from memory_api.database.visibility import live
+from memory_api.identity.caller import Caller
+from memory_api.owners import spaces
+from memory_api.owners.tables import Owner
+from memory_api.steward import Steward
+from memory_api.web.paging import Page, PageRequest
+
+_HAS_LIVE_RECORD = " OR ".join(
+    f"EXISTS (SELECT FROM {table.__table__.name} r WHERE r.space = t.space AND {live('r')})"
+    for table in RECORD_TABLES.values()
+)
+_COUNT_MEMORIES = f"""
+    SELECT space, count(*) FROM memories m
+    WHERE space = ANY(%(spaces)s) AND {live("m")} GROUP BY space
+"""
+
+
+class OwnerSummary(BaseModel):
+    owner: str
+    memories: int
+
+
+def list_owners(steward: Steward, caller: Caller, page: PageRequest) -> Page[OwnerSummary]:
+    caller.require_role("admin")
+    after, params = page.after(ascending=True, space=UUID)
+    with steward.transaction(caller) as tx:
+        tx.admit(None)
+        where = f"tenant_id = %(tenant)s AND ({_HAS_LIVE_RECORD}) AND {after}"
+        rows, cursor = page.cut(tx.select(Owner, where, **params), lambda row: [row.space])
+        found = spaces.opened(tx, list(rows))
+        counts = dict(tx.execute(_COUNT_MEMORIES, spaces=list(found)).fetchall())
+        tx.audit("owner.list", owners=len(found))
+    items = [OwnerSummary(owner=s.owner, memories=counts.get(s.id, 0)) for s in found.values()]
+    return Page(items=items, next_cursor=cursor)

@@ -1,0 +1,44 @@
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from memory_api.memories.schemas import MemoryView, Namespace, RecordId
+from memory_api.memories.tables import Kind
+from memory_api.recall import matching
+from memory_api.web.fields import Label, Name, Strict, Time
+from policies.access import Source
+
+Conditions = Annotated[dict[str, Any], AfterValidator(matching.checked)]
+
+
+class SearchFilter(Strict):
+    """A memory must meet every field. A list is met by any of its items."""
+
+    kinds: list[Kind] | None = Field(default=None, min_length=1, max_length=100)
+    tags: list[Label] | None = Field(default=None, min_length=1, max_length=100)
+    sources: list[Source] | None = Field(default=None, min_length=1, max_length=100)
+    observed_after: Time | None = Field(default=None, description="At or after.")
+    observed_before: Time | None = None
+    min_outcome_score: float | None = Field(default=None, ge=0, le=1)
+    metadata: Conditions | None = None
+
+
+class SearchRequest(Strict):
+    query: str | None = Field(default=None, description="Without one, the newest come first.")
+    owners: list[Name] = Field(min_length=1)
+    limit: int = Field(default=10, ge=1)
+    offset: int = Field(default=0, ge=0, lt=2**31)
+    filter: SearchFilter | None = None
+    namespace_prefix: Namespace | None = None
+    asked_at: Time | None = None
+    run_id: RecordId | None = None
+    rerank: bool = False
+
+
+class SearchResult(BaseModel):
+    memory: MemoryView
+    score: float | None = Field(description="Comparable within one search. Null with no query.")
+
+
+class SearchResults(BaseModel):
+    results: list[SearchResult]

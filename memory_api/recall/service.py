@@ -1,0 +1,148 @@
+"""Search: rank what the caller may see, then unseal the best."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from uuid import UUID
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_api.database.transaction import Transaction
+from memory_api.errors import Invalid, SetupError
+from memory_api.identity.caller import Caller, Space
+from memory_api.ids import Ref
+from memory_api.memories import access, usage, views
+from memory_api.memories.schemas import MemoryView
+from memory_api.memories.tables import Memory
+from memory_api.ranking.query import parse_query
+from memory_api.ranking.scoring import RERANK_CANDIDATES, blend, score
+from memory_api.recall import matching, scan
+from memory_api.recall.schemas import SearchRequest
+from memory_api.steward import Steward
+from memory_api.web.fields import check_count, check_size
+
+_Ranking = Iterator[tuple[Ref, float | None]]
+
+_LARGEST_PAGE = 500
+
+
+@dataclass(frozen=True)
+class Hit:
+    space: Space
+    memory: Memory
+    view: MemoryView
+    score: float | None
+
+
+def search(steward: Steward, caller: Caller, request: SearchRequest) -> list[Hit]:
+    def record(tx: Transaction, hits: list[Hit]) -> None:
+        record_reading(tx, "memory.search", hits)
+
+    return find(steward, caller, request, record)
+
+
+def record_reading(tx: Transaction, action: str, hits: Sequence[Hit]) -> None:
+    usage.note_use(tx, {hit.space.id: hit.space for hit in hits}, (hit.memory for hit in hits))
+    tx.audit(action, (hit.view.id for hit in hits))
+
+
+def find(
+    steward: Steward,
+    caller: Caller,
+    request: SearchRequest,
+    record: Callable[[Transaction, list[Hit]], None] | None = None,
+) -> list[Hit]:
+    """Without `record`, the caller must record the reading of whatever it shows."""
+    spaces = _authorized(steward, caller, request)
+    query = request.query
+    vector = None if query is None else steward.embedder.embed_query(query)
+    end = request.offset + request.limit
+    with steward.transaction(caller, *spaces.values()) as tx:
+        ranking = _ranking(tx, list(spaces), request, vector)
+        if not request.rerank:
+            hits = _best(tx, spaces, request, ranking, request.offset, end)
+            if record:
+                record(tx, hits)
+            return hits
+        hits = _best(tx, spaces, request, ranking, 0, max(end, RERANK_CANDIDATES))
+    hits = _reranked(steward, query or "", hits)[request.offset : end]
+    with steward.transaction(caller, *spaces.values()) as tx:
+        # The model is slow enough for an erasure or a correction to have passed meanwhile.
+        current = access.current_versions(tx, (hit.memory.ref for hit in hits))
+        standing = {(ref, version.revision.number) for ref, version in current.items()}
+        hits = [hit for hit in hits if (hit.memory.ref, hit.view.revision) in standing]
+        if record:
+            record(tx, hits)
+    return hits
+
+
+def _authorized(steward: Steward, caller: Caller, request: SearchRequest) -> dict[UUID, Space]:
+    limits = steward.settings
+    check_count("owners", len(request.owners), limits.max_search_owners)
+    check_count("limit", request.limit, limits.max_search_results)
+    if request.query is not None:
+        check_size("query", request.query, limits.max_query_bytes)
+        if not request.query.strip():
+            raise Invalid.field("query", "must not be blank")
+    elif request.rerank:
+        raise Invalid.field("rerank", "needs a query")
+    spaces = [caller.space_to_read(owner, f"owners[{n}]") for n, owner in enumerate(request.owners)]
+    return {space.id: space for space in spaces}
+
+
+def _ranking(
+    tx: Transaction, spaces: list[UUID], request: SearchRequest, vector: NDArray[np.float32] | None
+) -> _Ranking:
+    if request.query is None or vector is None:
+        return ((ref, None) for ref in scan.newest_first(tx, spaces, request))
+    scored = score(
+        parse_query(request.query, request.asked_at or tx.now),
+        [(scan.candidates(tx, s, request, vector), tx.keys.term_hasher(s)) for s in spaces],
+    )
+    ids, scores = (np.concatenate(columns) for columns in zip(*scored, strict=True))
+    space_numbers = np.repeat(np.arange(len(spaces)), [len(found) for found, _ in scored])
+    return (
+        (Ref(spaces[space_numbers[n]], int(ids[n])), float(scores[n]))
+        for n in np.lexsort((-ids, -scores))
+    )
+
+
+def _best(
+    tx: Transaction,
+    spaces: Mapping[UUID, Space],
+    request: SearchRequest,
+    ranking: _Ranking,
+    start: int,
+    end: int,
+) -> list[Hit]:
+    """Unseal down the ranking until enough match, since metadata cannot be filtered in SQL."""
+    conditions = request.filter and request.filter.metadata
+    if not conditions:
+        ranking, start, end = islice(ranking, start, None), 0, end - start
+    hits: list[Hit] = []
+    page_size = min(end, _LARGEST_PAGE)
+    while len(hits) < end and (page := dict(islice(ranking, page_size))):
+        found = access.current_versions(tx, page)
+        active = [
+            found[ref] for ref in page if ref in found and found[ref].memory.status == "active"
+        ]
+        for view in views.views(tx, spaces, active):
+            if not conditions or matching.matches(view.metadata, conditions):
+                ref = Ref.parse(view.id, "mem")
+                hits.append(Hit(spaces[ref.space], found[ref].memory, view, page[ref]))
+        page_size = min(page_size * 4, _LARGEST_PAGE)
+    return hits[start:end]
+
+
+def _reranked(steward: Steward, query: str, hits: list[Hit]) -> list[Hit]:
+    try:
+        reranker = steward.reranker
+    except SetupError as error:
+        raise Invalid.field("rerank", str(error)) from None
+    top, rest = hits[:RERANK_CANDIDATES], hits[RERANK_CANDIDATES:]
+    if not top:
+        return hits
+    opinions = reranker.score(query, [hit.view.content for hit in top])
+    scores = blend([hit.score or 0.0 for hit in top], opinions)
+    return [replace(top[n], score=float(scores[n])) for n in np.argsort(-scores)] + rest

@@ -1,0 +1,1 @@
+"""Keys, and the sealing of everything that can hold a person's words."""

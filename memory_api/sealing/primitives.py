@@ -1,0 +1,78 @@
+"""The one module that touches cryptographic primitives."""
+
+import base64
+import hashlib
+import hmac
+import secrets
+from collections.abc import Sequence
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM, AESSIV
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+KEY_BYTES = 32
+
+_FORMAT = b"\x01"
+_NONCE_BYTES = 12
+
+
+class BrokenSeal(Exception):
+    """The ciphertext was changed, moved to another place, or sealed under another key."""
+
+
+def new_key() -> bytes:
+    return secrets.token_bytes(KEY_BYTES)
+
+
+def derive(key: bytes, purpose: str, length: int = KEY_BYTES) -> bytes:
+    return HKDF(hashes.SHA256(), length, None, f"memsteward/{purpose}".encode()).derive(key)
+
+
+def seal(key: bytes, plaintext: bytes, place: bytes) -> bytes:
+    """Format byte, nonce, then AES-256-GCM. It opens only for the same `place`."""
+    nonce = secrets.token_bytes(_NONCE_BYTES)
+    return _FORMAT + nonce + AESGCM(key).encrypt(nonce, plaintext, _FORMAT + place)
+
+
+def unseal(key: bytes, sealed: bytes, place: bytes) -> bytes:
+    if sealed[:1] != _FORMAT:
+        raise BrokenSeal
+    nonce, ciphertext = sealed[1 : 1 + _NONCE_BYTES], sealed[1 + _NONCE_BYTES :]
+    try:
+        return AESGCM(key).decrypt(nonce, ciphertext, _FORMAT + place)
+    except (InvalidTag, ValueError):
+        raise BrokenSeal from None
+
+
+def keyed_hash(key: bytes, data: bytes) -> bytes:
+    return hmac.digest(key, data, "sha256")
+
+
+def short_hashes(key: bytes, words: Sequence[str]) -> bytes:
+    """Four bytes of keyed BLAKE2s for each word: enough to match terms within one space."""
+    keyed = hashlib.blake2s(key=key, digest_size=4)
+    digests = []
+    for word in words:
+        state = keyed.copy()
+        state.update(word.encode())
+        digests.append(state.digest())
+    return b"".join(digests)
+
+
+class NameCipher:
+    """AES-SIV. Equal names give equal text, so the database can compare what it cannot read."""
+
+    def __init__(self, key: bytes) -> None:
+        self._cipher = AESSIV(derive(key, "names", 2 * KEY_BYTES))
+
+    def conceal(self, name: str) -> str:
+        sealed = _FORMAT + self._cipher.encrypt(name.encode(), [_FORMAT])
+        return base64.urlsafe_b64encode(sealed).decode()
+
+    def reveal(self, concealed: str) -> str:
+        try:
+            sealed = base64.urlsafe_b64decode(concealed)
+            return self._cipher.decrypt(sealed[1:], [sealed[:1]]).decode()
+        except (InvalidTag, ValueError):
+            raise BrokenSeal from None

@@ -1,0 +1,104 @@
+"""Seal a row's payload under a random key of its own. Destroying that key erases every copy."""
+
+import json
+import logging
+import secrets
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from memory_api.database.columns import Sealed
+from memory_api.database.transaction import Transaction
+from memory_api.errors import Damaged
+from memory_api.ids import by_space
+from memory_api.sealing import primitives
+from memory_api.sealing.tables import RecordKey
+
+log = logging.getLogger(__name__)
+
+_Row = TypeVar("_Row", bound=Sealed)
+
+_KEYS_OF_ROWS = "space = %(space)s AND record_id = ANY(%(records)s) AND id = ANY(%(keys)s)"
+
+
+def seal(tx: Transaction, row: _Row, payload: Any, *, key_id: int | None = None) -> _Row:
+    """The row with its payload sealed under a new key. The caller adds or updates the row."""
+    tx.require_lock()
+    key = primitives.new_key()
+    stored = RecordKey.new(
+        space=row.space,
+        tenant_id=row.tenant_id,
+        record_id=row.ref.id,
+        id=key_id or secrets.randbits(63),
+    )
+    tx.add(stored.changed(wrapped=primitives.seal(tx.keys.wrapping, key, stored.place)))
+    return row.changed(key_id=stored.id, sealed=_sealed(key, row, payload))
+
+
+def reseal(tx: Transaction, row: Sealed, payload: Any) -> bytes:
+    """A new `sealed` under the row's present key, so that older backups of it still open."""
+    key = _keys(tx, [row])[0]
+    if key is None:
+        raise Damaged
+    return _sealed(key, row, payload)
+
+
+def unseal(tx: Transaction, row: Sealed) -> Any:
+    return unseal_all(tx, [row])[0]
+
+
+def unseal_all(tx: Transaction, rows: Sequence[Sealed]) -> list[Any]:
+    opened = unseal_intact(tx, rows)
+    if len(opened) < len(rows):
+        raise Damaged
+    return [payload for _, payload in opened]
+
+
+def unseal_intact(tx: Transaction, rows: Sequence[_Row]) -> list[tuple[_Row, Any]]:
+    """Leave out the rows that do not open, so that one damaged row does not fail a list."""
+    opened = []
+    for row, key in zip(rows, _keys(tx, rows), strict=True):
+        try:
+            if key is None:
+                raise primitives.BrokenSeal
+            opened.append((row, json.loads(primitives.unseal(key, row.sealed, row.place.encode()))))
+        except primitives.BrokenSeal:
+            log.error("A sealed row does not open: %s", row.place)
+    return opened
+
+
+def destroy_keys(tx: Transaction, rows: Sequence[Sealed]) -> None:
+    for params in _key_params(rows):
+        tx.delete(RecordKey, _KEYS_OF_ROWS, **params)
+
+
+def _sealed(key: bytes, row: Sealed, payload: Any) -> bytes:
+    plaintext = json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode()
+    return primitives.seal(key, plaintext, row.place.encode())
+
+
+def _key_params(rows: Sequence[Sealed]) -> list[dict[str, Any]]:
+    return [
+        {
+            "space": space,
+            "records": list({row.ref.id for row in group}),
+            "keys": [row.key_id for row in group],
+        }
+        for space, group in by_space(rows).items()
+    ]
+
+
+def _keys(tx: Transaction, rows: Sequence[Sealed]) -> list[bytes | None]:
+    stored = {
+        (key.space, key.id): _unwrap(tx, key)
+        for params in _key_params(rows)
+        for key in tx.select(RecordKey, _KEYS_OF_ROWS, **params)
+    }
+    return [stored.get((row.space, row.key_id)) for row in rows]
+
+
+def _unwrap(tx: Transaction, key: RecordKey) -> bytes | None:
+    try:
+        return primitives.unseal(tx.keys.wrapping, key.wrapped, key.place)
+    except primitives.BrokenSeal:
+        # The wrapping key may have been replaced since this request began.
+        return _unwrap(tx, key) if tx.refresh_tenant() else None

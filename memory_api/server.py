@@ -1,0 +1,101 @@
+"""Serve the application over HTTP."""
+
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
+
+from memory_api.app import create_app
+from memory_api.errors import SetupError
+from memory_api.settings import load_settings
+from memory_api.startup import check_embedder, open_steward
+from memory_api.steward import Steward
+from memory_api.worker import working
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Comes before the slow steps of a start: a busy port fails at once, and early calls wait."""
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        # Naming the protocol is what makes the event loop turn off Nagle's delay.
+        listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+        listener.listen(2048)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot listen on {host} port {port} ({error.strerror}): choose another with "
+            "--host or --port."
+        ) from None
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(steward: Steward, listener: socket.socket, workers: int) -> None:
+    """Until SIGTERM or SIGINT. Requests under way are finished first."""
+    if workers == 1:
+        config = _config(create_app(lambda: nullcontext(steward)))
+        with working(steward):
+            uvicorn.Server(config).run([listener])
+    else:
+        config = _config(f"{__name__}:worker_app", factory=True, workers=workers)
+        Multiprocess(config, sockets=[listener]).run()
+
+
+def worker_app() -> FastAPI:
+    """The application of one process among several."""
+
+    @contextmanager
+    def opened() -> Iterator[Steward]:
+        with open_steward(load_settings()) as steward:
+            check_embedder(steward)
+            with working(steward):
+                yield steward
+
+    configure_logging()
+    return create_app(opened)
+
+
+@contextmanager
+def serving_privately(steward: Steward) -> Iterator[str]:
+    """Serve on a free loopback port, in a thread and with no background jobs. Gives the URL."""
+    server = uvicorn.Server(_config(create_app(lambda: nullcontext(steward))))
+    with listen("127.0.0.1", 0) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield url_of(listener)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def configure_logging() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+
+
+def _config(app: FastAPI | str, **options: Any) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        # A URL can name an owner or a cache key, so requests are audited and not logged.
+        access_log=False,
+        log_config=None,
+        server_header=False,
+        ws="none",
+        lifespan="on",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=10,
+        timeout_worker_healthcheck=60,
+        **options,
+    )

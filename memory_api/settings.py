@@ -1,0 +1,64 @@
+"""Settings. Each is read from the environment as MEMSTEWARD_ and its name in capitals."""
+
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_data_path
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from memory_api.errors import SetupError
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="MEMSTEWARD_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(default_factory=lambda: user_data_path("memsteward"))
+    ledger_dir: Path | None = None
+
+    database_url: str | None = Field(default=None, repr=False)
+    pool_size: PositiveInt = 10
+    pool_timeout_seconds: PositiveFloat = 10
+    prepare_statements: bool = True
+
+    sweep_interval_seconds: PositiveFloat = 60
+
+    embedding_backend: Literal["onnx", "sentence-transformers"] = "onnx"
+    embedding_model: str | None = None
+    reranker_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+    max_body_bytes: PositiveInt = 16 * MIB
+    max_content_bytes: PositiveInt = 512 * KIB
+    max_metadata_bytes: PositiveInt = 64 * KIB
+    max_json_depth: int = Field(default=64, ge=1, le=200)
+    max_state_bytes: PositiveInt = 8 * MIB
+    max_batch_items: PositiveInt = 500
+    max_search_owners: PositiveInt = 20
+    max_search_results: PositiveInt = 200
+    max_query_bytes: PositiveInt = 16 * KIB
+    max_requests_per_second: PositiveInt = 1000
+
+    @field_validator("home", "ledger_dir")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @property
+    def master_key_file(self) -> Path:
+        return self.home / "master.key"
+
+    @property
+    def ledger_folder(self) -> Path:
+        return self.ledger_dir or self.home / "ledger"
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = f"MEMSTEWARD_{str(fault['loc'][0]).upper()}"
+        raise SetupError(f"{name} is not valid: {fault['msg']}.") from None

@@ -1,0 +1,86 @@
+"""Open a home: its database, master key and ledger. The server and every command start here."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from uuid import uuid4
+
+from memory_api import embedded
+from memory_api.clock import Clock, system_clock
+from memory_api.database import migrations, statements, walls
+from memory_api.database.pool import Database, connect, libpq_url
+from memory_api.database.statements import Connection
+from memory_api.database.tables import Deployment
+from memory_api.errors import SetupError
+from memory_api.identity.tenants import Tenants
+from memory_api.ledger.file import Ledger
+from memory_api.sealing import primitives
+from memory_api.sealing.master_key import MasterKey
+from memory_api.sealing.tables import DeploymentKey
+from memory_api.settings import Settings
+from memory_api.steward import Steward
+
+
+@contextmanager
+def database_url(settings: Settings, *, adopt: bool = False) -> Iterator[str]:
+    """The URL of the configured database, or of the embedded one, which runs meanwhile."""
+    try:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(
+            f"The home {settings.home} cannot be made ({error.strerror}): set MEMSTEWARD_HOME."
+        ) from None
+    if settings.database_url:
+        yield libpq_url(settings.database_url)
+    else:
+        with embedded.running(settings.home, adopt=adopt) as url:
+            yield url
+
+
+@contextmanager
+def open_steward(
+    settings: Settings, *, clock: Clock = system_clock, adopt: bool = False
+) -> Iterator[Steward]:
+    master_key, ledger = MasterKey(settings.master_key_file), Ledger(settings.ledger_folder)
+    with database_url(settings, adopt=adopt) as url:
+        migrations.migrate(url)
+        with connect(url) as connection, connection.transaction():
+            migrations.lock_setup(connection)
+            role = walls.choose_role(connection)
+            if keys := statements.select(connection, DeploymentKey, "true", {}):
+                master_key.unwrap(keys[0].wrapped, keys[0].deployment_id.bytes)
+            else:
+                _begin_deployment(connection, master_key, ledger, clock)
+        with closing(Database(url, role, settings)) as database:
+            yield Steward(settings, clock, database, master_key, ledger, Tenants(master_key))
+
+
+def check_embedder(steward: Steward) -> None:
+    """Load the model, and refuse one whose vectors cannot be compared with those stored."""
+    name, revision = steward.embedder.name, steward.embedder.revision
+    with steward.database.connection() as connection:
+        connection.execute(
+            "UPDATE deployment SET embedding_model = %s, embedding_revision = %s "
+            "WHERE embedding_model IS NULL",
+            [name, revision],
+        )
+        (deployment,) = statements.select(connection, Deployment, "true", {})
+    if (deployment.embedding_model, deployment.embedding_revision) != (name, revision):
+        raise SetupError(
+            f"The index was built with {deployment.embedding_model} at revision "
+            f"{deployment.embedding_revision}, not {name} at {revision}: "
+            "set that model again, or run `memsteward reindex`."
+        )
+
+
+def _begin_deployment(
+    connection: Connection, master_key: MasterKey, ledger: Ledger, clock: Clock
+) -> None:
+    try:
+        master_key.create_if_missing()
+        ledger.begin()
+    except OSError as error:
+        raise SetupError(f"{error.filename} cannot be written ({error.strerror}).") from None
+    deployment = Deployment.new(id=uuid4(), created_at=clock())
+    wrapped = master_key.wrap(primitives.new_key(), deployment.id.bytes)
+    statements.insert(connection, [deployment])
+    statements.insert(connection, [DeploymentKey.new(deployment_id=deployment.id, wrapped=wrapped)])

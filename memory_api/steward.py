@@ -1,0 +1,65 @@
+"""The running service: what every use case is given."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from memory_api.clock import Clock
+from memory_api.database.pool import Database
+from memory_api.database.transaction import Transaction
+from memory_api.embedding import Embedder, Reranker, load_embedder, load_reranker
+from memory_api.identity.caller import Caller, Space
+from memory_api.identity.tenants import Tenant, Tenants
+from memory_api.ledger.file import Ledger
+from memory_api.sealing.master_key import MasterKey
+from memory_api.settings import Settings
+
+
+@dataclass
+class Steward:
+    settings: Settings
+    clock: Clock
+    database: Database
+    master_key: MasterKey
+    ledger: Ledger
+    tenants: Tenants
+    work_waits: threading.Event = field(default_factory=threading.Event)  # Wakes the worker.
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        """Loaded on first use, since most commands need no model."""
+        return load_embedder(self.settings.embedding_backend, self.settings.embedding_model)
+
+    @cached_property
+    def reranker(self) -> Reranker:
+        return load_reranker(self.settings.reranker_model)
+
+    @contextmanager
+    def transaction(self, caller: Caller, *spaces: Space) -> Iterator[Transaction]:
+        """Commits when the block ends without an error. Never run a model inside one."""
+        with self.database.connection() as connection:
+            tx = Transaction(
+                connection,
+                caller,
+                role=self.database.role,
+                tenants=self.tenants,
+                ledger=self.ledger,
+                clock=self.clock,
+            )
+            tx.admit(space.id for space in spaces)
+            try:
+                yield tx
+                tx.commit()
+            except BaseException:
+                tx.rollback()
+                raise
+
+    def tenant_named(self, name: str) -> Tenant:
+        with self.database.connection() as connection:
+            return self.tenants.named(connection, name)
+
+    def all_tenants(self) -> list[Tenant]:
+        with self.database.connection() as connection:
+            return self.tenants.all(connection)

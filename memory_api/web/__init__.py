@@ -1,0 +1,1 @@
+"""What all routes share: authentication, body checks, paging and problem replies."""

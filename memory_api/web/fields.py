@@ -1,0 +1,78 @@
+"""Field types and size checks that request schemas share."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from memory_api.errors import Invalid, TooLarge
+
+_RFC_3339 = re.compile(
+    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,12})?)?(Z|[+-]\d\d:?\d\d)?)?", re.ASCII
+)
+_CENTURY_IN_SECONDS = 100 * 366 * 86_400
+
+
+class Strict(BaseModel):
+    """A request: an unknown field or a value of the wrong type is refused, never ignored."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, hide_input_in_errors=True)
+
+
+def parse_time(value: Any) -> datetime:
+    """A time without an offset, or a bare date, is UTC."""
+    try:
+        if isinstance(value, str) and _RFC_3339.fullmatch(value.upper()):
+            value = datetime.fromisoformat(value.upper())
+        if isinstance(value, datetime):
+            return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        pass  # Their messages repeat the input.
+    raise ValueError("must be an RFC 3339 time, such as 2026-03-01T10:00:00Z")
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not contain U+0000")
+    return text
+
+
+Time = Annotated[datetime, BeforeValidator(parse_time)]
+Seconds = Annotated[float, Field(gt=0, le=_CENTURY_IN_SECONDS)]
+Name = Annotated[str, Field(min_length=1, max_length=256)]
+# Kept in the clear, in a column that cannot hold NUL.
+Label = Annotated[Name, AfterValidator(_without_nul)]
+Reference = Annotated[str, Field(min_length=1, max_length=2048)]
+
+
+def check_size(field: str, text: str, limit: int) -> None:
+    if len(text.encode()) > limit:
+        cause = f"must be at most {limit} bytes"
+        raise TooLarge(f"{field}: {cause}", errors=[{"field": field, "cause": cause}])
+
+
+def check_json(field: str, value: Any, *, max_bytes: int, max_depth: int) -> None:
+    if deeper_than(value, max_depth):
+        raise Invalid.field(field, f"must be nested at most {max_depth} levels deep")
+    check_size(field, json.dumps(value, ensure_ascii=False, separators=(",", ":")), max_bytes)
+
+
+def check_count(field: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise Invalid.field(field, f"must be at most {limit}")
+
+
+def deeper_than(value: Any, levels: int) -> bool:
+    level = [value]
+    for _ in range(levels):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return False
+    return any(isinstance(item, dict | list) for item in level)

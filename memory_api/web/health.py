@@ -1,0 +1,19 @@
+from fastapi import APIRouter
+
+from memory_api.web.routing import TheSteward
+
+router = APIRouter(tags=["Health"])
+
+
+@router.get("/healthz")
+async def is_alive() -> dict[str, str]:
+    """The process is running."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz")
+def is_ready(steward: TheSteward) -> dict[str, str]:
+    """The database answers."""
+    with steward.database.connection() as connection:
+        connection.execute("SELECT 1")
+    return {"status": "ready"}

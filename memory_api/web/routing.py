@@ -1,0 +1,129 @@
+"""The one door to /v1: a route made by `api_router` cannot be reached without a key."""
+
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends
+from fastapi.dependencies.models import Dependant
+from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import Response
+
+from memory_api.database.pool import Contended
+from memory_api.errors import Invalid, Unauthenticated
+from memory_api.idempotency import replays
+from memory_api.identity import keys
+from memory_api.identity.caller import Caller
+from memory_api.steward import Steward
+from memory_api.web import bodies
+from memory_api.web.problems import field_path
+
+_DEADLOCK_RETRIES = 3
+_PARSED_INLINE_BYTES = 64 * 1024
+_LONGEST_IDEMPOTENCY_KEY = 256
+
+
+class _CheckedRequest(Request):
+    """Hands FastAPI the body that has already been read and parsed."""
+
+    def __init__(self, request: Request, body: bytes, document: Any) -> None:
+        super().__init__(request.scope, request.receive)
+        self._checked = body, document
+
+    async def body(self) -> bytes:
+        return self._checked[0]
+
+    async def json(self) -> Any:
+        return self._checked[1]
+
+
+class ApiRoute(APIRoute):
+    """Authenticates before it reads the body, so that a stranger costs next to nothing."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        parameters = set(_query_parameters(self.dependant))
+
+        async def guarded(request: Request) -> Response:
+            caller = await authenticated(request)
+            _check_query(request, parameters)
+            checked = await self._with_body(request)
+            request.state.caller = await _with_idempotency_key(caller, checked)
+            for _ in range(_DEADLOCK_RETRIES):
+                try:
+                    return _uncached(await handle(checked))
+                except Contended:
+                    continue
+            raise Contended
+
+        return guarded
+
+    async def _with_body(self, request: Request) -> Request:
+        settings = (await _steward(request)).settings
+        body, document = await bodies.read_body(request, settings.max_body_bytes), None
+        if body and self.body_field:
+            # Whatever it was sent as: `curl -d` calls JSON a form, and no cookie is at stake here.
+            MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+            if len(body) <= _PARSED_INLINE_BYTES:
+                document = bodies.parse_json(body, settings.max_json_depth)
+            else:
+                document = await run_in_threadpool(bodies.parse_json, body, settings.max_json_depth)
+        return _CheckedRequest(request, body, document)
+
+
+async def authenticated(request: Request) -> Caller:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise Unauthenticated
+    caller = await run_in_threadpool(keys.authenticate, await _steward(request), secret.strip())
+    request.app.state.throttle.admit(caller.key_chain[-1])
+    return caller
+
+
+def api_router(tag: str) -> APIRouter:
+    return APIRouter(prefix="/v1", tags=[tag], route_class=ApiRoute)
+
+
+def _query_parameters(dependant: Dependant) -> Iterator[str]:
+    yield from (parameter.alias for parameter in dependant.query_params)
+    for dependency in dependant.dependencies:
+        yield from _query_parameters(dependency)
+
+
+def _check_query(request: Request, known: set[str]) -> None:
+    for name in request.query_params:
+        if name not in known:
+            raise Invalid.field(field_path([name]), "unknown query parameter")
+        if len(request.query_params.getlist(name)) > 1:
+            raise Invalid.field(name, "may be given only once")
+
+
+async def _with_idempotency_key(caller: Caller, request: Request) -> Caller:
+    key = request.headers.get("idempotency-key")
+    if key is None or request.method != "POST":
+        return caller
+    if not 1 <= len(key) <= _LONGEST_IDEMPOTENCY_KEY:
+        raise Invalid.field("Idempotency-Key", f"use 1 to {_LONGEST_IDEMPOTENCY_KEY} characters")
+    return replays.claiming(caller, key, request.scope["path"], await request.json())
+
+
+def _uncached(response: Response) -> Response:
+    # A copy in a proxy or a browser would be one that erasure cannot reach.
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+async def _steward(request: Request) -> Steward:
+    steward: Steward = request.app.state.steward
+    return steward
+
+
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
+TheSteward = Annotated[Steward, Depends(_steward)]
+TheCaller = Annotated[Caller, Depends(_caller)]

@@ -1,0 +1,49 @@
+"""Background jobs. Each keeps its state in the database, so many processes may run them."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from memory_api.erasure import completion
+from memory_api.identity.tenants import Tenant
+from memory_api.steward import Steward
+from memory_api.web.problems import log_failure
+
+TENANT_JOBS: tuple[Callable[[Steward, Tenant], object], ...] = (completion.finish_all,)
+
+_STOP_WAIT_SECONDS = 5
+
+
+def run_jobs(steward: Steward) -> None:
+    for tenant in steward.all_tenants():
+        for job in TENANT_JOBS:
+            try:
+                job(steward, tenant)
+            except Exception as error:
+                # One tenant's fault must not stop the others' erasures. The next pass tries again.
+                log_failure(f"The job {job.__name__} of tenant {tenant.id}", error)
+
+
+@contextmanager
+def working(steward: Steward) -> Iterator[None]:
+    """Run the jobs in a thread: now, at each interval, and whenever a request leaves work."""
+    stopping = threading.Event()
+
+    def loop() -> None:
+        while not stopping.is_set():
+            steward.work_waits.clear()
+            try:
+                run_jobs(steward)
+            except Exception as error:
+                log_failure("A pass of the background jobs", error)
+            if not stopping.is_set():
+                steward.work_waits.wait(steward.settings.sweep_interval_seconds)
+
+    thread = threading.Thread(target=loop, name="worker", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        steward.work_waits.set()
+        thread.join(_STOP_WAIT_SECONDS)

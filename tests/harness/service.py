@@ -1,0 +1,137 @@
+"""The real service on a real database: in this process with a movable clock, or as a command."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from uuid import uuid4
+
+import httpx
+import psycopg
+from psycopg.conninfo import make_conninfo
+
+from memory_api import embedded
+from memory_api.clock import system_clock
+from memory_api.embedding import load_embedder
+from memory_api.identity.keys import create_tenant
+from memory_api.server import serving_privately
+from memory_api.settings import Settings
+from memory_api.startup import check_embedder, open_steward
+from memory_api.steward import Steward
+from tests.harness.api import Api
+
+CHECKOUT = Path(__file__).parents[2]
+
+default_embedder = cache(load_embedder)
+
+
+class MovableClock:
+    """Runs with real time, and can be put forward."""
+
+    def __init__(self):
+        self._ahead = timedelta()
+
+    def __call__(self):
+        return system_clock() + self._ahead
+
+    def advance(self, **duration):
+        self._ahead += timedelta(**duration)
+
+
+@dataclass
+class Service:
+    """No background job runs by itself: call `worker.run_jobs(service.steward)`."""
+
+    steward: Steward
+    url: str
+    clock: MovableClock
+
+    def new_tenant(self):
+        """A client with the admin key of a new tenant."""
+        name = f"tenant-{uuid4().hex}"
+        key = create_tenant(self.steward, name).secret
+        return Api(self.url, key, self.steward.tenant_named(name))
+
+    def sql(self, statement, params=None):
+        """Run as the superuser, past every wall."""
+        with psycopg.connect(self.steward.database.url, autocommit=True) as connection:
+            cursor = connection.execute(statement, params)
+            return cursor.fetchall() if cursor.description else None
+
+    def dump(self, *options):
+        command = [embedded.program("pg_dump"), *options, self.steward.database.url]
+        return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+@contextmanager
+def serving(home, database_url, **settings):
+    clock = MovableClock()
+    given = Settings(home=home, database_url=database_url, **settings)
+    with open_steward(given, clock=clock) as steward:
+        if not {"embedding_model", "embedding_backend"} & set(settings):
+            steward.embedder = default_embedder()
+        check_embedder(steward)
+        with serving_privately(steward) as url:
+            yield Service(steward, url, clock)
+
+
+def create_database(server_url):
+    name = f"test_{uuid4().hex}"
+    with psycopg.connect(server_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return make_conninfo(server_url, dbname=name)
+
+
+class Command:
+    """The `memsteward` command, on one home."""
+
+    def __init__(self, home, database_url=None, **settings):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("MEMSTEWARD_")}
+        given = {"home": home, "database_url": database_url or "", **settings}
+        self.environment = {
+            **inherited,
+            "MEMSTEWARD_POSTGRES_PREFIX": os.environ.get("MEMSTEWARD_POSTGRES_PREFIX", ""),
+            "PYTHONPATH": str(CHECKOUT),
+            **{f"MEMSTEWARD_{name.upper()}": str(value) for name, value in given.items()},
+        }
+
+    def start(self, *arguments, **options):
+        command = [sys.executable, "-m", "memory_api", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, env=self.environment, text=True, **{**pipes, **options})
+
+    def run(self, *arguments):
+        with self.start(*arguments) as process:
+            try:
+                output, errors = process.communicate(timeout=300)
+            finally:
+                process.kill()
+        return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
+
+    @contextmanager
+    def server(self, *arguments):
+        """Gives the process and its URL, once it is ready. The rest of its output is unread."""
+        with self.start("serve", "--port", 0, *arguments) as process:
+            try:
+                line = process.stdout.readline()
+                assert " http://" in line, process.stderr.read()
+                url = next(word for word in line.split() if word.startswith("http://"))
+                httpx.get(f"{url}/readyz", timeout=120, trust_env=False).raise_for_status()
+                yield process, url
+            finally:
+                process.terminate()
+                process.wait(60)
+
+
+def eventually(condition, seconds=60):
+    """Wait for another process or thread to make the condition true."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return result
