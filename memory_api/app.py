@@ -9,6 +9,7 @@ from fastapi.routing import APIRoute
 
 from memory_api.cache.routes import router as cache
 from memory_api.erasure.routes import router as erasure
+from memory_api.holds.routes import router as holds
 from memory_api.identity.routes import router as identity
 from memory_api.memories.routes import router as memories
 from memory_api.owners.routes import router as owners
@@ -25,6 +26,7 @@ ROUTERS = (
     summaries,
     cache,
     erasure,
+    holds,
     identity,
     owners,
     health,

@@ -31,6 +31,10 @@ class Hold(Row, table=True):
     created_at: datetime = moment()
     released_at: datetime | None = moment(default=None)
 
+    @property
+    def place(self) -> str:
+        return f"hold/{self.id}"
+
 
 class HeldCopy(Sealed, table=True):
     """The ciphertext of a row that was rewritten or removed under a hold."""
