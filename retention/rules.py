@@ -54,6 +54,7 @@ class Facts:
     trust: str | None = None
     sensitivity: str | None = None
     unarchived_at: datetime | None = None
+    confirmed_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

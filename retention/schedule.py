@@ -83,12 +83,13 @@ class Schedule:
         changed_at = facts.changed_at
         idle_since = max(changed_at, facts.used_at or changed_at)
         indexed_since = max(changed_at, facts.unarchived_at or changed_at)
+        unreviewed_since = max(changed_at, facts.confirmed_at or changed_at)
         return Deadlines(
             expires_at=earliest(
                 _first_end(changed_at, [rule.max_age for rule in matching]),
                 _first_end(idle_since, [rule.max_idle for rule in matching]),
             ),
-            review_at=_first_end(changed_at, [rule.review_after for rule in matching]),
+            review_at=_first_end(unreviewed_since, [rule.review_after for rule in matching]),
             archive_at=_first_end(indexed_since, [rule.archive_after for rule in matching]),
             watches_use=any(rule.max_idle for rule in matching),
             rules=tuple(rule.name for rule in matching),

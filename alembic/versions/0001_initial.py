@@ -57,6 +57,7 @@ CREATE TABLE api_keys (
 );
 CREATE INDEX api_keys_listing ON api_keys (tenant_id, created_at);
 CREATE UNIQUE INDEX api_keys_secret ON api_keys (secret_hash);
+CREATE INDEX api_keys_tokens ON api_keys (tenant_id, expires_at) WHERE makers <> '{}';
 
 CREATE TABLE policy_versions (
     tenant_id uuid NOT NULL,
@@ -65,6 +66,7 @@ CREATE TABLE policy_versions (
     sealed_document bytea NOT NULL,
     created_at timestamptz NOT NULL,
     key_id uuid,
+    applied_at timestamptz,
     PRIMARY KEY (tenant_id, kind, version)
 );
 
@@ -172,6 +174,7 @@ CREATE TABLE memories (
     waiting_since timestamptz,
     asked_expiry timestamptz,
     inherited_expiry timestamptz,
+    archived_at timestamptz,
     status text NOT NULL,
     revision integer NOT NULL,
     pending_revision integer,
@@ -180,11 +183,15 @@ CREATE TABLE memories (
     used_at timestamptz,
     watches_use boolean NOT NULL,
     review_at timestamptz,
+    confirmed_at timestamptz,
     archive_at timestamptz,
+    unarchived_at timestamptz,
     outcome_score float,
     PRIMARY KEY (space, id),
     CONSTRAINT memories_status CHECK (status = 'active' OR pending_revision = revision)
 );
+CREATE INDEX memories_archiving ON memories (tenant_id, archive_at) WHERE archive_at IS NOT NULL
+    AND archived_at IS NULL;
 CREATE INDEX memories_expiring ON memories (tenant_id, expires_at) WHERE expires_at IS NOT NULL
     AND hidden_at IS NULL;
 CREATE INDEX memories_hidden ON memories (tenant_id, space) WHERE hidden_at IS NOT NULL;
@@ -213,6 +220,7 @@ CREATE TABLE revisions (
     waiting_since timestamptz,
     asked_expiry timestamptz,
     inherited_expiry timestamptz,
+    archived_at timestamptz,
     fingerprint bytea,
     origin_hash bytea,
     ref_hash bytea,
@@ -257,6 +265,7 @@ CREATE TABLE cache_entries (
     hidden_at timestamptz,
     key_hash bytea NOT NULL,
     asked_expiry timestamptz NOT NULL,
+    used_at timestamptz,
     PRIMARY KEY (space, id)
 );
 CREATE INDEX cache_entries_expiring ON cache_entries (tenant_id, expires_at) WHERE expires_at IS

@@ -26,3 +26,4 @@ class CacheEntry(Record, Sealed, table=True):
 
     key_hash: bytes
     asked_expiry: datetime = moment()
+    used_at: datetime | None = moment(default=None)

@@ -19,6 +19,8 @@ class PolicyVersion(Row, table=True):
     sealed_document: bytes  # Sealed, since rules can name owners.
     created_at: datetime = moment()
     key_id: UUID | None
+    # Null until every stored record has been given the deadlines of this version or a later one.
+    applied_at: datetime | None = moment(default=None)
 
     @property
     def place(self) -> str:

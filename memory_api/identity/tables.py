@@ -6,7 +6,16 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlmodel import Field
 
-from memory_api.database.columns import OnErasure, Row, Rules, Wall, column, moment, text
+from memory_api.database.columns import (
+    OnErasure,
+    Row,
+    Rules,
+    Wall,
+    column,
+    moment,
+    partial_index,
+    text,
+)
 
 
 class TenantRow(Row, table=True):
@@ -27,6 +36,7 @@ class ApiKey(Row, table=True):
     __table_args__ = (
         sa.Index("api_keys_secret", "secret_hash", unique=True),
         sa.Index("api_keys_listing", "tenant_id", "created_at"),
+        partial_index("api_keys_tokens", "tenant_id", "expires_at", where="makers <> '{}'"),
     )
     rules: ClassVar[Rules] = Rules(Wall.DIRECTORY, OnErasure.KEPT, export=None)
 

@@ -1,55 +1,56 @@
 """When a memory or a revision falls due, under the tenant's present retention rules."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from memory_api.database.transaction import Transaction
 from memory_api.identity.caller import Space
 from memory_api.memories.tables import Description, Memory, Revision
-from retention.schedule import Deadlines, Facts, earliest
+from retention.schedule import Facts, earliest
 
 
 def of_memory(tx: Transaction, space: Space, memory: Memory) -> dict[str, Any]:
     """The columns to set on it."""
-    due = _by_rules(tx, space, memory, used_at=memory.used_at)
+    due = tx.tenant.schedule.deadlines(memory_facts(space.owner, memory))
+    # Whatever the rules now say, only `archiving` can put an archived memory back in the index.
+    reached = memory.archive_at if memory.is_archived(tx.now) else memory.archived_at
     return {
         "expires_at": earliest(memory.asked_expiry, memory.inherited_expiry, due.expires_at),
         "review_at": due.review_at,
-        "archive_at": due.archive_at,
+        "archive_at": reached or due.archive_at,
         "watches_use": due.watches_use,
     }
 
 
 def of_revision(tx: Transaction, space: Space, revision: Revision) -> datetime | None:
     """The expiry of one that is not current: it waits for review, or has been superseded."""
-    if revision.waiting_since:
-        due = _by_rules(tx, space, revision)
-        return earliest(revision.asked_expiry, revision.inherited_expiry, due.expires_at)
-    due = _by_rules(tx, space, revision, superseded_at=revision.active_until)
-    return earliest(revision.inherited_expiry, due.expires_at)
+    due = tx.tenant.schedule.deadlines(revision_facts(space.owner, revision))
+    asked = revision.asked_expiry if revision.waiting_since else None
+    return earliest(asked, revision.inherited_expiry, due.expires_at)
 
 
-def facts(
-    owner: str,
-    row: Description,
-    *,
-    used_at: datetime | None = None,
-    superseded_at: datetime | None = None,
-) -> Facts:
+def memory_facts(owner: str, memory: Memory) -> Facts:
+    return replace(
+        _facts(owner, memory, superseded_at=None),
+        used_at=memory.used_at,
+        unarchived_at=memory.unarchived_at,
+        confirmed_at=memory.confirmed_at,
+    )
+
+
+def revision_facts(owner: str, revision: Revision) -> Facts:
+    return _facts(owner, revision, superseded_at=revision.active_until)
+
+
+def _facts(owner: str, row: Description, superseded_at: datetime | None) -> Facts:
     return Facts(
         record="pending" if row.waiting_since else "old_revision" if superseded_at else "memory",
         owner=owner,
         changed_at=row.waiting_since or superseded_at or row.changed_at,
-        used_at=used_at,
         kind=row.kind,
         tags=tuple(row.tags),
         source=row.source,
         trust=row.trust,
         sensitivity=row.sensitivity,
     )
-
-
-def _by_rules(
-    tx: Transaction, space: Space, row: Description, **times: datetime | None
-) -> Deadlines:
-    return tx.tenant.schedule.deadlines(facts(space.owner, row, **times))

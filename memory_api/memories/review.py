@@ -104,7 +104,7 @@ def _approve(tx: Transaction, space: Space, memory: Memory, number: int | None) 
         active_from=waiting.active_from or tx.now,
         active_until=None,
     )
-    return succession.make_current(tx, space, memory, approved)
+    return succession.make_current(tx, space, tx.update(memory, confirmed_at=tx.now), approved)
 
 
 def _confirm(tx: Transaction, space: Space, memory: Memory, number: int | None) -> Version:
@@ -113,7 +113,7 @@ def _confirm(tx: Transaction, space: Space, memory: Memory, number: int | None) 
     if number not in (None, memory.revision):
         raise StaleRevision
     revision = _vouched_for(tx, succession.stored_revision(tx, memory.ref, memory.revision))
-    confirmed = succession.describe(tx, space, memory, revision)
+    confirmed = succession.describe(tx, space, tx.update(memory, confirmed_at=tx.now), revision)
     if inheritance.passes_on_differently(memory, confirmed):
         inheritance.pass_on(tx, [memory.ref])
     return Version(confirmed, revision)

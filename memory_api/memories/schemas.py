@@ -115,6 +115,7 @@ class MemoryView(BaseModel):
     updated_at: datetime
     superseded_at: datetime | None
     review_at: datetime | None
+    archived: bool = Field(description="Whether a retention rule has taken it out of search.")
     expires_at: datetime | None
 
 

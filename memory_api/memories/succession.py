@@ -56,7 +56,10 @@ def describe(tx: Transaction, space: Space, memory: Memory, revision: Revision) 
         if revision.waiting_since
         else (waiting if waiting and waiting > revision.number else None),
     }
-    return tx.update(memory, **columns, **deadlines.of_memory(tx, space, memory.changed(**columns)))
+    described = memory.changed(**columns)
+    if revision.number != memory.revision:
+        described = described.changed(archive_at=None)  # This revision has chunks of its own.
+    return tx.update(memory, **columns, **deadlines.of_memory(tx, space, described))
 
 
 def stored_revision(tx: Transaction, ref: Ref, number: int) -> Revision:

@@ -43,6 +43,8 @@ class Description(SQLModel):
     waiting_since: datetime | None = moment()  # Set while it is pending.
     asked_expiry: datetime | None = moment()
     inherited_expiry: datetime | None = moment()
+    # Set once archiving has removed its chunks. Whatever rebuilds the index leaves it out.
+    archived_at: datetime | None = moment(default=None)
 
     def labels(self, keys: TenantKeys) -> Labels:
         readers = tuple(keys.names.reveal(name) for name in self.readers)
@@ -69,6 +71,12 @@ class Memory(Description, Record, table=True):
         sa.Index("memories_listing", "tenant_id", "id"),
         partial_index("memories_slot", "space", "key_hash", where="key_hash IS NOT NULL"),
         partial_index("memories_waiting", "tenant_id", "id", where="pending_revision IS NOT NULL"),
+        partial_index(
+            "memories_archiving",
+            "tenant_id",
+            "archive_at",
+            where="archive_at IS NOT NULL AND archived_at IS NULL",
+        ),
         sa.CheckConstraint("status = 'active' OR pending_revision = revision", "memories_status"),
     )
     rules: ClassVar[Rules] = Rules(Wall.LABELS, OnErasure.WITH_RECORD, export="memory")
@@ -81,8 +89,13 @@ class Memory(Description, Record, table=True):
     used_at: datetime | None = moment(default=None)
     watches_use: bool = False
     review_at: datetime | None = moment(default=None)
-    archive_at: datetime | None = moment(default=None)
+    confirmed_at: datetime | None = moment(default=None)
+    archive_at: datetime | None = moment(default=None)  # From then on, search passes it over.
+    unarchived_at: datetime | None = moment(default=None)
     outcome_score: float | None = None
+
+    def is_archived(self, now: datetime) -> bool:
+        return self.archive_at is not None and self.archive_at <= now
 
 
 class Revision(Description, Sealed, table=True):

@@ -61,6 +61,7 @@ def render(tx: Transaction, space: Space, version: Version, payload: Payload) ->
             "updated_at": memory.updated_at if is_current else revision.created_at,
             "superseded_at": None if is_current else revision.active_until,
             "review_at": memory.review_at if is_current else None,
+            "archived": is_current and memory.is_archived(tx.now),
             "expires_at": earliest(memory.expires_at, revision.expires_at),
         }
     )
