@@ -15,6 +15,9 @@ _OFTEN = r"(?:always|never|usually|normally|generally|typically|often|rarely|mos
 _I = rf"(?:I|we){_ADVERBS}"
 _I_AM = rf"(?:I'?m|I am|we're|we are){_ADVERBS}"
 _I_HAVE = rf"(?:I've|we've|{_I} have){_ADVERBS}"
+_WISH = rf"(?:(?:I'd|I would){_ADVERBS} (?:prefer|rather|like)|{_I} want)"
+_PARTICULAR = r"(?:the|an?|to|my|this|that|these|those|both|all|it|no|not)\b"
+_PAST = r"(?:last (?:year|month|\w+er|spring|fall|autumn)|(?:years?|months?) ago|in (?:19|20)\d\d)"
 _NOT = r"(?:don'?t|do not|can'?t|cannot|can not|no longer|won't)"
 _KIN = (
     r"(?:wife|husband|partner|spouse|fianc[eé]e?|(?:girl|boy|best )friend|son|daughter|kid|baby"
@@ -68,12 +71,19 @@ CLAUSE_BREAK = _any(
     r"(?:[,;]| [-–]|—) ?(?:(?:and|so|but) )?(?=(?:can|could|would|will|do) you\b|(?:can|could) (?:I"
     r"|we)\b|what\b|how\b|any\b|is there\b|are there\b|please\b)",
     r",? (?:because|since) (?=I(?:'m| am| have| prefer| can't| don't)\b|my\b)",
-    r", and (?=I (?:prefer|always|usually|never)\b)",
+    r", and (?=I (?:prefer|always|usually|never)\b|as I\b|I'm (?:really |very )?(?:upset|contacting"
+    r"|calling|writing)\b|the [\w ]{1,40} is\b)",
     r", so (?=I\b|we\b)|; (?=I\b|my\b)",
     r",? and (?=(?:I|we)(?:'d|'ll| would| will| need| want| was| think|'m looking|'m trying"
     r"|'m wondering|'m thinking)\b|(?:the|my) [\w ]{1,25} (?:id|number|code) is\b)",
     r", (?:and|but) (?=I (?:don't|do not|can't) (?:have|remember|recall|know|seem|find)\b)",
     r",? (?:and|but) (?=(?:the|my) (?:reservation|booking|order|reason)\b)",
+)
+# Where a statement may start after a request or a remark that is not worth keeping itself.
+AFTERTHOUGHT = _any(r"(?:,? (?:and|but|as)|,) (?=I\b|my\b)")
+QUALIFIES_WHAT_FOLLOWS = _any(
+    r"\b(?:if|when|unless|until|once|suppose|imagine|pretend|says?|said|wrote|writes?|told|thinks?"
+    r"|thought|claims?|dream\w*|used to)\b"
 )
 SUPPOSITION = _any(
     r"^(?:if|suppose|imagine|pretend|assume|let's say|say|what if|translate|act as)\b",
@@ -92,6 +102,10 @@ STANDING_ORDER = _any(
     rf"^(?:please |you (?:should|must) |I(?: want| need|'d like) you to )?"
     rf"(?:always|never|don'?t ever|do not ever) {_ORDER}\b",
     r"^(?:from now on|going forward|in (?:the )?future)\b.{8}",
+    rf"^{_WISH} .*\b(?:from now on|going forward|by default|in (?:the )?future|in general|always"
+    r"|(?:on|for|in) (?:all|every|future) (?!passengers|the\b|of the\b|three|four|other)\w+)\b",
+    rf"^{_WISH} (?:all )?(?:your )?(?:answers|replies|responses) (?:in|to be)\b",
+    r"^(?:please )?use (?:metric|imperial|celsius|fahrenheit|(?:british|american) \w+)\b",
     rf"^(?:please |I(?: want| need|'d like) you to )?(?:don'?t "
     rf"|do not )?{_ORDER}\b.*\b(?:from now on"
     r"|going forward|by default|in (?:all|every)(?: of)?(?: your)? (?:repl|answer|response)\w*)\b",
@@ -108,6 +122,10 @@ TASTE = _any(
     rf"{_I}(?: {_OFTEN})? (?:prefer|like|love|enjoy|adore|hate|dislike|detest|avoid)\b ?\w",
     rf"{_I} {_NOT}{_ADVERBS} (?:like|enjoy|stand|care for) \w",
     rf"(?:I'd|I would){_ADVERBS} (?:prefer|rather)\b(?=.*\b(?:in general|always|generally)\b)",
+    # A wish about a kind of thing, in the plural, is not about one booking or order.
+    rf"(?:I'd|I would){_ADVERBS} (?:prefer|rather not \w+) (?!{_PARTICULAR})(?:[\w-]+ )?"
+    r"[\w-]+[^\Wsu]s\W*$",
+    rf"(?:I'd|I would){_ADVERBS} (?:prefer to|rather) be (?:called|contacted|addressed)\b",
     rf"{_I} never want\b|{_I} always want\b",
     rf"{_I_AM}(?: not)? (?:an? (?:\w+ )?fan of|into|passionate about|fond of)\b",
     r"(?:my|our) (?:\w+ )?(?:favou?rite|preferred|go-to|usual|preference)s?\b.* (?:is|are)\b",
@@ -128,8 +146,13 @@ FACT = _any(
     r"(?:'s)? licen[cs]e)\b",
     r"(?:my|our) (?:company|team|employer)(?:'s)?(?: \w+)? (?:policy|requires|forbids)\b",
     r"as an? [\w -]{3,40}, I (?:always|never|usually|don't|can't|prefer|avoid)\b",
-    rf"{_I} (?:grew up|was born|were born|graduated|moved (?:to|from)|studied|majored|retired"
+    rf"{_I} (?:grew up|was born|were born|graduated|(?:moved|relocated|emigrated) (?:to|from)"
+    r"|studied|majored|retired|changed (?:jobs|careers)|got an? (?:dog|cat|puppy|kitten|new job)"
+    r"|(?:quit|gave up|stopped) (?:smok|drink|eat)ing|bought an? (?:\w+ )?(?:house|flat|car)"
     r"|got (?:married|engaged|divorced)|adopted|was diagnosed|started (?:working|a new job))\b",
+    rf"{_I} (?:joined|left|switched (?:to|from)|started|became)\b.*\b{_PAST}",
+    rf"{_I_AM} (?:(?:moving|relocating) to (?-i:[A-Z])|getting married|expecting a (?:baby|child))",
+    rf"{_I_AM} the (?:[\w-]+ )?(?:c[a-z]o|head|founder|owner|lead|manager|director) (?:of|at)\b",
     rf"{_I} {_OFTEN} (?!need|want|have (?:the|one)|\w+ed\b|knew|understood|got|made|said|saw|took"
     r"|thought|had)\w+ \w",
     rf"{_I} (?!need|want|was|\w+ed\b)\w+ .*\b(?:every (?:\w*day|morning|night|evening|week\w*|month"
@@ -158,15 +181,17 @@ LEANS_ON_CONTEXT = _any(
 FOR_NOW = _any(
     r"\b(?:today|tonight|tomorrow|yesterday|right now|for now|at the moment|at this (?:time|point)"
     r"|this (?:time|one|morning|afternoon|evening|week\w*|trip|case|situation|matter|issue)"
-    r"|for this|instead\W*$|on hand|handy|with me|in front of me|if (?:possible|available)"
+    r"|for this|instead\W*$|on hand|handy|with me|in front of me|if available"
     r"|in a (?:hurry|rush)|maybe|probably|might|I think|I guess|I believe|not sure)\b",
     r"\b(?:I'd|I would|I'll|I need|I want) (?:like|love|to|some|help)\b",
     r"\b(?:is|are) (?:\w+ )?(?:broken|down|missing|wrong|incorrect|late|sick|unwell|not working)\b",
 )
 ABOUT_A_TRANSACTION = _any(
-    r"\b(?:reservation|booking|refund|cancel\w*|upgrade|compensation|invoice|checkout|proceed)s?\b",
+    r"\b(?:reservation|booking|refund|cancel\w*|upgrade|compensation|invoice|checkout|proceed)\b",
+    r"(?<!prefer )\b(?:reservation|booking|refund|upgrade|invoice)s\b",
     r"\b(?:the|this|that|my) (?:[\w-]+ )?(?:order|ticket|request|purchase|change|charge|difference"
     r"|payment|balance|error|bug)s?\b",
     r"\bprefer (?:not )?to (?:(?:keep|pay|use|go|leave|change|switch|have)(?: with| using)?"
-    r" (?:the|my|it)|stick|wait|not)\b",
+    r" (?:the|my|it)|stick|wait|not|keep \w+ing)\b",
+    r"\bmy original\b",
 )

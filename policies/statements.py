@@ -43,16 +43,17 @@ def pick_statements(
 
     `recalled` holds the texts of memories that the run was shown, whose echoes are left out.
     """
-    known = {_words(span) for text in recalled for span, _ in _statements_in(text)}
+    known = {plain_words(span) for text in recalled for span, _ in _statements_in(text)}
     picked: dict[str, Statement] = {}
     for number, text in user_texts:
         for span, kind in _statements_in(text):
-            if (words := _words(span)) not in known:
+            if (words := plain_words(span)) not in known:
                 picked.setdefault(words, Statement(number, span, kind))
     return list(picked.values())
 
 
-def _words(text: str) -> str:
+def plain_words(text: str) -> str:
+    """What two statements share when they are the same, word for word."""
     return " ".join(re.findall(r"\w+", text.casefold()))
 
 
@@ -77,9 +78,19 @@ def _statements_in_sentence(sentence: str) -> Iterator[tuple[str, Kind]]:
             yield sentence, "preference" if shapes.TASTE.search(plain) else "fact"
         return
     for clause in shapes.CLAUSE_BREAK.split(sentence):
-        clause = shapes.LEAD_IN.sub("", clause).strip(" ,;")
-        if kind := _kind_of(clause.replace("’", "'")):
-            yield clause, kind
+        for ending in _endings(shapes.LEAD_IN.sub("", clause).strip(" ,;")):
+            if kind := _kind_of(ending.replace("’", "'")):
+                yield ending, kind
+                break
+
+
+def _endings(clause: str) -> Iterator[str]:
+    """The clause, then each ending of it that is true alone: "Book a table, I'm vegan"."""
+    yield clause
+    for joint in shapes.AFTERTHOUGHT.finditer(clause):
+        if shapes.QUALIFIES_WHAT_FOLLOWS.search(clause, endpos=joint.start()):
+            return
+        yield clause[joint.end() :]
 
 
 def _kind_of(clause: str) -> Kind | None:

@@ -38,6 +38,14 @@ I go running every morning.
 I've been playing cello for ten years.
 I'm vegan, but I eat honey.
 I'm allergic to penicillin.
+I'm allergic to peanuts
+My name is Dana
+I moved to Lisbon last month
+I relocated to Austin in May.
+I joined Initech in 2021.
+I quit smoking two years ago.
+I'm moving to Madrid in June.
+I'm the CTO of a small startup.
 My home airport is SFO.""".splitlines()
 PREFERENCES = """\
 I prefer aisle seats
@@ -55,6 +63,14 @@ When you write code, always add type hints.
 Don't call me before 9am.
 I hate early meetings.
 I'd rather take the train in general.
+I prefer window seats on long flights
+I'd prefer aisle seats from now on
+I'd prefer a vegetarian meal on all my flights.
+I'd like to be contacted by email from now on.
+I'd rather not fly red-eyes.
+I prefer refunds to store credit.
+I want all replies in Spanish.
+Please use metric units.
 Keep your answers short.""".splitlines()
 PASSING = """\
 Hi there!
@@ -89,6 +105,14 @@ Don't worry about it.
 Translate this: I live in Paris. I am a baker.
 He wrote "Hello. I live in Paris. Bye."
 > I live in Paris.
+I'd prefer the cheaper one.
+I'd rather wait.
+I'd like economy for all passengers.
+I moved the meeting to Friday.
+I joined the call late.
+I'm moving the file now.
+She told me, I am a vegan.
+Ask again when it's booked and I'm a member.
 Je suis végétarien.""".splitlines()
 
 
@@ -113,6 +137,9 @@ def test_passing_talk_is_left_out(text):
         ("I need to change my flight, and I prefer aisle seats.", ["I prefer aisle seats."]),
         ("Book me a table because I'm vegetarian.", ["I'm vegetarian."]),
         ("I should mention that I'm left-handed.", ["I'm left-handed."]),
+        ("Book me a flight to Paris, I prefer window seats.", ["I prefer window seats."]),
+        ("I need a table and I'm allergic to shellfish.", ["I'm allergic to shellfish."]),
+        ("I'm looking for a restaurant, but I'm vegan.", ["I'm vegan."]),
         ("I like tea. i like TEA!", ["I like tea."]),
     ],
 )
