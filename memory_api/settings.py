@@ -4,7 +4,15 @@ from pathlib import Path
 from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
+from pydantic import (
+    Field,
+    HttpUrl,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from memory_api.errors import SetupError
@@ -30,6 +38,11 @@ class Settings(BaseSettings):
     embedding_model: str | None = None
     reranker_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
+    llm_url: HttpUrl | None = Field(default=None, repr=False)
+    llm_model: str | None = Field(default=None, validate_default=True)
+    llm_api_key: str | None = Field(default=None, repr=False, pattern=r"^[!-~]+$")
+    llm_timeout_seconds: PositiveFloat = 30
+
     max_body_bytes: PositiveInt = 16 * MIB
     max_content_bytes: PositiveInt = 512 * KIB
     max_metadata_bytes: PositiveInt = 64 * KIB
@@ -45,6 +58,13 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
+
+    @field_validator("llm_model")
+    @classmethod
+    def _goes_with_url(cls, model: str | None, others: ValidationInfo) -> str | None:
+        if (model is None) != (others.data.get("llm_url") is None):
+            raise ValueError("set both it and MEMSTEWARD_LLM_URL, or neither")
+        return model
 
     @property
     def master_key_file(self) -> Path:

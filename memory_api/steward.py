@@ -13,6 +13,7 @@ from memory_api.embedding import Embedder, Reranker, load_embedder, load_reranke
 from memory_api.identity.caller import Caller, Space
 from memory_api.identity.tenants import Tenant, Tenants
 from memory_api.ledger.file import Ledger
+from memory_api.llm import LanguageModel
 from memory_api.sealing.master_key import MasterKey
 from memory_api.settings import Settings
 
@@ -35,6 +36,15 @@ class Steward:
     @cached_property
     def reranker(self) -> Reranker:
         return load_reranker(self.settings.reranker_model)
+
+    @cached_property
+    def language_model(self) -> LanguageModel | None:
+        given = self.settings
+        if not given.llm_url or not given.llm_model:
+            return None
+        return LanguageModel(
+            str(given.llm_url), given.llm_model, given.llm_api_key, given.llm_timeout_seconds
+        )
 
     @contextmanager
     def transaction(self, caller: Caller, *spaces: Space) -> Iterator[Transaction]:

@@ -34,7 +34,7 @@ def _drafted(steward: Steward, caller: Caller, request: SummaryRequest) -> Draft
         tx.audit("memory.summarize", (ref.public("mem") for ref in refs))
     texts = ["\n".join(payload.words(opened["fields"])) for opened in payloads]
     summary = MemoryFields(
-        content=summarize(texts, request.max_tokens, steward.embedder.embed_documents),
+        content=_summary(steward, texts, request.max_tokens),
         kind="summary",
         provenance=ProvenanceIn(source="model", derived_from=request.memory_ids),
     )
@@ -42,3 +42,9 @@ def _drafted(steward: Steward, caller: Caller, request: SummaryRequest) -> Draft
         drafts.from_fields(steward, caller, space, summary),
         read_revisions={ref: version.revision.number for ref, version in found.items()},
     )
+
+
+def _summary(steward: Steward, texts: list[str], max_tokens: int) -> str:
+    if model := steward.language_model:
+        return model.summarize(texts, max_tokens)
+    return summarize(texts, max_tokens, steward.embedder.embed_documents)

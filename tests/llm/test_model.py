@@ -1,8 +1,6 @@
 import json
 import logging
-import threading
 import traceback
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -10,6 +8,7 @@ from memory_api.errors import Problem
 from memory_api.llm import Fact, LanguageModel
 from memory_api.tokens import count_tokens
 from policies.fence import fence
+from tests.harness.llm import chat_server, completion
 
 PRIVATE = "I live in Lisbon"
 MESSAGES = [
@@ -18,45 +17,19 @@ MESSAGES = [
 ]
 
 
-def completion(content, finish_reason="stop"):
-    return json.dumps(
-        {"choices": [{"message": {"content": content}, "finish_reason": finish_reason}]}
-    )
-
-
 def facts(**fields):
     return json.dumps({"facts": [{"message": 4, "content": PRIVATE, **fields}]})
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append((self.path, self.headers["Authorization"], body))
-        status, reply = self.server.reply
-        if status == "hang":
-            self.server.finished.wait()
-        elif status != "drop":
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(reply.encode())
-
-    def log_message(self, *args):
-        pass
-
-
 @pytest.fixture
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.finished = [], threading.Event()
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    with chat_server() as server:
         yield server
-        server.finished.set()
-        server.shutdown()
 
 
 @pytest.fixture
 def model(server):
-    model = LanguageModel(f"http://127.0.0.1:{server.server_port}/v1/", "small", "letmein", 2)
+    model = LanguageModel(server.url, "small", "letmein", 2)
     yield model
     model.close()
 
