@@ -16,7 +16,7 @@ from memory_api.ranking.entries import ChunkEntry
 from memory_api.recall import index
 from memory_api.steward import Steward
 from memory_api.web.fields import check_json, check_size
-from policies.access import Source
+from policies.access import Labels, Source
 from policies.write import Decision, Proposal, decide
 
 LABEL_FIELDS = ("readers", "purposes", "sensitivity")
@@ -29,6 +29,7 @@ class Citation:
     run: Ref
     message: int | None = None
     rewords_user: bool = False
+    labels: Labels = field(default_factory=Labels)  # Of what the run read, which it may repeat.
 
 
 @dataclass(frozen=True)

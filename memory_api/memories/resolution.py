@@ -82,7 +82,9 @@ def _labels(
     if base:
         carried = (base.revision if base.revision.waiting_since else base.memory).labels(tx.keys)
     floor = Labels(sensitivity=cast(Sensitivity, write.decision.sensitivity))
-    inherited = (source.labels(tx.keys) for source in sources)
+    inherited = [source.labels(tx.keys) for source in sources]
+    if draft.citation:
+        inherited.append(draft.citation.labels)
     labels = replace(carried, **draft.labels).within([floor, *inherited])
     if labels.loosen(carried) and not tx.caller.grant.governs(draft.space.owner):
         raise Forbidden(

@@ -11,7 +11,7 @@ from memory_api.idempotency import replays
 from memory_api.identity.caller import Caller
 from memory_api.ids import Ref
 from memory_api.memories import access, drafts, payload, storing, views
-from memory_api.memories.drafts import Amendment, Draft
+from memory_api.memories.drafts import Amendment, Draft, Screened
 from memory_api.memories.payload import Payload
 from memory_api.memories.schemas import (
     MemoryChange,
@@ -52,8 +52,12 @@ def write(
     caller: Caller,
     drafted: Callable[[], Sequence[Draft]],
     guard: Callable[[Transaction], None] | None = None,
+    store: Callable[[Transaction, Sequence[Screened]], list[WriteResult]] = storing.store,
 ) -> list[WriteResult]:
-    """All of the drafts or none. `guard` runs under the locks, and may raise to stop the write."""
+    """All of the drafts or none. `guard` runs under the locks, and may raise to stop the write.
+
+    A door that has more to do in the same transaction wraps `store`.
+    """
 
     def perform() -> list[WriteResult]:
         screened = drafts.screen(steward, caller, drafted())
@@ -61,7 +65,7 @@ def write(
             if guard:
                 storing.lock_for(tx, screened)
                 guard(tx)
-            results = storing.store(tx, screened)
+            results = store(tx, screened)
             replays.save(tx, [_without_content(result) for result in results])
         completion.finish_begun(steward, tx)
         return results
