@@ -36,6 +36,8 @@ class SentenceTransformerEmbedder:
         self._model = _load(SentenceTransformer, self.name)
         # The tokenizer is reconfigured on each call, so calls must not overlap.
         self._lock = threading.Lock()
+        # Held while waiting for that lock, so that a long batch cannot retake it ahead of a query.
+        self._next_in_line = threading.Lock()
         declared = {use: prompt for use, prompt in self._model.prompts.items() if prompt}
         prompts = declared or (_E5_PROMPTS if _E5_NAME.search(self.name) else {})
         self.query_prefix = prompts.get("query", "")
@@ -62,13 +64,17 @@ class SentenceTransformerEmbedder:
         return chunking.split(text, self._splitter, self._chunk_tokens)
 
     def _embed(self, text: str, prefix: str) -> NDArray[np.float32]:
-        with self._lock:
+        with self._next_in_line:
+            self._lock.acquire()
+        try:
             vectors = self._model.encode(
                 [_model_input(text)],
                 prompt=prefix,
                 normalize_embeddings=True,
                 show_progress_bar=False,
             )
+        finally:
+            self._lock.release()
         return np.asarray(vectors[0], np.float32)
 
     def _digest(self) -> str:
