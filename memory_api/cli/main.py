@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from memory_api.cli import database, keys, serve
+from memory_api.cli import database, demo, keys, serve
 from memory_api.errors import Problem, SetupError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve.serve)
+app.command()(demo.demo)
 app.command()(database.migrate)
 app.add_typer(database.app, name="db")
 app.add_typer(keys.tenants, name="tenants")

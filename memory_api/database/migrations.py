@@ -12,6 +12,8 @@ from memory_api.database.pool import connect
 from memory_api.database.statements import Connection
 from memory_api.errors import SetupError
 
+EXTENSION = "vector"
+
 _PACKAGE = Path(__file__).parents[1]
 _SETUP_LOCK = int.from_bytes(b"memstewd")
 
@@ -79,7 +81,7 @@ def _install_pgvector(connection: Connection) -> None:
     try:
         with connection.transaction():
             lock_setup(connection)
-            connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
+            connection.execute(f"CREATE EXTENSION IF NOT EXISTS {EXTENSION}")
     except psycopg.errors.InsufficientPrivilege:
         raise SetupError(
             "This login may not add pgvector: have a superuser run "

@@ -1,0 +1,74 @@
+"""The server that a benchmark measures: the real command on a throwaway home, or a given one."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+_COMMAND = [sys.executable, "-m", "memory_api"]
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    key: str
+    database_url: str | None = None
+    pid: int | None = None
+
+    def client(self) -> httpx.Client:
+        headers = {"Authorization": f"Bearer {self.key}"}
+        return httpx.Client(base_url=self.url, headers=headers, timeout=600, trust_env=False)
+
+
+def post(client: httpx.Client, path: str, body: Any) -> Any:
+    return client.post(path, json=body).raise_for_status().json()
+
+
+def add_server_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--url", help="A running server. By default one is started and removed.")
+    parser.add_argument("--key", help="An admin key of that server.")
+    parser.add_argument("--database-url", help="A superuser's URL of that server's database.")
+
+
+@contextmanager
+def chosen_server(options: argparse.Namespace) -> Iterator[Server]:
+    if not options.url:
+        with throwaway_server() as server:
+            yield server
+    elif options.key:
+        yield Server(options.url, options.key, options.database_url)
+    else:
+        sys.exit("--url needs --key")
+
+
+@contextmanager
+def throwaway_server(*arguments: str, **settings: str) -> Iterator[Server]:
+    """With default settings, but for those given."""
+    with tempfile.TemporaryDirectory() as home:
+        environment = {
+            **{name: v for name, v in os.environ.items() if not name.startswith("MEMSTEWARD_")},
+            **{f"MEMSTEWARD_{name.upper()}": v for name, v in {**settings, "home": home}.items()},
+        }
+
+        def output_of(*command: str) -> str:
+            return subprocess.check_output([*_COMMAND, *command], env=environment, text=True)
+
+        serve = [*_COMMAND, "serve", "--port", "0", *arguments]
+        with subprocess.Popen(serve, env=environment, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                assert process.stdout
+                words = process.stdout.readline().split()
+                url = next(word for word in words if word.startswith("http://"))
+                key = json.loads(output_of("tenants", "create", "benchmark", "--json"))["key"]
+                database_url = settings.get("database_url") or output_of("db", "url").strip()
+                yield Server(url, key, database_url, process.pid)
+            finally:
+                process.terminate()
