@@ -14,6 +14,7 @@ from memory_api.identity.routes import router as identity
 from memory_api.memories.routes import router as memories
 from memory_api.owners.routes import router as owners
 from memory_api.recall.routes import router as recall
+from memory_api.receipts.routes import router as receipts
 from memory_api.steward import Steward
 from memory_api.summaries.routes import router as summaries
 from memory_api.web import openapi, problems
@@ -26,6 +27,7 @@ ROUTERS = (
     summaries,
     cache,
     erasure,
+    receipts,
     holds,
     identity,
     owners,

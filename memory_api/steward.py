@@ -15,6 +15,7 @@ from memory_api.identity.tenants import Tenant, Tenants
 from memory_api.ledger.file import Ledger
 from memory_api.llm import LanguageModel
 from memory_api.sealing.master_key import MasterKey
+from memory_api.sealing.signing import SigningKeys
 from memory_api.settings import Settings
 
 
@@ -45,6 +46,12 @@ class Steward:
         return LanguageModel(
             str(given.llm_url), given.llm_model, given.llm_api_key, given.llm_timeout_seconds
         )
+
+    @cached_property
+    def signing_keys(self) -> SigningKeys:
+        """The first use takes a connection, so ask outside a transaction."""
+        with self.database.connection() as connection:
+            return SigningKeys(connection, self.master_key)
 
     @contextmanager
     def transaction(self, caller: Caller, *spaces: Space) -> Iterator[Transaction]:

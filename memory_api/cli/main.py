@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from memory_api.cli import database, demo, keys, serve
+from memory_api.cli import database, demo, keys, receipts, serve
 from memory_api.errors import Problem, SetupError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(database.migrate)
 app.add_typer(database.app, name="db")
 app.add_typer(keys.tenants, name="tenants")
 app.add_typer(keys.app, name="keys")
+app.add_typer(receipts.app, name="receipt")
 
 
 def main() -> None:

@@ -9,15 +9,18 @@ from memory_api.erasure.tables import Erasure
 from memory_api.errors import NotFound, Unavailable
 from memory_api.idempotency import replays
 from memory_api.identity.caller import Caller
+from memory_api.receipts.issuing import receipt
+from memory_api.sealing.primitives import Signer
 from memory_api.steward import Steward
 
 
 def erase(steward: Steward, caller: Caller, request: ErasureRequest) -> ErasureView:
+    signer = steward.signing_keys.receipts
     if request.dry_run:
         with steward.transaction(caller) as tx:
             erasure, _ = acceptance.planned(tx, targets.authorize(tx, request))
             tx.audit("erasure.plan", (), **erasure.counts)
-        return _view(caller, erasure)
+        return _view(signer, caller, erasure)
 
     def perform() -> ErasureView:
         with steward.transaction(caller) as tx:
@@ -27,17 +30,18 @@ def erase(steward: Steward, caller: Caller, request: ErasureRequest) -> ErasureV
         try:
             return get(steward, caller, erasure.id)
         except Unavailable:
-            return _view(caller, erasure)
+            return _view(signer, caller, erasure)
 
-    return replays.once(steward, caller, perform, lambda tx, saved: _read(tx, UUID(saved)))
+    return replays.once(steward, caller, perform, lambda tx, saved: _read(signer, tx, UUID(saved)))
 
 
 def get(steward: Steward, caller: Caller, erasure_id: UUID) -> ErasureView:
+    signer = steward.signing_keys.receipts
     with steward.transaction(caller) as tx:
-        return _read(tx, erasure_id)
+        return _read(signer, tx, erasure_id)
 
 
-def _read(tx: Transaction, erasure_id: UUID) -> ErasureView:
+def _read(signer: Signer, tx: Transaction, erasure_id: UUID) -> ErasureView:
     erasure = tx.first(
         Erasure,
         "tenant_id = %(tenant)s AND id = %(id)s AND (%(governs_all)s OR requester_hash = %(hash)s)",
@@ -46,14 +50,16 @@ def _read(tx: Transaction, erasure_id: UUID) -> ErasureView:
     )
     if erasure is None:
         raise NotFound
-    return _view(tx.caller, erasure)
+    return _view(signer, tx.caller, erasure)
 
 
-def _view(caller: Caller, erasure: Erasure) -> ErasureView:
+def _view(signer: Signer, caller: Caller, erasure: Erasure) -> ErasureView:
+    counts = ErasureCounts(**(erasure.counts if caller.is_admin else erasure.requester_counts))
     return ErasureView(
         id=erasure.id,
         status=erasure.status,
-        counts=ErasureCounts(**(erasure.counts if caller.is_admin else erasure.requester_counts)),
+        counts=counts,
+        receipt=receipt(signer, erasure, counts.model_dump(), whole=caller.is_admin),
         created_at=erasure.created_at,
         completed_at=erasure.completed_at,
     )

@@ -3,11 +3,15 @@
 import base64
 import hashlib
 import hmac
+import json
 import secrets
 from collections.abc import Sequence
+from typing import Any
 
+import jwt
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM, AESSIV
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
@@ -76,3 +80,54 @@ class NameCipher:
             return self._cipher.decrypt(sealed[1:], [sealed[:1]]).decode()
         except (InvalidTag, ValueError):
             raise BrokenSeal from None
+
+
+class BadSignature(Exception):
+    """The statement was changed, is of another type, or was signed by another key."""
+
+
+class PublicKey:
+    """Checks what a `Signer` made. A key or an algorithm that the statement names is ignored."""
+
+    def __init__(self, key: Ed25519PublicKey) -> None:
+        self._key = key
+        members = {"crv": "Ed25519", "kty": "OKP", "x": _base64url(key.public_bytes_raw())}
+        # The thumbprint of RFC 7638.
+        self.id = _base64url(digest(json.dumps(members, separators=(",", ":")).encode()))
+        self.jwk = {**members, "kid": self.id, "alg": "EdDSA", "use": "sig"}
+
+    @classmethod
+    def from_text(cls, x: str) -> "PublicKey":
+        return cls(Ed25519PublicKey.from_public_bytes(base64.urlsafe_b64decode(x + "=")))
+
+    def verify(self, token: str, statement_type: str) -> dict[str, Any]:
+        try:
+            decoded = jwt.decode_complete(token, self._key, algorithms=["EdDSA"])
+        except (jwt.PyJWTError, ValueError):
+            raise BadSignature from None
+        # Base64 has several spellings of the same bytes, and only one of them was issued.
+        as_issued = token.endswith("." + _base64url(decoded["signature"]))
+        if not as_issued or decoded["header"].get("typ") != statement_type:
+            raise BadSignature
+        claims: dict[str, Any] = decoded["payload"]
+        return claims
+
+
+class Signer:
+    """Signs JSON with Ed25519, as a compact JWS (RFC 7515, RFC 8037)."""
+
+    def __init__(self, seed: bytes) -> None:
+        self._key = Ed25519PrivateKey.from_private_bytes(seed)
+        self.public = PublicKey(self._key.public_key())
+
+    def sign(self, claims: dict[str, Any], statement_type: str) -> str:
+        headers = {"typ": statement_type, "kid": self.public.id}
+        return jwt.encode(claims, self._key, "EdDSA", headers)
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
+def _base64url(data: bytes) -> str:
+    return base64.urlsafe_b64encode(data).decode().rstrip("=")

@@ -1,0 +1,1 @@
+"""Signed statements that an erasure is complete, which anyone can check offline."""
