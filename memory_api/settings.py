@@ -33,6 +33,8 @@ class Settings(BaseSettings):
     prepare_statements: bool = True
 
     sweep_interval_seconds: PositiveFloat = 60
+    scrub_interval_seconds: float = Field(default=6 * 3600, ge=0)  # 0: only by command.
+    scrub_wait_seconds: PositiveFloat = 2
 
     embedding_backend: Literal["onnx", "sentence-transformers"] = "onnx"
     embedding_model: str | None = None

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from memory_api.erasure import completion
 from memory_api.identity.tenants import Tenant
+from memory_api.scrubbing.service import scrub_if_due
 from memory_api.steward import Steward
 from memory_api.web.problems import log_failure
 
@@ -22,6 +23,7 @@ def run_jobs(steward: Steward) -> None:
             except Exception as error:
                 # One tenant's fault must not stop the others' erasures. The next pass tries again.
                 log_failure(f"The job {job.__name__} of tenant {tenant.id}", error)
+    scrub_if_due(steward)
 
 
 @contextmanager

@@ -29,6 +29,14 @@ CREATE TABLE ledger_marks (
     PRIMARY KEY (sequence)
 );
 
+CREATE TABLE remains (
+    id uuid NOT NULL,
+    table_name text,
+    in_space uuid,
+    since timestamptz NOT NULL,
+    PRIMARY KEY (id)
+);
+
 CREATE TABLE tenants (
     tenant_id uuid NOT NULL,
     name text NOT NULL,
@@ -305,6 +313,7 @@ CREATE TABLE memsteward_keys.record_keys (
     id bigint NOT NULL,
     tenant_id uuid NOT NULL,
     wrapped bytea NOT NULL,
+    is_replacement boolean NOT NULL,
     PRIMARY KEY (space, record_id, id)
 ) PARTITION BY HASH (space);
 """

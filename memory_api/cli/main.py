@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from memory_api.cli import database, demo, keys, receipts, serve
+from memory_api.cli import database, demo, keys, maintenance, receipts, serve
 from memory_api.errors import Problem, SetupError
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(demo.demo)
 app.command()(database.migrate)
+app.command()(maintenance.scrub)
+app.add_typer(maintenance.master_key, name="master-key")
 app.add_typer(database.app, name="db")
 app.add_typer(keys.tenants, name="tenants")
 app.add_typer(keys.app, name="keys")

@@ -19,3 +19,7 @@ def opened() -> AbstractContextManager["Steward"]:
     from memory_api.startup import open_steward
 
     return open_steward(load_settings())
+
+
+def progress(line: str) -> None:
+    typer.echo(line, err=True)

@@ -44,6 +44,9 @@ class Rules:
     erasure: OnErasure
     export: str | None  # The `type` of its lines in an owner's export, if it has any.
     backup: Backup = Backup.DATA
+    # Nullable columns, such as hashes of content, that a backup leaves out and a restore rebuilds.
+    rebuilt: tuple[str, ...] = ()
+    scrubbed: bool = False  # Deleted rows are removed from the disk too. See `scrubbing`.
 
 
 class Row(SQLModel):

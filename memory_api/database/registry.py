@@ -16,6 +16,7 @@ from memory_api.lineage.tables import Edge
 from memory_api.memories.tables import Memory, Revision
 from memory_api.owners.tables import Owner
 from memory_api.recall.tables import Chunk
+from memory_api.scrubbing.tables import Remains
 from memory_api.sealing.tables import DeploymentKey, RecordKey, TenantKey
 from retention.cascade import NodeType
 
@@ -24,6 +25,7 @@ TABLES: tuple[type[Row], ...] = (
     Deployment,
     DeploymentKey,
     LedgerMark,
+    Remains,
     TenantRow,
     TenantKey,
     ApiKey,

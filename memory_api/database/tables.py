@@ -11,7 +11,12 @@ class Deployment(Row, table=True):
     """One row, written at the first start."""
 
     __tablename__ = "deployment"
-    rules: ClassVar[Rules] = Rules(Wall.DEPLOYMENT, OnErasure.KEPT, export=None)
+    rules: ClassVar[Rules] = Rules(
+        Wall.DEPLOYMENT,
+        OnErasure.KEPT,
+        export=None,
+        rebuilt=("embedding_model", "embedding_revision"),
+    )
 
     id: UUID = Field(primary_key=True)
     created_at: datetime = moment()

@@ -19,6 +19,7 @@ from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant, Tenants
 from memory_api.ledger.file import Ledger
 from memory_api.ledger.tables import LedgerMark
+from memory_api.scrubbing.tables import Remains
 from memory_api.sealing.tenant_keys import TenantKeys
 
 _TAKE_LOCKS = """
@@ -84,7 +85,12 @@ class Transaction:
 
     def delete(self, table: type[Row], where: str, /, **params: Any) -> int:
         statement = f"DELETE FROM {table.__table__.fullname} t WHERE {where}"
-        return self.execute(statement, **params).rowcount
+        if not table.rules.scrubbed:
+            return self.execute(statement, **params).rowcount
+        counting = f"WITH gone AS ({statement} RETURNING space) SELECT space, count(*) FROM gone"
+        counts = dict(self.execute(f"{counting} GROUP BY space", **params).fetchall())
+        self.add(*(Remains.of(table, space, self.now) for space in counts))
+        return sum(counts.values())
 
     def add(self, *rows: Row) -> None:
         """Insert rows, together with others of their table, before the next statement."""

@@ -13,7 +13,7 @@ from memory_api.database.statements import Connection
 from memory_api.errors import Conflict, Invalid, NotFound
 from memory_api.governance.tables import PolicyVersion
 from memory_api.identity.tables import TenantRow
-from memory_api.sealing.master_key import MasterKey
+from memory_api.sealing.master_key import MasterKey, WrongMasterKey
 from memory_api.sealing.tables import TenantKey
 from memory_api.sealing.tenant_keys import TenantKeys
 from policies.rules import WritePolicy, parse_policy, shipped_policy
@@ -43,11 +43,12 @@ class Tenants:
         if not _NAME.fullmatch(name):
             raise Invalid.field("name", "use 1 to 128 letters, digits, spaces or any of _.@:-")
         row = TenantRow.new(tenant_id=uuid4(), name=name, created_at=now, stamp=uuid4())
-        wrapped = TenantKeys.generate().wrapped(self._master_key, row.tenant_id)
         try:
             statements.insert(connection, [row])
         except psycopg.errors.UniqueViolation:
             raise Conflict("A tenant of that name exists already.") from None
+        # Only after that insert, whose lock makes a rotation of the master key wait for this one.
+        wrapped = TenantKeys.generate().wrapped(self._master_key, row.tenant_id)
         statements.insert(connection, [TenantKey.new(tenant_id=row.tenant_id, wrapped=wrapped)])
         return self.load(connection, row.tenant_id)
 
@@ -74,8 +75,15 @@ class Tenants:
 
     def _build(self, connection: Connection, row: TenantRow) -> Tenant:
         params = {"tenant": row.tenant_id}
-        (key,) = statements.select(connection, TenantKey, "tenant_id = %(tenant)s", params)
-        keys = TenantKeys.unwrapped(self._master_key, row.tenant_id, key.wrapped)
+
+        def unwrapped() -> TenantKeys:
+            (key,) = statements.select(connection, TenantKey, "tenant_id = %(tenant)s", params)
+            return TenantKeys.unwrapped(self._master_key, row.tenant_id, key.wrapped)
+
+        try:
+            keys = unwrapped()
+        except WrongMasterKey:
+            keys = unwrapped()  # A rotation may have ended between reading the row and the file.
 
         def in_force(kind: str) -> Any:
             newest = "tenant_id = %(tenant)s AND kind = %(kind)s ORDER BY version DESC LIMIT 1"

@@ -110,7 +110,9 @@ class Revision(Description, Sealed, table=True):
         sa.Index("revisions_fingerprint", "space", "fingerprint"),
         partial_index("revisions_ref", "ref_hash", where="ref_hash IS NOT NULL"),
     )
-    rules: ClassVar[Rules] = Rules(Wall.SPACE, OnErasure.WITH_REVISION, export="revision")
+    rules: ClassVar[Rules] = Rules(
+        Wall.SPACE, OnErasure.WITH_REVISION, export="revision", rebuilt=("fingerprint",)
+    )
     revision_column: ClassVar[str] = "number"
 
     record_id: int = bigint(primary_key=True)

@@ -15,7 +15,9 @@ class Chunk(SpaceRow, table=True):
 
     __tablename__ = "chunks"
     __table_args__ = ({"postgresql_partition_by": "HASH (space)"},)
-    rules: ClassVar[Rules] = Rules(Wall.SPACE, OnErasure.WITH_REVISION, None, Backup.NONE)
+    rules: ClassVar[Rules] = Rules(
+        Wall.SPACE, OnErasure.WITH_REVISION, None, Backup.NONE, scrubbed=True
+    )
 
     record_id: int = bigint(primary_key=True)
     revision: int = Field(primary_key=True)

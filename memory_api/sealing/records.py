@@ -29,6 +29,7 @@ def seal(tx: Transaction, row: _Row, payload: Any, *, key_id: int | None = None)
         tenant_id=row.tenant_id,
         record_id=row.ref.id,
         id=key_id or secrets.randbits(63),
+        is_replacement=bool(row.key_id),
     )
     tx.add(stored.changed(wrapped=primitives.seal(tx.keys.wrapping, key, stored.place)))
     return row.changed(key_id=stored.id, sealed=_sealed(key, row, payload))

@@ -42,11 +42,14 @@ class RecordKey(SpaceRow, table=True):
 
     __tablename__ = "record_keys"
     __table_args__ = ({"schema": KEYS_SCHEMA, "postgresql_partition_by": "HASH (space)"},)
-    rules: ClassVar[Rules] = Rules(Wall.TENANT, OnErasure.WITH_RECORD, None, Backup.KEYS)
+    rules: ClassVar[Rules] = Rules(
+        Wall.TENANT, OnErasure.WITH_RECORD, None, Backup.KEYS, scrubbed=True
+    )
 
     record_id: int = bigint(primary_key=True)
     id: int = bigint(primary_key=True)
     wrapped: bytes
+    is_replacement: bool = False  # Its row had another key before, as older data files show it.
 
     @property
     def place(self) -> bytes:

@@ -1,0 +1,136 @@
+import struct
+
+import psycopg
+import pytest
+
+from memory_api import worker
+from memory_api.database.turns import Turn, taking
+from memory_api.ids import Ref
+from memory_api.scrubbing import partitions
+from memory_api.scrubbing.service import scrub
+from tests.harness.api import BOB
+from tests.harness.disk import files_holding
+from tests.harness.logins import database_of_plain_login
+from tests.harness.service import Command, serving
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    """On an embedded database that no other test writes to."""
+    with serving(tmp_path_factory.mktemp("scrubbed"), None, scrub_wait_seconds=0.3) as service:
+        yield service
+
+
+@pytest.fixture
+def admin(own):
+    with own.new_tenant() as client:
+        yield client
+    assert not scrub(own.steward).obstacles
+
+
+def stored_bytes(service, memory):
+    """The memory's vector, terms and wrapped key, as Postgres lays them out on disk."""
+    ref = Ref.parse(memory["id"], "mem")
+    ((vector, terms, key),) = service.sql(
+        "SELECT vector::real[], terms, wrapped FROM chunks "
+        "JOIN memsteward_keys.record_keys USING (space, record_id) "
+        "WHERE space = %s AND record_id = %s",
+        ref,
+    )
+    return struct.pack(f"={len(vector)}e", *vector), terms, key
+
+
+def places(service, needles):
+    service.sql("CHECKPOINT")
+    return [files_holding(service.steward.settings.home, needle) for needle in needles]
+
+
+def test_a_scrub_removes_erased_vectors_terms_and_keys_from_disk_and_spares_the_rest(own, admin):
+    erased = admin.remember("Keeps a spare key under the third flowerpot.")
+    kept = admin.remember("Walks the dog at seven every morning.")
+    admin.remember("Lives in Leeds.", BOB)
+    gone, stays = stored_bytes(own, erased), stored_bytes(own, kept)
+    admin.erase(memory_ids=[erased["id"]])
+    assert places(own, gone) == [{"base", "pg_wal"}] * 3
+
+    result = scrub(own.steward)
+
+    assert (len(result.rewritten), result.cleared_log, result.obstacles) == (2, True, [])
+    assert places(own, gone) == [set()] * 3
+    assert places(own, stays) == [{"base"}] * 3
+    assert [m["id"] for m in admin.search("dog")] == [kept["id"]]
+    again = scrub(own.steward)
+    assert (again.rewritten, again.cleared_log, again.obstacles) == ([], False, [])
+
+
+@pytest.mark.parametrize("noticed_beforehand", [True, False])
+def test_an_older_snapshot_is_reported_and_the_work_stays_noted(
+    own, admin, monkeypatch, noticed_beforehand
+):
+    memory = admin.remember(f"Has a cat that is called {noticed_beforehand}.")
+    vector = stored_bytes(own, memory)[:1]
+    if not noticed_beforehand:
+        monkeypatch.setattr(partitions, "older_readers", lambda *_: [])
+    with psycopg.connect(own.steward.database.url) as reader:
+        reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        admin.erase(memory_ids=[memory["id"]])
+        expected = f"process {reader.info.backend_pid}" if noticed_beforehand else "kept erased"
+        assert expected in " ".join(scrub(own.steward).obstacles)
+        assert "base" in places(own, vector)[0]
+    assert not scrub(own.steward).obstacles
+    assert places(own, vector) == [set()]
+
+
+def test_an_idle_replication_slot_is_named_and_the_command_fails_until_it_is_dropped(own, admin):
+    own.sql("SELECT pg_create_physical_replication_slot('forgotten', true)")
+    memory = admin.remember("Collects old railway timetables.")
+    vector = stored_bytes(own, memory)[:1]
+    admin.erase(memory_ids=[memory["id"]])
+    command = Command(own.steward.settings.home)
+
+    blocked = command.run("scrub")
+    assert (blocked.returncode, "slot forgotten" in blocked.stderr) == (1, True)
+    assert places(own, vector) == [{"pg_wal"}]
+
+    own.sql("SELECT pg_drop_replication_slot('forgotten')")
+    assert command.run("scrub").returncode == 0
+    assert places(own, vector) == [set()]
+
+
+def test_a_scrub_gives_up_on_a_lock_instead_of_stalling_requests(own, admin):
+    admin.erase(memory_ids=[admin.remember("Plays the oboe.")["id"]])
+    with psycopg.connect(own.steward.database.url) as other:
+        other.execute("LOCK TABLE chunks IN ACCESS SHARE MODE")
+        (obstacle,) = scrub(own.steward).obstacles
+    assert "in use" in obstacle
+    assert [name[:6] for name in scrub(own.steward).rewritten] == ["chunks"]
+
+
+def test_the_worker_scrubs_once_the_interval_has_passed_and_no_other_process_does(own, admin):
+    memory = admin.remember("Is learning Portuguese.")
+    vector = stored_bytes(own, memory)[:1]
+    admin.erase(memory_ids=[memory["id"]])
+    worker.run_jobs(own.steward)
+    own.clock.advance(seconds=own.steward.settings.scrub_interval_seconds)
+    with taking(own.steward.database.url, Turn.SCRUB):
+        worker.run_jobs(own.steward)
+    assert "base" in places(own, vector)[0]
+
+    worker.run_jobs(own.steward)
+    assert places(own, vector) == [set()]
+
+
+def test_a_login_without_the_rights_is_told_which_it_lacks(own, tmp_path):
+    url = database_of_plain_login(own.steward.database.url)
+    with serving(tmp_path, url) as plain, plain.new_tenant() as admin:
+        admin.erase(memory_ids=[admin.remember("Dislikes olives.")["id"]])
+        result = scrub(plain.steward)
+        assert (len(result.rewritten), result.cleared_log) == (2, False)
+        assert "grant it pg_checkpoint" in result.obstacles[0]
+
+        ((login,),) = plain.sql("SELECT current_user")
+        superuser = psycopg.conninfo.make_conninfo(url, user="postgres")
+        with psycopg.connect(superuser) as connection:
+            connection.execute(f"GRANT pg_checkpoint TO {login}")
+            connection.execute(f"GRANT EXECUTE ON FUNCTION pg_switch_wal, pg_ls_waldir TO {login}")
+        assert scrub(plain.steward).cleared_log

@@ -1,0 +1,114 @@
+import threading
+
+import pytest
+
+from memory_api.ids import Ref
+from memory_api.sealing import primitives, rotation
+from memory_api.sealing.master_key import MasterKey, WrongMasterKey
+from memory_api.sealing.tables import RecordKey
+from tests.harness.api import Api, ok
+from tests.harness.logins import database_of_plain_login
+from tests.harness.service import Command, serving
+
+
+@pytest.fixture
+def own(tmp_path, empty_database):
+    with serving(tmp_path, empty_database) as service:
+        yield service
+
+
+def test_after_a_rotation_nothing_of_today_opens_the_keys_in_an_older_dump(own):
+    steward = own.steward
+    with own.new_tenant() as admin:
+        erased, kept = admin.remember_all(["Was treated for gout.", "Likes tea."])
+        space, record_id = Ref.parse(erased["id"], "mem")
+        ((dumped_tenant_key,),) = own.sql("SELECT wrapped FROM memsteward_keys.tenant_keys")
+        ((key_id, dumped_key),) = own.sql(
+            "SELECT id, wrapped FROM memsteward_keys.record_keys WHERE record_id = %s", [record_id]
+        )
+        place = RecordKey.new(space=space, record_id=record_id, id=key_id).place
+        admin.erase(memory_ids=[erased["id"]])
+        assert steward.master_key.unwrap(dumped_tenant_key, admin.tenant.id.bytes)
+        assert primitives.unseal(admin.tenant.keys.wrapping, dumped_key, place)
+
+        done = Command(steward.settings.home, steward.database.url).run("master-key", "rotate")
+
+        assert (done.returncode, "backup --keys" in done.stdout) == (0, True)
+        with pytest.raises(WrongMasterKey):
+            steward.master_key.unwrap(dumped_tenant_key, admin.tenant.id.bytes)
+        with pytest.raises(primitives.BrokenSeal):
+            today = steward.tenant_named(admin.tenant.name).keys
+            primitives.unseal(today.wrapping, dumped_key, place)
+        assert ok(admin.read(kept))["content"] == "Likes tea."
+        assert steward.master_key.path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_rotation_survives_an_interruption_at_each_step(postgres, tmp_path, monkeypatch):
+    url = database_of_plain_login(postgres)
+    with serving(tmp_path, url) as own, own.new_tenant() as first, own.new_tenant() as second:
+        written = [(admin.key, admin.remember("Likes tea.")) for admin in (first, second)]
+
+        def everything_opens_after_a_restart():
+            with serving(tmp_path, url) as restarted:
+                for key, memory in written:
+                    with Api(restarted.url, key) as client:
+                        assert ok(client.read(memory))["content"] == "Likes tea."
+
+        for holder, step in [
+            (MasterKey, "add_new_key"),
+            (rotation, "_rewrap_deployment_key"),
+            (rotation, "_rewrap_record_keys"),
+            (rotation, "_rotate_tenant"),
+        ]:
+
+            def then_crash(*arguments, real=getattr(holder, step)):  # noqa: B008
+                real(*arguments)
+                raise KeyboardInterrupt
+
+            with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+                patch.setattr(holder, step, then_crash)
+                rotation.rotate(own.steward)
+            everything_opens_after_a_restart()
+
+        earlier = own.steward.master_key.path.read_text().split()
+        assert rotation.rotate(own.steward) == rotation.Rotation(tenants=2, record_keys=4)
+        (in_force,) = own.steward.master_key.path.read_text().split()
+        assert in_force not in earlier
+        everything_opens_after_a_restart()
+
+
+def test_writes_reads_and_new_tenants_go_on_during_rotations(own):
+    stopping = threading.Event()
+
+    def keep_rotating():
+        while not stopping.is_set():
+            rotation.rotate(own.steward)
+
+    rotating = threading.Thread(target=keep_rotating)
+    rotating.start()
+    written = []
+    try:
+        for _ in range(5):
+            admin = own.new_tenant()
+            for number in range(8):
+                written.append((admin, admin.remember(f"Fact number {number}.")))
+                ok(admin.read(written[-1][1]))
+        assert rotating.is_alive()
+    finally:
+        stopping.set()
+        rotating.join()
+    assert rotation.rotate(own.steward) == rotation.Rotation(tenants=5, record_keys=45)
+    for admin, memory in written:
+        assert ok(admin.read(memory))["content"] == memory["content"]
+    for admin in {admin for admin, _ in written}:
+        admin.close()
+
+
+def test_a_linked_master_key_is_replaced_where_it_lies(tmp_path):
+    real, link = tmp_path / "secret", tmp_path / "master.key"
+    MasterKey(real).create_if_missing()
+    link.symlink_to(real)
+    before = real.read_bytes()
+    MasterKey(link).add_new_key()
+    MasterKey(link).destroy_earlier_keys()
+    assert link.is_symlink() and before not in real.read_bytes()
