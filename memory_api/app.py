@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
 
+from memory_api.actions.routes import router as actions
 from memory_api.cache.routes import router as cache
 from memory_api.erasure.routes import router as erasure
 from memory_api.holds.routes import router as holds
@@ -15,6 +16,7 @@ from memory_api.memories.routes import router as memories
 from memory_api.owners.routes import router as owners
 from memory_api.recall.routes import router as recall
 from memory_api.receipts.routes import router as receipts
+from memory_api.runs.routes import router as runs
 from memory_api.steward import Steward
 from memory_api.summaries.routes import router as summaries
 from memory_api.web import openapi, problems
@@ -26,6 +28,8 @@ ROUTERS = (
     memories,
     summaries,
     cache,
+    runs,
+    actions,
     erasure,
     receipts,
     holds,

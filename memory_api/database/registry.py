@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import configure_mappers
 
+from memory_api.actions.tables import Action
 from memory_api.audit.tables import AuditEntry
 from memory_api.cache.tables import CacheEntry
 from memory_api.database.columns import Record, Row
@@ -16,6 +17,7 @@ from memory_api.lineage.tables import Edge
 from memory_api.memories.tables import Memory, Revision
 from memory_api.owners.tables import Owner
 from memory_api.recall.tables import Chunk
+from memory_api.runs.tables import Run, Snapshot, Step
 from memory_api.scrubbing.tables import Remains
 from memory_api.sealing.tables import DeploymentKey, RecordKey, TenantKey
 from retention.cascade import NodeType
@@ -42,6 +44,10 @@ TABLES: tuple[type[Row], ...] = (
     Revision,
     Chunk,
     CacheEntry,
+    Run,
+    Step,
+    Snapshot,
+    Action,
     HeldCopy,
     Edge,
     RecordKey,
@@ -50,6 +56,7 @@ TABLES: tuple[type[Row], ...] = (
 RECORD_TABLES: dict[NodeType, type[Record]] = {
     "memory": Memory,
     "cache": CacheEntry,
+    "run": Run,
 }
 
 

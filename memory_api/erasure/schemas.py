@@ -8,7 +8,7 @@ from memory_api.erasure.tables import ErasureStatus
 from memory_api.memories.schemas import RecordId
 from memory_api.web.fields import Name, Reference, Strict
 
-_TARGETS = ("memory_ids", "owner", "subject", "provenance_ref")
+_TARGETS = ("memory_ids", "owner", "subject", "run_id", "provenance_ref")
 
 
 class ErasureRequest(Strict):
@@ -17,6 +17,7 @@ class ErasureRequest(Strict):
     memory_ids: list[RecordId] | None = Field(default=None, min_length=1, max_length=10_000)
     owner: Name | None = None
     subject: Name | None = None
+    run_id: RecordId | None = None
     provenance_ref: Reference | None = None
     dry_run: bool = False
 

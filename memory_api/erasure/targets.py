@@ -12,6 +12,7 @@ from memory_api.lineage.graph import memory_node
 from memory_api.memories import access, payload
 from memory_api.owners import spaces
 from memory_api.owners.tables import OWNER_ID
+from memory_api.runs import access as run_access
 from retention.cascade import Node
 
 _WITH_REF = """
@@ -41,6 +42,9 @@ def authorize(tx: Transaction, request: ErasureRequest) -> Target:
         if not tx.caller.is_admin:
             raise Forbidden("subject: what others keep about you is erased through a request.")
         return Target("subject", [Node("owner", tx.keys.space_id(request.subject), OWNER_ID)])
+    if request.run_id is not None:
+        _, run = run_access.load(tx, request.run_id, to_change=True, or_own=True)
+        return Target("run_id", [Node("run", *run.ref)])
     assert request.provenance_ref is not None
     return _from_ref(tx, request.provenance_ref)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from memory_api.database.transaction import Transaction
 from memory_api.ids import Ref
 from memory_api.memories import access
+from memory_api.runs.access import readable_runs
 from retention.cascade import NodeType
 
 Reader = Callable[[Transaction, Collection[Ref]], Collection[Ref]]
@@ -12,4 +13,5 @@ Reader = Callable[[Transaction, Collection[Ref]], Collection[Ref]]
 READABLE: dict[NodeType, Reader] = {
     "memory": access.readable_memories,
     "cache": access.with_readable_sources,
+    "run": readable_runs,
 }

@@ -19,6 +19,8 @@ from memory_api.ranking.query import parse_query
 from memory_api.ranking.scoring import RERANK_CANDIDATES, blend, score
 from memory_api.recall import matching, scan
 from memory_api.recall.schemas import SearchRequest
+from memory_api.runs import access as run_access
+from memory_api.runs.recalled import record_reads
 from memory_api.steward import Steward
 from memory_api.web.fields import check_count, check_size
 
@@ -38,6 +40,8 @@ class Hit:
 def search(steward: Steward, caller: Caller, request: SearchRequest) -> list[Hit]:
     def record(tx: Transaction, hits: list[Hit]) -> None:
         record_reading(tx, "memory.search", hits)
+        if request.run_id is not None:
+            hits[:] = record_reads(tx, run_access.load(tx, request.run_id)[1], hits)
 
     return find(steward, caller, request, record)
 

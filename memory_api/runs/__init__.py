@@ -1,0 +1,1 @@
+"""The durable state of one run of an agent: a sealed log of steps."""

@@ -4,9 +4,11 @@ Nothing is fetched. Patterns run on RE2, in linear time, so lookaround and backr
 refused. Each check has a limit of processor time and of recursion.
 """
 
+import json
 import re
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import cache
@@ -21,6 +23,7 @@ from referencing.jsonschema import specification_with
 
 from memory_api.errors import Invalid
 from memory_api.runs.state import comparable
+from retention.quotes import MARKER
 
 MAX_SECONDS = 3.0
 _MAX_PATTERN_STEPS = 500_000_000
@@ -56,7 +59,35 @@ def check_schema(schema: Any, *, max_seconds: float = MAX_SECONDS) -> None:
 
 def check_state(state: Any, schema: Any, *, max_seconds: float = MAX_SECONDS) -> None:
     """Raise `Invalid` (`schema_violation`) unless `state` fits a schema that passed its check."""
-    if error := _guarded(lambda: _first_error(_draft_of(schema), schema, state), max_seconds):
+    _refuse(_guarded(lambda: _first_error(_draft_of(schema), schema, state), max_seconds))
+
+
+def check_change(before: Any, after: Any, schema: Any, *, max_seconds: float = MAX_SECONDS) -> None:
+    """As `check_state`, but passing over the faults that a redaction has left in `before`.
+
+    Only a redaction can make a stored state fail, so a caller gains nothing by writing its marker.
+    """
+
+    def first_new_error() -> ValidationError | None:
+        draft = _draft_of(schema)
+        if _first_error(draft, schema, after) is None:
+            return None
+        known = defaultdict(set)
+        for error in _errors(draft, schema, before):
+            known[tuple(error.absolute_schema_path)].add(comparable(error.instance))
+        for error in _errors(draft, schema, after):
+            failed = known.get(tuple(error.absolute_schema_path))
+            if not failed or not (
+                comparable(error.instance) in failed or MARKER in json.dumps(error.instance)
+            ):
+                return error
+        return None
+
+    _refuse(_guarded(first_new_error, max_seconds))
+
+
+def _refuse(error: ValidationError | None) -> None:
+    if error:
         where = _location(error.absolute_schema_path)
         cause = f"fails the keyword `{error.validator or 'false'}` at {where} of the schema"
         raise _invalid("state", cause, "schema_violation")
@@ -96,8 +127,12 @@ def _draft_of(schema: Any) -> Any:
 
 
 def _first_error(draft: Any, schema: Any, instance: Any) -> ValidationError | None:
+    return next(_errors(draft, schema, instance), None)
+
+
+def _errors(draft: Any, schema: Any, instance: Any) -> Iterator[ValidationError]:
     # An empty registry has no way to retrieve; the library's default would go to the network.
-    return next(_limited(draft)(schema, registry=Registry()).iter_errors(instance), None)
+    yield from _limited(draft)(schema, registry=Registry()).iter_errors(instance)
 
 
 def _check_references_and_patterns(draft: Any, schema: Any) -> None:

@@ -1,0 +1,86 @@
+from typing import Annotated
+
+from fastapi import Path, Response
+
+from memory_api.actions import service
+from memory_api.actions.schemas import ActionView, Claim, Report
+from memory_api.actions.tables import ActionStatus
+from memory_api.web.fields import Strict
+from memory_api.web.paging import Page, Paging
+from memory_api.web.routing import TheCaller, TheSteward, api_router
+
+router = api_router("Actions")
+
+Key = Annotated[str, Path(min_length=1, max_length=2048)]
+
+_ACTION = "/runs/{run_id}/actions/{key:path}"
+
+
+class Decision(Strict):
+    """No fields: a body may be sent, but nothing in it is ignored."""
+
+
+@router.get("/runs/{run_id}/actions")
+def list_actions(
+    run_id: str,
+    steward: TheSteward,
+    caller: TheCaller,
+    page: Paging,
+    status: ActionStatus | None = None,
+) -> Page[ActionView]:
+    """Oldest first."""
+    return service.list_actions(steward, caller, run_id, status, page)
+
+
+@router.put(_ACTION, responses={201: {"model": ActionView, "description": "Make the call now."}})
+def claim_action(
+    run_id: str, key: Key, body: Claim, response: Response, steward: TheSteward, caller: TheCaller
+) -> ActionView:
+    """Make the tool call only on 201. A 200 tells what has become of it so far."""
+    claimed = service.claim(steward, caller, run_id, key, body)
+    response.status_code = 201 if claimed.may_act else 200
+    return claimed.action
+
+
+@router.get(_ACTION)
+def get_action(run_id: str, key: Key, steward: TheSteward, caller: TheCaller) -> ActionView:
+    return service.get(steward, caller, run_id, key)
+
+
+@router.post(f"{_ACTION}/confirm")
+def confirm_action(
+    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: Report | None = None
+) -> ActionView:
+    """The other system has accepted the call, but the work is not done yet."""
+    return service.report(steward, caller, run_id, key, "confirmed", body or Report())
+
+
+@router.post(f"{_ACTION}/complete")
+def complete_action(
+    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: Report | None = None
+) -> ActionView:
+    return service.report(steward, caller, run_id, key, "completed", body or Report())
+
+
+@router.post(f"{_ACTION}/fail")
+def fail_action(
+    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: Report | None = None
+) -> ActionView:
+    """A failure is final for this key. Try again under another."""
+    return service.report(steward, caller, run_id, key, "failed", body or Report())
+
+
+@router.post(f"{_ACTION}/approve")
+def approve_action(
+    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: Decision | None = None
+) -> ActionView:
+    """For the run's owner or an admin. The next claim gets the 201."""
+    return service.decide(steward, caller, run_id, key, approve=True)
+
+
+@router.post(f"{_ACTION}/reject")
+def reject_action(
+    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: Decision | None = None
+) -> ActionView:
+    """For the run's owner or an admin. The action fails without having been attempted."""
+    return service.decide(steward, caller, run_id, key, approve=False)

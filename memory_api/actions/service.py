@@ -1,0 +1,202 @@
+"""Claim an action, report on it, and approve it. Each holds the lock of the run's space."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from memory_api.actions import queries
+from memory_api.actions.schemas import ActionView, Claim, Report
+from memory_api.actions.tables import Action, ActionStatus
+from memory_api.database.transaction import Transaction
+from memory_api.erasure.disposal import retire
+from memory_api.errors import Conflict, NotFound
+from memory_api.idempotency import replays
+from memory_api.identity.caller import Caller, Space
+from memory_api.runs import access, deadlines
+from memory_api.runs.state import comparable
+from memory_api.runs.tables import Run
+from memory_api.sealing.records import seal, unseal
+from memory_api.steward import Steward
+from memory_api.web.fields import check_json
+from memory_api.web.paging import Page, PageRequest
+
+_REACHED_FROM: dict[ActionStatus, tuple[ActionStatus, ...]] = {
+    "confirmed": ("attempted",),
+    "completed": ("attempted", "confirmed"),
+    "failed": ("awaiting_approval", "attempted", "confirmed"),
+}
+
+
+class Claimed(NamedTuple):
+    action: ActionView
+    may_act: bool
+
+
+def claim(steward: Steward, caller: Caller, run_id: str, key: str, call: Claim) -> Claimed:
+    """Of all the claims of one key, at most one is ever told that it may act."""
+    _check_value(steward, "args", call.args)
+    with steward.transaction(caller) as tx:
+        space, run = access.load(tx, run_id, to_change=True)
+        action = queries.with_key(tx, run, key)
+        if action is None:
+            claimed = _first_claim(tx, space, run, key, call)
+        else:
+            claimed = _repeated_claim(tx, space, run, action, call)
+        tx.audit("action.claim", [run_id], granted=int(claimed.may_act))
+        return claimed
+
+
+def report(
+    steward: Steward, caller: Caller, run_id: str, key: str, status: ActionStatus, news: Report
+) -> ActionView:
+    """Welcome after the run has ended too: what happened outside must still be put on record."""
+    _check_value(steward, "result", news.result)
+
+    def change(tx: Transaction, action: Action) -> Action:
+        before = unseal(tx, action)
+        after = {**before, **{name: getattr(news, name) for name in news.model_fields_set}}
+        is_same = comparable(after) == comparable(before)
+        if action.status == status and is_same:
+            return action
+        if action.status not in _REACHED_FROM[status]:
+            raise _wrong_status(action)
+        if not is_same:
+            # Under its old key, a backup would keep the earlier result beyond a later redaction.
+            retire(tx, action.space, [action])
+            resealed = seal(tx, action, after)
+            action = tx.update(action, key_id=resealed.key_id, sealed=resealed.sealed)
+        return tx.update(action, status=status, updated_at=tx.now)
+
+    return _change(steward, caller, run_id, key, f"action.{status}", change)
+
+
+def decide(steward: Steward, caller: Caller, run_id: str, key: str, *, approve: bool) -> ActionView:
+    caller.require_role("admin", "user")
+
+    def change(tx: Transaction, action: Action) -> Action:
+        if approve and action.approved_at and action.status != "failed":
+            return action
+        if action.status != "awaiting_approval":
+            raise _wrong_status(action)
+        if approve:
+            return tx.update(action, approved_at=tx.now, updated_at=tx.now)
+        return tx.update(action, status="failed", approved_at=None, updated_at=tx.now)
+
+    event = "action.approve" if approve else "action.reject"
+    return _change(steward, caller, run_id, key, event, change, or_own=True)
+
+
+def get(steward: Steward, caller: Caller, run_id: str, key: str) -> ActionView:
+    with steward.transaction(caller) as tx:
+        _, run = access.load(tx, run_id)
+        tx.audit("action.read", [run_id])
+        return queries.views(tx, [_existing(tx, run, key)])[0]
+
+
+def list_actions(
+    steward: Steward, caller: Caller, run_id: str, status: ActionStatus | None, page: PageRequest
+) -> Page[ActionView]:
+    """Oldest first."""
+    after, position = page.after(ascending=True, number=int)
+    where = f"status = %(status)s AND {after}" if status else after
+    with steward.transaction(caller) as tx:
+        _, run = access.load(tx, run_id)
+        found = queries.matching(tx, run, where, status=status, **position)
+        shown, cursor = page.cut(found, lambda action: [action.number])
+        tx.audit("action.read", [run_id])
+        return Page(items=queries.views(tx, shown), next_cursor=cursor)
+
+
+def _first_claim(tx: Transaction, space: Space, run: Run, key: str, call: Claim) -> Claimed:
+    access.require_running(run)
+    run = deadlines.record_change(tx, space, run, action_count=run.action_count + 1)
+    action = Action.new(
+        **Action.address(run),
+        number=run.action_count,
+        key_hash=queries.key_hash(tx, run, key),
+        fingerprint=_fingerprint(tx, run, call),
+        status="awaiting_approval" if call.needs_approval else "attempted",
+        created_at=tx.now,
+        updated_at=tx.now,
+    )
+    payload = {"key": key, "tool": call.tool, "args": call.args}
+    payload |= {"result": None, "external_id": None}
+    tx.add(seal(tx, action, payload))
+    return Claimed(queries.view(action, payload), may_act=not call.needs_approval)
+
+
+def _repeated_claim(
+    tx: Transaction, space: Space, run: Run, action: Action, call: Claim
+) -> Claimed:
+    payload = unseal(tx, action)
+    # After a redaction, a worker may hold the arguments either as they were or as they are now.
+    is_as_stored = comparable([call.tool, call.args]) == comparable(
+        [payload["tool"], payload["args"]]
+    )
+    if not is_as_stored and action.fingerprint != _fingerprint(tx, run, call):
+        raise Conflict(
+            "This key was claimed for another tool or other arguments.", code="action_mismatch"
+        )
+    may_act = action.status == "awaiting_approval" and action.approved_at is not None
+    if may_act:
+        access.require_running(run)
+        deadlines.record_change(tx, space, run)
+        action = tx.update(action, status="attempted", updated_at=tx.now)
+    return Claimed(queries.view(action, payload), may_act)
+
+
+def _change(
+    steward: Steward,
+    caller: Caller,
+    run_id: str,
+    key: str,
+    event: str,
+    change: Callable[[Transaction, Action], Action],
+    *,
+    or_own: bool = False,
+) -> ActionView:
+    def shown(tx: Transaction, run: Run, action: Action) -> ActionView:
+        payload = unseal(tx, action)
+        if or_own and not access.readable_runs(tx, [run.ref]):
+            payload = {"key": payload["key"], "tool": payload["tool"]}
+        return queries.view(action, payload)
+
+    def perform() -> ActionView:
+        with steward.transaction(caller) as tx:
+            space, run = access.load(tx, run_id, to_change=True, or_own=or_own)
+            before = _existing(tx, run, key)
+            action = change(tx, before)
+            if action is not before:
+                deadlines.record_change(tx, space, run)
+            tx.audit(event, [run_id], action_number=action.number)
+            replays.save(tx, action.number)
+            return shown(tx, run, action)
+
+    def replay(tx: Transaction, _: Any) -> ActionView:
+        run = access.load_again(tx, run_id, or_own=or_own)[1]
+        tx.audit("action.read", [run_id])
+        return shown(tx, run, _existing(tx, run, key))
+
+    return replays.once(steward, caller, perform, replay)
+
+
+def _existing(tx: Transaction, run: Run, key: str) -> Action:
+    if action := queries.with_key(tx, run, key):
+        return action
+    raise NotFound("This run has no action with that key.")
+
+
+def _fingerprint(tx: Transaction, run: Run, call: Claim) -> bytes:
+    return tx.keys.digest("action", run.space, run.id, call.tool, call.args)
+
+
+def _check_value(steward: Steward, field: str, value: Any) -> None:
+    limits = steward.settings
+    check_json(field, value, max_bytes=limits.max_state_bytes, max_depth=limits.max_json_depth)
+
+
+def _wrong_status(action: Action) -> Conflict:
+    return Conflict(
+        f"That cannot be done to an action with the status {action.status}.",
+        code="wrong_action_status",
+        action_status=action.status,
+    )

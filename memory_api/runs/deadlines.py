@@ -1,0 +1,25 @@
+"""When a run expires, under the tenant's present retention rules."""
+
+from datetime import datetime
+from typing import Any
+
+from memory_api.database.transaction import Transaction
+from memory_api.identity.caller import Space
+from memory_api.runs.tables import Run
+from retention.schedule import Facts
+
+
+def expiry(tx: Transaction, space: Space, run: Run) -> datetime | None:
+    """An exhausted run counts as finished, since it can take no more steps."""
+    facts = Facts(
+        record="run" if run.status == "running" else "finished_run",
+        owner=space.owner,
+        changed_at=run.updated_at,
+    )
+    return tx.tenant.schedule.deadlines(facts).expires_at
+
+
+def record_change(tx: Transaction, space: Space, run: Run, **columns: Any) -> Run:
+    """Update a run whose content has changed, so that its age starts anew."""
+    columns["updated_at"] = tx.now
+    return tx.update(run, **columns, expires_at=expiry(tx, space, run.changed(**columns)))

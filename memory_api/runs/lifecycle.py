@@ -1,0 +1,146 @@
+"""Start a run, finish it and delete it."""
+
+from typing import Any
+
+from memory_api.database.transaction import Transaction
+from memory_api.database.visibility import live
+from memory_api.erasure.disposal import discard
+from memory_api.errors import Conflict, NotFound
+from memory_api.idempotency import replays
+from memory_api.identity.caller import Caller, Space
+from memory_api.ids import Ref
+from memory_api.lineage import edges
+from memory_api.lineage.graph import plan_cascade
+from memory_api.owners import spaces
+from memory_api.runs import access, deadlines, leases, views
+from memory_api.runs.schemas import FinishRequest, RunRequest, RunView
+from memory_api.runs.state_schema import check_schema, check_state
+from memory_api.runs.tables import Run, Snapshot
+from memory_api.sealing.records import seal
+from memory_api.settings import Settings
+from memory_api.steward import Steward
+from memory_api.web.fields import check_json, check_size
+from retention.cascade import Event, Node
+
+# A memory that has since been rewritten from elsewhere no longer answers for this run.
+_SCORE_PROMOTED = """
+    UPDATE memories m SET outcome_score = %(score)s FROM edges e
+    WHERE m.space = %(space)s AND (e.space, e.record_id) = (m.space, m.id)
+      AND e.revision IN (m.revision, m.pending_revision)
+      AND e.source_space = %(space)s AND e.source_id = %(run)s
+"""
+
+
+def start(steward: Steward, caller: Caller, request: RunRequest) -> RunView:
+    space = caller.space_to_write(request.owner)
+    _check(steward.settings, request)
+    payload = {
+        name: getattr(request, name) for name in ("task", "metadata", "external_id", "state_schema")
+    }
+
+    def perform() -> RunView:
+        with steward.transaction(caller, space) as tx:
+            parent = _lock_with_parent(tx, space, request.parent_id)
+            run = seal(tx, _new_run(tx, space, request, parent), payload)
+            first = Snapshot.new(**Snapshot.address(run), patch_count=0)
+            tx.add(run, seal(tx, first, {"state": request.state}))
+            if parent:
+                tx.add(edges.edge(tx, Node("run", *parent), Node("run", *run.ref)))
+            tx.audit("run.start", [run.public_id])
+            replays.save(tx, run.public_id)
+            return views.render(tx, space, run, payload, request.state)
+
+    def replay(tx: Transaction, run_id: Any) -> RunView:
+        tx.audit("run.read", [run_id])
+        return views.view_at(tx, *access.load_again(tx, run_id), 0)
+
+    return replays.once(steward, caller, perform, replay)
+
+
+def finish(steward: Steward, caller: Caller, run_id: str, request: FinishRequest) -> RunView:
+    def perform() -> RunView:
+        with steward.transaction(caller) as tx:
+            space, run = access.load(tx, run_id, to_change=True)
+            run = mark_finished(tx, space, run, request)
+            replays.save(tx, run_id)
+            return views.view(tx, space, run)
+
+    def replay(tx: Transaction, _: Any) -> RunView:
+        tx.audit("run.read", [run_id])
+        return views.view(tx, *access.load_again(tx, run_id))
+
+    return replays.once(steward, caller, perform, replay)
+
+
+def mark_finished(tx: Transaction, space: Space, run: Run, request: FinishRequest) -> Run:
+    """An exhausted run can still be finished, so that its outcome is on record."""
+    if run.status != "exhausted":
+        access.require_running(run)
+    if request.lease is not None:
+        leases.require_holder(tx, run, request.lease)
+    if request.score is not None:
+        with tx.tenant_wide():
+            tx.execute(_SCORE_PROMOTED, space=run.space, run=run.id, score=request.score)
+    tx.audit("run.finish", [run.public_id])
+    outcome = {"status": request.status, "score": request.score, "finished_at": tx.now}
+    return deadlines.record_change(tx, space, run, **outcome, lease=None, lease_until=None)
+
+
+def delete(steward: Steward, caller: Caller, run_id: str) -> None:
+    with steward.transaction(caller) as tx:
+        _, run = access.load(tx, run_id, to_change=True, or_own=True)
+        discard(tx, plan_cascade(tx, Event.EXPIRED, [Node("run", *run.ref)]).destroy)
+        tx.audit("run.delete", [run_id])
+
+
+def _check(limits: Settings, request: RunRequest) -> None:
+    depth = limits.max_json_depth
+    check_size("task", request.task, limits.max_content_bytes)
+    check_json("metadata", request.metadata, max_bytes=limits.max_metadata_bytes, max_depth=depth)
+    check_json("state", request.state, max_bytes=limits.max_state_bytes, max_depth=depth)
+    if (schema := request.state_schema) is not None:
+        check_json("state_schema", schema, max_bytes=limits.max_content_bytes, max_depth=depth)
+        check_schema(schema)
+        check_state(request.state, schema)
+
+
+def _lock_with_parent(tx: Transaction, space: Space, parent_id: str | None) -> Ref | None:
+    if parent_id is None:
+        tx.lock([space.id])
+        return None
+    try:
+        parent = Ref.parse(parent_id, "run")
+        tx.lock([space.id], shared=[spaces.authorize(tx, parent.space).id])
+        return access.load(tx, parent_id)[1].ref
+    except NotFound:
+        cause = "names a run that does not exist, or that this key cannot open"
+        errors = [{"field": "parent_id", "cause": cause}]
+        raise NotFound(f"parent_id: {cause}", errors=errors) from None
+
+
+def _new_run(tx: Transaction, space: Space, request: RunRequest, parent: Ref | None) -> Run:
+    conceal = tx.keys.names.conceal
+    run = Run.new(
+        space=space.id,
+        id=spaces.reserve_ids(tx, space)[0],
+        tenant_id=tx.tenant.id,
+        maker=conceal(tx.caller.grant.principal),
+        readers=[conceal(name) for name in dict.fromkeys(request.readers)],
+        external_hash=_unused_external_hash(tx, space, request.external_id),
+        parent_space=parent.space if parent else None,
+        parent_id=parent.id if parent else None,
+        budget=request.budget.model_dump(exclude_none=True) if request.budget else {},
+        created_at=tx.now,
+        updated_at=tx.now,
+    )
+    return run.changed(expires_at=deadlines.expiry(tx, space, run))
+
+
+def _unused_external_hash(tx: Transaction, space: Space, external_id: str | None) -> bytes | None:
+    if external_id is None:
+        return None
+    digest = access.external_hash(tx, space.id, external_id)
+    where = f"space = %(space)s AND external_hash = %(hash)s AND {live('t')}"
+    if tx.first(Run, where, space=space.id, hash=digest):
+        raise Conflict("external_id: another run of this owner has it.", code="external_id_taken")
+    return digest

@@ -1,0 +1,104 @@
+"""Append a step: its messages, patch and usage go in together or not at all."""
+
+from typing import Any
+
+from memory_api.database.transaction import Transaction
+from memory_api.errors import StaleRevision
+from memory_api.idempotency import replays
+from memory_api.identity.caller import Caller
+from memory_api.runs import access, deadlines, leases, log, views
+from memory_api.runs.messages import validate_messages
+from memory_api.runs.schemas import RunView, StepRequest
+from memory_api.runs.state import apply_patch
+from memory_api.runs.state_schema import check_change
+from memory_api.runs.tables import Run, Snapshot, Step
+from memory_api.sealing.records import seal, unseal
+from memory_api.settings import KIB, Settings
+from memory_api.steward import Steward
+from memory_api.web.fields import check_json
+
+# Between them, these bound what a read of the state has to unseal and replay.
+PATCHES_PER_SNAPSHOT = 16
+_LARGEST_REPLAYED_STEP = 256 * KIB
+
+
+def append(steward: Steward, caller: Caller, run_id: str, request: StepRequest) -> RunView:
+    limits = steward.settings
+    validate_messages(request.messages)
+    for index, message in enumerate(request.messages):
+        check_json(
+            f"messages.{index}",
+            message,
+            max_bytes=limits.max_body_bytes,
+            max_depth=limits.max_json_depth,
+        )
+
+    def perform() -> RunView:
+        with steward.transaction(caller) as tx:
+            space, run = access.load(tx, run_id, to_change=True)
+            _require_turn(tx, run, request)
+            payload = unseal(tx, run)
+            state = _patched(limits, log.state_now(tx, run), request, payload["state_schema"])
+            run = deadlines.record_change(tx, space, run, **_totals(tx, run, request))
+            _add_step(tx, run, request, state)
+            tx.audit("run.step", [run_id], revision=run.revision)
+            replays.save(tx, run.revision)
+            return views.render(tx, space, run, payload, state)
+
+    def replay(tx: Transaction, revision: Any) -> RunView:
+        tx.audit("run.read", [run_id])
+        return views.view_at(tx, *access.load_again(tx, run_id), revision)
+
+    return replays.once(steward, caller, perform, replay)
+
+
+def _require_turn(tx: Transaction, run: Run, request: StepRequest) -> None:
+    access.require_running(run)
+    leases.require_holder(tx, run, request.lease)
+    if request.expected_revision != run.revision:
+        raise StaleRevision(revision=run.revision)
+
+
+def _patched(limits: Settings, state: Any, request: StepRequest, schema: Any) -> Any:
+    if not request.patch:
+        return state
+    changed = apply_patch(
+        state, request.patch, max_bytes=limits.max_state_bytes, max_depth=limits.max_json_depth
+    )
+    if schema is not None:
+        check_change(state, changed, schema)
+    return changed
+
+
+def _totals(tx: Transaction, run: Run, request: StepRequest) -> dict[str, Any]:
+    reported = run.reported_seconds + request.usage.seconds
+    totals = {
+        "revision": run.revision + 1,
+        "message_count": run.message_count + len(request.messages),
+        "patch_count": run.patch_count + bool(request.patch),
+        "tokens": run.tokens + request.usage.tokens,
+        "errors": run.errors + request.usage.errors,
+        "reported_seconds": reported,
+        "seconds": max(reported, (tx.now - run.created_at).total_seconds()),
+    }
+    used = views.usage(run.changed(**totals))
+    is_over = any(getattr(used, name) > cap for name, cap in run.budget.items())
+    return {**totals, "status": "exhausted" if is_over else "running"}
+
+
+def _add_step(tx: Transaction, run: Run, request: StepRequest, state: Any) -> None:
+    step = Step.new(
+        **Step.address(run),
+        **run.progress(),
+        revision=run.revision,
+        new_messages=len(request.messages),
+        has_patch=bool(request.patch),
+        by_token=tx.caller.grant.is_token,
+        created_at=tx.now,
+    )
+    step = seal(tx, step, {"messages": request.messages, "patch": request.patch})
+    tx.add(step)
+    is_due = run.patch_count % PATCHES_PER_SNAPSHOT == 0
+    if step.has_patch and (is_due or len(step.sealed) > _LARGEST_REPLAYED_STEP):
+        snapshot = Snapshot.new(**Snapshot.address(run), patch_count=run.patch_count)
+        tx.add(seal(tx, snapshot, {"state": state}))

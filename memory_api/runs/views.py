@@ -1,0 +1,62 @@
+"""Unseal a run for a reply."""
+
+from typing import Any
+
+from memory_api.actions.queries import obligations
+from memory_api.database.transaction import Transaction
+from memory_api.identity.caller import Space
+from memory_api.runs import log
+from memory_api.runs.leases import is_leased
+from memory_api.runs.schemas import RunView, Usage
+from memory_api.runs.tables import Progress, Run
+from memory_api.sealing.records import unseal
+
+_OBLIGATIONS_SHOWN = 100
+
+
+def view(tx: Transaction, space: Space, run: Run) -> RunView:
+    return render(tx, space, run, unseal(tx, run), log.state_now(tx, run))
+
+
+def view_at(tx: Transaction, space: Space, run: Run, revision: int) -> RunView:
+    """The run as it was just after that step."""
+    step = log.step_at(tx, run, revision) if revision else None
+    then = run.changed(
+        **(step or Progress()).progress(),
+        revision=revision,
+        updated_at=step.created_at if step else run.created_at,
+        score=None,
+        finished_at=None,
+    )
+    shown = view(tx, space, then)
+    if revision != run.revision:
+        shown.obligations = None
+    return shown
+
+
+def render(tx: Transaction, space: Space, run: Run, payload: dict[str, Any], state: Any) -> RunView:
+    return RunView(
+        **payload,
+        id=run.public_id,
+        owner=space.owner,
+        revision=run.revision,
+        status=run.status,
+        state=state,
+        usage=usage(run),
+        budget=run.budget,
+        message_count=run.message_count,
+        obligations=obligations(tx, run, _OBLIGATIONS_SHOWN),
+        parent_id=run.parent.public("run") if run.parent else None,
+        made_by=tx.keys.names.reveal(run.maker),
+        readers=[tx.keys.names.reveal(name) for name in run.readers],
+        score=run.score,
+        leased_until=run.lease_until if is_leased(tx, run) else None,
+        created_at=run.created_at,
+        updated_at=run.updated_at,
+        finished_at=run.finished_at,
+        expires_at=run.expires_at,
+    )
+
+
+def usage(run: Run) -> Usage:
+    return Usage(steps=run.revision, tokens=run.tokens, errors=run.errors, seconds=run.seconds)

@@ -1,0 +1,53 @@
+"""Shorthands for tests that need a run."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+from tests.harness.api import ALICE, ok
+
+
+def start(api, owner=ALICE, task="Rebook the flight.", **fields):
+    return ok(api.post("/v1/runs", json={"owner": owner, "task": task, **fields}), 201)
+
+
+def url(run, *parts):
+    return "/".join(["/v1/runs", run["id"], *parts])
+
+
+def send_step(api, run, headers=None, **fields):
+    body = {"expected_revision": run["revision"], **fields}
+    return api.post(url(run, "steps"), json=body, headers=headers)
+
+
+def step(api, run, **fields):
+    """Append a step, and return the run as it is afterwards."""
+    return ok(send_step(api, run, **fields), 201)
+
+
+def finish(api, run, status="succeeded", **fields):
+    return ok(api.post(url(run, "finish"), json={"status": status, **fields}), 200)
+
+
+def claim(api, run, key="refund-1", tool="refund", args=None, **fields):
+    body = {"tool": tool, "args": args or {"amount": 40}, **fields}
+    return api.put(url(run, "actions", key), json=body)
+
+
+def said(text, role="user"):
+    return {"role": role, "content": text}
+
+
+def put(path, value):
+    return [{"op": "add", "path": path, "value": value}]
+
+
+def at_once(count, request):
+    """The replies to `request(n)`, sent from as many threads at the same moment."""
+    barrier = Barrier(count)
+
+    def send(n):
+        barrier.wait()
+        return request(n)
+
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(send, range(count)))
