@@ -282,6 +282,101 @@ CREATE INDEX cache_entries_hidden ON cache_entries (tenant_id, space) WHERE hidd
     NULL;
 CREATE INDEX cache_entries_key ON cache_entries (space, key_hash);
 
+CREATE TABLE runs (
+    space uuid NOT NULL,
+    id bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    key_id bigint NOT NULL,
+    sealed bytea NOT NULL,
+    created_at timestamptz NOT NULL,
+    expires_at timestamptz,
+    hidden_at timestamptz,
+    status text NOT NULL,
+    message_count bigint NOT NULL,
+    patch_count bigint NOT NULL,
+    tokens bigint NOT NULL,
+    errors bigint NOT NULL,
+    seconds float NOT NULL,
+    maker text NOT NULL,
+    readers text[] NOT NULL,
+    external_hash bytea,
+    parent_space uuid,
+    parent_id bigint,
+    budget jsonb NOT NULL,
+    revision bigint NOT NULL,
+    action_count bigint NOT NULL,
+    reported_seconds float NOT NULL,
+    score float,
+    lease uuid,
+    lease_until timestamptz,
+    updated_at timestamptz NOT NULL,
+    finished_at timestamptz,
+    PRIMARY KEY (space, id)
+);
+CREATE INDEX runs_expiring ON runs (tenant_id, expires_at) WHERE expires_at IS NOT NULL AND
+    hidden_at IS NULL;
+CREATE INDEX runs_external ON runs (space, external_hash) WHERE external_hash IS NOT NULL;
+CREATE INDEX runs_hidden ON runs (tenant_id, space) WHERE hidden_at IS NOT NULL;
+CREATE INDEX runs_listing ON runs (tenant_id, id);
+
+CREATE TABLE run_steps (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    revision bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    key_id bigint NOT NULL,
+    sealed bytea NOT NULL,
+    status text NOT NULL,
+    message_count bigint NOT NULL,
+    patch_count bigint NOT NULL,
+    tokens bigint NOT NULL,
+    errors bigint NOT NULL,
+    seconds float NOT NULL,
+    new_messages integer NOT NULL,
+    has_patch boolean NOT NULL,
+    by_token boolean NOT NULL,
+    created_at timestamptz NOT NULL,
+    PRIMARY KEY (space, record_id, revision),
+    CONSTRAINT run_steps_run FOREIGN KEY (space, record_id)
+        REFERENCES runs (space, id)
+);
+CREATE INDEX run_steps_messages ON run_steps (space, record_id, message_count)
+    WHERE new_messages > 0;
+CREATE INDEX run_steps_patches ON run_steps (space, record_id, patch_count) WHERE has_patch;
+
+CREATE TABLE run_snapshots (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    patch_count bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    key_id bigint NOT NULL,
+    sealed bytea NOT NULL,
+    PRIMARY KEY (space, record_id, patch_count),
+    CONSTRAINT run_snapshots_run FOREIGN KEY (space, record_id)
+        REFERENCES runs (space, id)
+);
+
+CREATE TABLE run_actions (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    number bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    key_id bigint NOT NULL,
+    sealed bytea NOT NULL,
+    key_hash bytea NOT NULL,
+    fingerprint bytea,
+    status text NOT NULL,
+    approved_at timestamptz,
+    created_at timestamptz NOT NULL,
+    updated_at timestamptz NOT NULL,
+    PRIMARY KEY (space, record_id, number),
+    CONSTRAINT run_actions_run FOREIGN KEY (space, record_id)
+        REFERENCES runs (space, id)
+);
+CREATE UNIQUE INDEX run_actions_key ON run_actions (space, record_id, key_hash);
+CREATE INDEX run_actions_open ON run_actions (space, record_id, number) WHERE status NOT IN
+    ('completed', 'failed');
+
 CREATE TABLE held_copies (
     space uuid NOT NULL,
     key_id bigint NOT NULL,
@@ -342,7 +437,16 @@ WALLS = {
     CASE WHEN tenant_id = nullif(current_setting('memsteward.tenant', true), '')::uuid THEN
     (current_setting('memsteward.spaces', true) = '*' OR
     strpos(current_setting('memsteward.spaces', true), space::text) > 0) ELSE false END
-    """: ["revisions", "chunks", "cache_entries", "held_copies"],
+    """: [
+        "revisions",
+        "chunks",
+        "cache_entries",
+        "runs",
+        "run_steps",
+        "run_snapshots",
+        "run_actions",
+        "held_copies",
+    ],
     """
     CASE WHEN tenant_id = nullif(current_setting('memsteward.tenant', true), '')::uuid THEN
     (current_setting('memsteward.spaces', true) = '*' OR
