@@ -8,8 +8,10 @@ from fastapi import FastAPI
 from fastapi.routing import APIRoute
 
 from memory_api.actions.routes import router as actions
+from memory_api.audit.routes import router as audit
 from memory_api.cache.routes import router as cache
 from memory_api.erasure.routes import router as erasure
+from memory_api.events.routes import router as events
 from memory_api.holds.routes import router as holds
 from memory_api.identity.routes import router as identity
 from memory_api.memories.routes import router as memories
@@ -32,6 +34,8 @@ ROUTERS = (
     actions,
     erasure,
     receipts,
+    audit,
+    events,
     holds,
     identity,
     owners,

@@ -33,6 +33,10 @@ class Settings(BaseSettings):
     prepare_statements: bool = True
 
     sweep_interval_seconds: PositiveFloat = 60
+    audit_interval_seconds: PositiveFloat = 2
+    event_retention_days: float = Field(default=30, ge=1, le=36_500)
+    request_due_days: float = Field(default=30, gt=0, le=36_500)
+    metrics_token: str | None = Field(default=None, repr=False, pattern=r"^[!-~]{16,}$")
     scrub_interval_seconds: float = Field(default=6 * 3600, ge=0)  # 0: only by command.
     scrub_wait_seconds: PositiveFloat = 2
 

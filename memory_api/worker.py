@@ -4,13 +4,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from memory_api.audit.chaining import chaining
 from memory_api.erasure import completion
+from memory_api.events.ordering import prune_events
 from memory_api.identity.tenants import Tenant
 from memory_api.scrubbing.service import scrub_if_due
 from memory_api.steward import Steward
 from memory_api.web.problems import log_failure
 
-TENANT_JOBS: tuple[Callable[[Steward, Tenant], object], ...] = (completion.finish_all,)
+TENANT_JOBS: tuple[Callable[[Steward, Tenant], object], ...] = (completion.finish_all, prune_events)
 
 _STOP_WAIT_SECONDS = 5
 
@@ -44,7 +46,8 @@ def working(steward: Steward) -> Iterator[None]:
     thread = threading.Thread(target=loop, name="worker", daemon=True)
     thread.start()
     try:
-        yield
+        with chaining(steward):
+            yield
     finally:
         stopping.set()
         steward.work_waits.set()

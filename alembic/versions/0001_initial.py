@@ -87,7 +87,43 @@ CREATE TABLE audit_entries (
     action text NOT NULL,
     record_ids text[] NOT NULL,
     counts jsonb NOT NULL,
+    mac bytea NOT NULL,
+    sequence bigint,
+    previous bytea,
+    link bytea,
     PRIMARY KEY (tenant_id, at, id)
+);
+CREATE INDEX audit_entries_chain ON audit_entries (tenant_id, sequence) WHERE sequence IS NOT
+    NULL;
+CREATE INDEX audit_entries_unchained ON audit_entries (tenant_id, at, id) WHERE sequence IS NULL;
+
+CREATE TABLE events (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    type text NOT NULL,
+    revision integer NOT NULL,
+    tenant_id uuid NOT NULL,
+    at timestamptz NOT NULL,
+    position bigint,
+    readers text[] NOT NULL,
+    purposes text[] NOT NULL,
+    sensitivity text NOT NULL,
+    prefixes bigint[] NOT NULL,
+    PRIMARY KEY (space, record_id, type, revision)
+);
+CREATE INDEX events_order ON events (tenant_id, position);
+
+CREATE TABLE event_heads (
+    tenant_id uuid NOT NULL,
+    position bigint NOT NULL,
+    pruned_through bigint NOT NULL,
+    PRIMARY KEY (tenant_id)
+);
+
+CREATE TABLE known_prefixes (
+    tenant_id uuid NOT NULL,
+    hash bigint NOT NULL,
+    PRIMARY KEY (tenant_id, hash)
 );
 
 CREATE TABLE idempotency_records (
@@ -141,6 +177,7 @@ CREATE TABLE cutoffs (
     erasure_id uuid NOT NULL,
     tenant_id uuid NOT NULL,
     through bigint NOT NULL,
+    announced boolean NOT NULL,
     PRIMARY KEY (space, erasure_id)
 );
 
@@ -423,6 +460,9 @@ WALLS = {
     ELSE false END
     """: [
         "audit_entries",
+        "events",
+        "event_heads",
+        "known_prefixes",
         "idempotency_records",
         "holds",
         "erasures",

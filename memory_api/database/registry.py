@@ -8,6 +8,7 @@ from memory_api.cache.tables import CacheEntry
 from memory_api.database.columns import Record, Row
 from memory_api.database.tables import Deployment
 from memory_api.erasure.tables import Cutoff, ErasedOrigin, Erasure, ErasureTarget
+from memory_api.events.tables import FeedEvent, FeedHead, KnownPrefix
 from memory_api.governance.tables import PolicyVersion
 from memory_api.holds.tables import HeldCopy, Hold
 from memory_api.idempotency.tables import IdempotencyRecord
@@ -33,6 +34,9 @@ TABLES: tuple[type[Row], ...] = (
     ApiKey,
     PolicyVersion,
     AuditEntry,
+    FeedEvent,
+    FeedHead,
+    KnownPrefix,
     IdempotencyRecord,
     Hold,
     Erasure,

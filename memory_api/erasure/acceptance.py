@@ -8,6 +8,7 @@ from memory_api.erasure import counting, origins
 from memory_api.erasure.disposal import hide
 from memory_api.erasure.tables import Cutoff, Erasure, ErasureTarget
 from memory_api.erasure.targets import Target
+from memory_api.events import emitting
 from memory_api.ids import Ref
 from memory_api.lineage.graph import plan_cascade
 from memory_api.memories.tables import Memory, Revision
@@ -58,7 +59,7 @@ def begin(
 ) -> Erasure:
     """Hide, and leave a list of the work that `completion` can take up after any crash."""
     erasure = erasure.changed(status="in_progress")
-    hide(tx, nodes)
+    emitting.purged(tx, hide(tx, nodes))
     origins.bury(tx, nodes)
     tenant = {"tenant_id": tx.tenant.id, "erasure_id": erasure.id}
     tx.add(erasure)

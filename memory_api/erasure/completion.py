@@ -8,6 +8,7 @@ from memory_api.erasure import origins
 from memory_api.erasure.disposal import destroy
 from memory_api.erasure.tables import Cutoff, Erasure, ErasureTarget
 from memory_api.errors import Unavailable
+from memory_api.events import emitting
 from memory_api.holds.queries import is_held
 from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant
@@ -75,6 +76,7 @@ def _spaces_with_work(tx: Transaction, erasure_id: UUID) -> list[UUID]:
 def _destroy_batch(tx: Transaction, erasure_id: UUID, space: UUID) -> bool:
     """Whether there may be more to do in this space."""
     tx.lock([space])
+    emitting.under_cutoffs(tx, space)
     if is_held(tx, space):
         return False
     params = {"space": space, "erasure": erasure_id}

@@ -7,6 +7,7 @@ from uuid import UUID
 from memory_api.database.columns import OnErasure, Record, Sealed, SpaceRow
 from memory_api.database.registry import RECORD_TABLES, TABLES, table_of
 from memory_api.database.transaction import Transaction
+from memory_api.events import emitting
 from memory_api.holds.queries import is_held
 from memory_api.holds.tables import HeldCopy
 from memory_api.ids import by_space
@@ -64,6 +65,7 @@ def hide(tx: Transaction, nodes: Collection[Node]) -> list[Node]:
                 )
                 changed = set(tx.execute(statement, **_addresses(space, members)))
                 hidden += [node for node in members if (node.id, node.revision) in changed]
+    emitting.hidden(tx, hidden)
     return hidden
 
 

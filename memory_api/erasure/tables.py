@@ -68,6 +68,7 @@ class Cutoff(SpaceRow, table=True):
 
     erasure_id: UUID = Field(primary_key=True)
     through: int = bigint()
+    announced: bool = False  # In the events feed.
 
 
 class ErasedOrigin(SpaceRow, table=True):

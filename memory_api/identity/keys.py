@@ -2,15 +2,18 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
+from memory_api.audit import chain
 from memory_api.database import statements
 from memory_api.database.columns import Wall
 from memory_api.database.registry import TABLES
 from memory_api.database.transaction import Transaction
-from memory_api.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
+from memory_api.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated, Unavailable
+from memory_api.events import prefixes
 from memory_api.idempotency import replays
 from memory_api.identity.caller import Caller
 from memory_api.identity.schemas import KeyDescription
@@ -63,12 +66,14 @@ def create_tenant(steward: Steward, name: str) -> IssuedKey:
         statements.insert(connection, [key])
     with steward.transaction(Caller.service(tenant)) as tx:
         tx.audit("tenant.create", [str(key.id)])
+    with suppress(Unavailable):  # The key must be shown, and the worker chains it later.
+        chain.extend(steward, tenant)
     return issued
 
 
 def delete_tenant(steward: Steward, tenant: Tenant) -> None:
     """Remove every row of a throwaway tenant, such as the demo's."""
-    with steward.transaction(Caller.service(tenant)) as tx:
+    with chain.ending(steward, tenant), steward.transaction(Caller.service(tenant)) as tx:
         tx.lock_tenant()
         for table in reversed(TABLES):
             if table.rules.wall is not Wall.DEPLOYMENT:
@@ -152,6 +157,7 @@ def _issue(
         with steward.transaction(caller) as tx:
             key, issued = _new_key(tx.tenant, grant, tx.now, expires_at, makers)
             tx.add(key)
+            prefixes.note_granted(tx, grant.owner_prefixes)
             tx.audit("token.create" if makers else "key.create", [str(key.id)])
             replays.save(tx, str(key.id))
         return issued

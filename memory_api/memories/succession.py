@@ -3,6 +3,7 @@
 from memory_api.database.transaction import Transaction
 from memory_api.erasure import acceptance
 from memory_api.erasure.disposal import discard
+from memory_api.events import emitting
 from memory_api.identity.caller import Space
 from memory_api.ids import Ref
 from memory_api.lineage.graph import memory_node, plan_cascade
@@ -25,6 +26,8 @@ _SOURCE_CORRECTED = {
 def make_current(tx: Transaction, space: Space, memory: Memory, revision: Revision) -> Version:
     """`revision` is stored already. It may be pending only if the memory is."""
     with tx.tenant_wide():
+        if revision.changed_at != memory.changed_at:
+            emitting.corrected(tx, memory, revision.number)
         if memory.revision != revision.number:
             _supersede(tx, space, memory)
         revision = tx.update(revision, expires_at=None)

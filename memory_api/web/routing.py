@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from memory_api.database.pool import Contended
-from memory_api.errors import Invalid, Unauthenticated
+from memory_api.errors import Forbidden, Invalid, Unauthenticated
 from memory_api.idempotency import replays
 from memory_api.identity import keys
 from memory_api.identity.caller import Caller
@@ -56,6 +56,11 @@ class ApiRoute(APIRoute):
                     return _uncached(await handle(checked))
                 except Contended:
                     continue
+                except Forbidden:
+                    await run_in_threadpool(
+                        _audit_refusal, await _steward(request), caller, self.name
+                    )
+                    raise
             raise Contended
 
         return guarded
@@ -107,6 +112,11 @@ async def _with_idempotency_key(caller: Caller, request: Request) -> Caller:
     if not 1 <= len(key) <= _LONGEST_IDEMPOTENCY_KEY:
         raise Invalid.field("Idempotency-Key", f"use 1 to {_LONGEST_IDEMPOTENCY_KEY} characters")
     return replays.claiming(caller, key, request.scope["path"], await request.json())
+
+
+def _audit_refusal(steward: Steward, caller: Caller, operation: str) -> None:
+    with steward.transaction(caller) as tx:
+        tx.audit(f"refused.{operation}")
 
 
 def _uncached(response: Response) -> Response:

@@ -1,0 +1,1 @@
+"""A feed of erased, expired and corrected memories, for agents that keep copies of their own."""

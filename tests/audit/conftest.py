@@ -1,0 +1,19 @@
+import pytest
+
+from memory_api.audit import chain
+
+
+@pytest.fixture
+def logged(service, admin):
+    """The admin of a tenant whose log has six chained entries."""
+    for _ in range(5):
+        admin.get("/v1/owners")
+    chain.extend(service.steward, admin.tenant)
+    return admin
+
+
+@pytest.fixture
+def tamper(service, admin):
+    """Runs SQL as the superuser. `MINE` stands for the condition that picks the tenant's rows."""
+    mine = f"tenant_id = '{admin.tenant.id}'"
+    return lambda statement: service.sql(statement.replace("MINE", mine))
