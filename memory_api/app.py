@@ -12,6 +12,7 @@ from memory_api.audit.routes import router as audit
 from memory_api.cache.routes import router as cache
 from memory_api.erasure.routes import router as erasure
 from memory_api.events.routes import router as events
+from memory_api.governance.routes import router as policies
 from memory_api.holds.routes import router as holds
 from memory_api.identity.routes import router as identity
 from memory_api.memories.routes import router as memories
@@ -36,6 +37,7 @@ ROUTERS = (
     receipts,
     audit,
     events,
+    policies,
     holds,
     identity,
     owners,

@@ -16,7 +16,7 @@ from memory_api.errors import SetupError
 from memory_api.settings import load_settings
 from memory_api.startup import check_embedder, open_steward
 from memory_api.steward import Steward
-from memory_api.worker import working
+from memory_api.worker import beside_server
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -46,7 +46,7 @@ def serve(steward: Steward, listener: socket.socket, workers: int) -> None:
     """Until SIGTERM or SIGINT. Requests under way are finished first."""
     if workers == 1:
         config = _config(create_app(lambda: nullcontext(steward)))
-        with working(steward):
+        with beside_server(steward):
             uvicorn.Server(config).run([listener])
     else:
         config = _config(f"{__name__}:worker_app", factory=True, workers=workers)
@@ -60,7 +60,7 @@ def worker_app() -> FastAPI:
     def opened() -> Iterator[Steward]:
         with open_steward(load_settings()) as steward:
             check_embedder(steward)
-            with working(steward):
+            with beside_server(steward):
                 yield steward
 
     configure_logging()

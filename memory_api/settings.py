@@ -39,6 +39,8 @@ class Settings(BaseSettings):
     metrics_token: str | None = Field(default=None, repr=False, pattern=r"^[!-~]{16,}$")
     scrub_interval_seconds: float = Field(default=6 * 3600, ge=0)  # 0: only by command.
     scrub_wait_seconds: PositiveFloat = 2
+    sweep_batch_size: PositiveInt = 500
+    jobs_in_server: bool = True
 
     embedding_backend: Literal["onnx", "sentence-transformers"] = "onnx"
     embedding_model: str | None = None

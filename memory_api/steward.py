@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from uuid import UUID
 
 from memory_api.clock import Clock
 from memory_api.database.pool import Database
@@ -76,6 +77,16 @@ class Steward:
     def tenant_named(self, name: str) -> Tenant:
         with self.database.connection() as connection:
             return self.tenants.named(connection, name)
+
+    def tenant(self, tenant_id: UUID) -> Tenant:
+        with self.database.connection() as connection:
+            return self.tenants.load(connection, tenant_id)
+
+    def tenant_ids(self) -> list[UUID]:
+        """Loads none of them, so a tenant whose keys or policies are damaged is listed too."""
+        with self.database.connection() as connection:
+            rows = connection.execute("SELECT tenant_id FROM tenants ORDER BY created_at")
+            return [row[0] for row in rows]
 
     def all_tenants(self) -> list[Tenant]:
         with self.database.connection() as connection:

@@ -2,30 +2,37 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from memory_api.audit.chaining import chaining
-from memory_api.erasure import completion
-from memory_api.events.ordering import prune_events
 from memory_api.identity.tenants import Tenant
 from memory_api.scrubbing.service import scrub_if_due
 from memory_api.steward import Steward
+from memory_api.sweeping import sweeper
 from memory_api.web.problems import log_failure
 
-TENANT_JOBS: tuple[Callable[[Steward, Tenant], object], ...] = (completion.finish_all, prune_events)
+# Run for every tenant at every pass, after the sweep, which also finishes erasures.
+TENANT_JOBS: tuple[Callable[[Steward, Tenant], object], ...] = ()
 
 _STOP_WAIT_SECONDS = 5
 
 
-def run_jobs(steward: Steward) -> None:
-    for tenant in steward.all_tenants():
-        for job in TENANT_JOBS:
+def run_jobs(steward: Steward, stopping: Callable[[], bool] = lambda: False) -> None:
+    sweeper.sweep(steward, stopping)
+    for job in TENANT_JOBS:
+        for tenant_id in steward.tenant_ids():
+            if stopping():
+                return
             try:
-                job(steward, tenant)
+                job(steward, steward.tenant(tenant_id))
             except Exception as error:
-                # One tenant's fault must not stop the others' erasures. The next pass tries again.
-                log_failure(f"The job {job.__name__} of tenant {tenant.id}", error)
+                # One tenant's fault must not stop the others' jobs. The next pass tries again.
+                log_failure(f"The job {job.__name__} of tenant {tenant_id}", error)
     scrub_if_due(steward)
+
+
+def beside_server(steward: Steward) -> AbstractContextManager[None]:
+    return working(steward) if steward.settings.jobs_in_server else nullcontext()
 
 
 @contextmanager
@@ -37,7 +44,7 @@ def working(steward: Steward) -> Iterator[None]:
         while not stopping.is_set():
             steward.work_waits.clear()
             try:
-                run_jobs(steward)
+                run_jobs(steward, stopping.is_set)
             except Exception as error:
                 log_failure("A pass of the background jobs", error)
             if not stopping.is_set():

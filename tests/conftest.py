@@ -68,3 +68,10 @@ def agent(admin):
 def alice(admin):
     """The user whose memories most tests write."""
     return admin.user()
+
+
+@pytest.fixture
+def small_batches(service, monkeypatch):
+    """Makes a handful of rows take the sweeper, or a change of policy, several batches."""
+    settings = service.steward.settings.model_copy(update={"sweep_batch_size": 3})
+    monkeypatch.setattr(service.steward, "settings", settings)

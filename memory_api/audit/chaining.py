@@ -15,16 +15,16 @@ _STOP_WAIT_SECONDS = 5
 
 
 def chain_all(steward: Steward) -> None:
-    for tenant in steward.all_tenants():
+    for tenant_id in steward.tenant_ids():
         try:
-            is_sound = not chain.extend(steward, tenant)
+            is_sound = not chain.extend(steward, steward.tenant(tenant_id))
         except chain.CheckpointLost:
             is_sound = False
         except Exception as error:
-            log_failure(f"Chaining the audit log of tenant {tenant.id}", error)
+            log_failure(f"Chaining the audit log of tenant {tenant_id}", error)
             continue
         if not is_sound:
-            log.error("The audit log of tenant %s is at fault: see `audit verify`.", tenant.id)
+            log.error("The audit log of tenant %s is at fault: see `audit verify`.", tenant_id)
 
 
 @contextmanager

@@ -56,6 +56,11 @@ def get(steward: Steward, caller: Caller, key: str, owner: str) -> CacheView:
     space = caller.space_to_read(owner)
     with steward.transaction(caller, space) as tx:
         entry, sources = _readable_entry(tx, space, key)
+        if tx.tenant.schedule.deadlines(facts(space, entry)).watches_use:
+            tx.lock([space.id])
+            entry, sources = _readable_entry(tx, space, key)
+            expires_at = expiry(tx, space, entry.changed(used_at=tx.now))
+            entry = tx.update(entry, used_at=tx.now, expires_at=expires_at)
         tx.audit("cache.read", [entry.ref.public("cache")])
         return _view(entry, unseal(tx, entry)["value"], sources)
 
@@ -70,8 +75,12 @@ def delete(steward: Steward, caller: Caller, key: str, owner: str) -> None:
 
 
 def expiry(tx: Transaction, space: Space, entry: CacheEntry) -> datetime | None:
-    facts = Facts(record="cache", owner=space.owner, changed_at=entry.created_at)
-    return earliest(entry.asked_expiry, tx.tenant.schedule.deadlines(facts).expires_at)
+    due = tx.tenant.schedule.deadlines(facts(space, entry))
+    return earliest(entry.asked_expiry, due.expires_at)
+
+
+def facts(space: Space, entry: CacheEntry) -> Facts:
+    return Facts("cache", space.owner, changed_at=entry.created_at, used_at=entry.used_at)
 
 
 def _key_hash(tx: Transaction, space: Space, key: str) -> bytes:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from memory_api.cli import audit, database, demo, keys, maintenance, receipts, serve
+from memory_api.cli import audit, database, demo, jobs, keys, maintenance, receipts, serve
 from memory_api.errors import Problem, SetupError
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app.command()(demo.demo)
 app.command()(database.migrate)
 app.command()(maintenance.scrub)
 app.add_typer(maintenance.master_key, name="master-key")
+app.command()(jobs.sweep)
+app.command()(jobs.worker)
 app.add_typer(database.app, name="db")
 app.add_typer(keys.tenants, name="tenants")
 app.add_typer(keys.app, name="keys")
@@ -28,8 +30,9 @@ app.add_typer(receipts.app, name="receipt")
 
 
 def main() -> None:
+    runs_until_stopped = sys.argv[1:2] in (["serve"], ["worker"])
     # Unwind instead of dying, so that the embedded database is stopped first.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0 if "serve" in sys.argv[1:2] else 143))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0 if runs_until_stopped else 143))
     try:
         app(prog_name="memsteward")
     except (SetupError, Problem) as error:

@@ -26,6 +26,14 @@ _HIDE = """
       AND {id} > (SELECT coalesce(max(through), 0) FROM cutoffs WHERE space = %(space)s)
     RETURNING {id}, {revision}
 """
+_AWAITED = (
+    "SELECT record_id FROM erasure_targets WHERE space = %(space)s AND record_id = ANY(%(ids)s)"
+)
+_UNQUEUE = """
+    UPDATE memories SET pending_revision = NULL
+    WHERE space = %(space)s AND id = ANY(%(ids)s) AND status = 'active'
+      AND (id, pending_revision) IN (SELECT * FROM unnest(%(ids)s::bigint[], %(numbers)s::int[]))
+"""
 _HAS_RECORDS = "SELECT " + " OR ".join(
     f"EXISTS (SELECT FROM {table.__table__.name} WHERE space = %(space)s)"
     for table in RECORD_TABLES.values()
@@ -41,7 +49,9 @@ def discard(tx: Transaction, nodes: Collection[Node], *, final: bool = True) -> 
     if hidden and final:
         tx.write_to_ledger("discard", records=hidden)
     for space, group in by_space(hidden).items():
-        destroy(tx, space, group)
+        # An erasure that waits on part of a record still needs its words, to redact quotes.
+        awaited = {row[0] for row in tx.execute(_AWAITED, **_addresses(space, group))}
+        destroy(tx, space, [node for node in group if node.id not in awaited])
 
 
 def hide(tx: Transaction, nodes: Collection[Node]) -> list[Node]:
@@ -65,6 +75,8 @@ def hide(tx: Transaction, nodes: Collection[Node]) -> list[Node]:
                 )
                 changed = set(tx.execute(statement, **_addresses(space, members)))
                 hidden += [node for node in members if (node.id, node.revision) in changed]
+                if is_revision:
+                    tx.execute(_UNQUEUE, **_addresses(space, members))
     emitting.hidden(tx, hidden)
     return hidden
 
@@ -100,6 +112,22 @@ def retire(tx: Transaction, space: UUID, rows: Sequence[Sealed]) -> None:
         address = {"space": space, "tenant_id": row.tenant_id, "record_id": row.ref.id}
         copy = {"key_id": row.key_id, "sealed": row.sealed, "original_place": row.place}
         tx.add(HeldCopy.new(**address, **copy, retired_at=tx.now))
+
+
+def destroy_copies(tx: Transaction, space: UUID, copies: Sequence[HeldCopy]) -> bool:
+    """Delete what `retire` kept for a hold. False if a hold still defers that."""
+    tx.lock([space])
+    if is_held(tx, space):
+        return False
+    destroy_keys(tx, copies)
+    tx.delete(
+        HeldCopy,
+        f"space = %(space)s AND {_these(HeldCopy)} AND key_id = ANY(%(keys)s)",
+        space=space,
+        ids=[copy.record_id for copy in copies],
+        keys=[copy.key_id for copy in copies],
+    )
+    return True
 
 
 def _delete_records(tx: Transaction, space: UUID, ids: list[int]) -> None:

@@ -3,6 +3,12 @@ from uuid import UUID
 from memory_api.database.transaction import Transaction
 from memory_api.holds.tables import Hold
 
+# The same as `not is_held`, as a condition on a row `t`.
+UNHELD = (
+    "NOT EXISTS (SELECT FROM holds hold WHERE hold.tenant_id = %(tenant)s "
+    "AND hold.held_space = t.space AND hold.released_at IS NULL)"
+)
+
 
 def is_held(tx: Transaction, space_id: UUID) -> bool:
     """Ask under the space's lock, which placing a hold takes too."""

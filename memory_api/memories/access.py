@@ -84,6 +84,12 @@ def live_memories(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Memory]:
         return _matching(tx, refs, live("t"))
 
 
+def unhidden_memories(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Memory]:
+    """The same with those that have expired, whose heirs must expire with them."""
+    with tx.tenant_wide():
+        return _matching(tx, refs, "t.hidden_at IS NULL")
+
+
 def parse_ids(public_ids: Iterable[str], field: str) -> list[Ref]:
     try:
         return [Ref.parse(public_id, "mem") for public_id in dict.fromkeys(public_ids)]

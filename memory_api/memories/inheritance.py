@@ -33,7 +33,7 @@ def pass_on(tx: Transaction, changed: Iterable[Ref]) -> None:
 def _follow_sources(tx: Transaction, space: Space, memory: Memory) -> bool:
     """Whether the memory now passes on anything else than before."""
     links = [link for link in edges.into(tx, [memory.ref]) if link.source_type == "memory"]
-    sources = access.live_memories(tx, {link.source for link in links})
+    sources = access.unhidden_memories(tx, {link.source for link in links})
     own = f"space = %(space)s AND record_id = %(id)s AND {unexpired('t')}"
     revisions = tx.select(Revision, own, space=memory.space, id=memory.id)
 

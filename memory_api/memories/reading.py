@@ -27,6 +27,8 @@ class Listing:
     tag: str | None = None
     status: Status = "active"
     as_of: datetime | None = None
+    archived: bool | None = None
+    review_due: bool = False
 
 
 def get(steward: Steward, caller: Caller, memory_id: str) -> MemoryView:
@@ -70,19 +72,23 @@ def list_memories(
         conditions, params = _conditions(tx, listing, reach)
         found = access.versions(tx, " AND ".join([*conditions, after]), **params, **position)
         shown, cursor = page.cut(found, lambda version: [version.memory.id, version.memory.space])
-        items = views.views(tx, spaces.named(tx, (v.memory.space for v in shown)), shown)
+        owners = spaces.named(tx, (version.memory.space for version in shown))
+        items = views.views(tx, owners, shown)
+        if listing.key and not listing.as_of:
+            usage.note_use(tx, owners, (v.memory for v in shown if v.memory.space in owners))
         tx.audit("memory.list", (item.id for item in items))
     return Page(items=items, next_cursor=cursor)
 
 
 def list_reviews(
-    steward: Steward, caller: Caller, owner: str | None, page: PageRequest
+    steward: Steward, caller: Caller, owner: str | None, page: PageRequest, *, due: bool = False
 ) -> Page[MemoryView]:
-    """The revisions that wait for this caller's decision."""
+    """The revisions that wait for this caller's decision, or are `due` for a second look."""
     caller.require_role("admin", "user")
     if not caller.is_admin:
         owner = caller.space_to_write(owner or caller.grant.principal).owner
-    return list_memories(steward, caller, Listing(owner=owner, status="pending"), page)
+    listing = Listing(owner=owner, status="active" if due else "pending", review_due=due)
+    return list_memories(steward, caller, listing, page)
 
 
 def _conditions(
@@ -99,6 +105,10 @@ def _conditions(
         conditions.append("m.pending_revision IS NOT NULL AND r.number = m.pending_revision")
     else:
         conditions.append("m.status = 'active' AND r.number = m.revision")
+    if listing.archived is not None:
+        conditions.append("coalesce(m.archive_at <= %(now)s, false) = %(archived)s")
+    if listing.review_due:
+        conditions.append("m.review_at <= %(now)s")
     if listing.kind:
         conditions.append("r.kind = %(kind)s")
     if listing.tag:

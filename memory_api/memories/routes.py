@@ -4,7 +4,7 @@ from fastapi import Query, Response
 
 from memory_api.errors import Invalid
 from memory_api.lineage.service import LineageView, lineage_of
-from memory_api.memories import reading, review, writing
+from memory_api.memories import archiving, reading, review, writing
 from memory_api.memories.schemas import (
     BatchWrite,
     MemoryChange,
@@ -72,9 +72,10 @@ def list_memories(
     tag: Annotated[Label | None, Query()] = None,
     status: Status = "active",
     as_of: Annotated[Time | None, Query()] = None,
+    archived: bool | None = None,
 ) -> Page[MemoryView]:
     """Newest first. `as_of` gives the revisions that were current then."""
-    listing = reading.Listing(owner, key, kind, tag, status, as_of)
+    listing = reading.Listing(owner, key, kind, tag, status, as_of, archived)
     return reading.list_memories(steward, caller, listing, page)
 
 
@@ -130,12 +131,22 @@ def confirm_memory(
     return review.confirm(steward, caller, memory_id, body.revision if body else None)
 
 
+@router.post("/memories/{memory_id}/unarchive")
+def unarchive_memory(memory_id: str, steward: TheSteward, caller: TheCaller) -> MemoryView:
+    """Put an archived memory back into search. Its time until archiving starts afresh."""
+    return archiving.unarchive(steward, caller, memory_id)
+
+
 @router.get("/reviews")
 def list_reviews(
     page: Paging,
     steward: TheSteward,
     caller: TheCaller,
     owner: Annotated[Name | None, Query()] = None,
+    due: bool = False,
 ) -> Page[MemoryView]:
-    """The revisions that wait for this admin's or owner's decision."""
-    return reading.list_reviews(steward, caller, owner, page)
+    """The revisions that wait for this admin's or owner's decision.
+
+    With `due`, the active memories whose `review_at` has come instead.
+    """
+    return reading.list_reviews(steward, caller, owner, page, due=due)

@@ -10,13 +10,16 @@ from retention.schedule import Facts
 
 
 def expiry(tx: Transaction, space: Space, run: Run) -> datetime | None:
+    return tx.tenant.schedule.deadlines(facts(space, run)).expires_at
+
+
+def facts(space: Space, run: Run) -> Facts:
     """An exhausted run counts as finished, since it can take no more steps."""
-    facts = Facts(
+    return Facts(
         record="run" if run.status == "running" else "finished_run",
         owner=space.owner,
-        changed_at=run.updated_at,
+        changed_at=run.finished_at or run.updated_at,
     )
-    return tx.tenant.schedule.deadlines(facts).expires_at
 
 
 def record_change(tx: Transaction, space: Space, run: Run, **columns: Any) -> Run:

@@ -1,0 +1,121 @@
+"""Read and replace a tenant's policies."""
+
+from typing import Any
+from uuid import uuid4
+
+from memory_api.database.transaction import Transaction
+from memory_api.errors import NotFound, StaleRevision, Unavailable
+from memory_api.governance import dry_runs, proposals, restamping
+from memory_api.governance.schemas import PolicyKind, PolicyView, RetentionImpact, WriteImpact
+from memory_api.governance.tables import PolicyVersion
+from memory_api.identity.caller import Caller
+from memory_api.steward import Steward
+from memory_api.web.paging import Page, PageRequest
+from memory_api.web.problems import log_failure
+from policies.rules import WritePolicy
+
+_OF_KIND = "tenant_id = %(tenant)s AND kind = %(kind)s"
+
+
+class PartlyApplied(Unavailable):
+    """The policy is in force, but not yet for every stored record. The worker will finish that."""
+
+    code = "policy_partly_applied"
+
+
+def get(steward: Steward, caller: Caller, kind: PolicyKind, version: int | None) -> PolicyView:
+    caller.require_role("admin")
+    with steward.transaction(caller) as tx:
+        if version is None:
+            row = _newest(tx, kind)
+        else:
+            one = f"{_OF_KIND} AND version = %(version)s"
+            row = tx.first(PolicyVersion, one, kind=kind, version=version)
+    if row:
+        return _view(tx, row)
+    if version:
+        raise NotFound("The policy has no such version.")
+    default = proposals.checked(kind, {"shipped": "default"})
+    return PolicyView(version=0, created_at=None, created_by=None, **default.document)
+
+
+def list_versions(
+    steward: Steward, caller: Caller, kind: PolicyKind, page: PageRequest
+) -> Page[PolicyView]:
+    caller.require_role("admin")
+    after, params = page.after(version=int)
+    with steward.transaction(caller) as tx:
+        found = tx.select(PolicyVersion, f"{_OF_KIND} AND {after}", kind=kind, **params)
+    rows, cursor = page.cut(found, lambda row: [row.version])
+    return Page(items=[_view(tx, row) for row in rows], next_cursor=cursor)
+
+
+def replace(
+    steward: Steward,
+    caller: Caller,
+    kind: PolicyKind,
+    document: Any,
+    expected_version: int | None = None,
+) -> PolicyView:
+    """Returns once the policy holds for every later write and, for retention, every record."""
+    caller.require_role("admin")
+    policy = proposals.checked(kind, document)
+    with steward.transaction(caller) as tx:
+        tx.lock_tenant()
+        current = newest.version if (newest := _newest(tx, kind)) else 0
+        if expected_version not in (None, current):
+            raise StaleRevision(
+                "expected_version: the policy has changed since.", current_version=current
+            )
+        row = PolicyVersion.new(
+            tenant_id=tx.tenant.id,
+            kind=kind,
+            version=current + 1,
+            created_at=tx.now,
+            key_id=caller.key_chain[0] if caller.key_chain else None,
+            applied_at=tx.now if kind == "write" else None,
+        )
+        row = row.changed(sealed_document=tx.keys.seal_setting(policy.document, row.place))
+        tx.add(row)
+        tx.execute("UPDATE tenants SET stamp = %(new)s WHERE tenant_id = %(tenant)s", new=uuid4())
+        tx.audit("policy.change", [row.place], version=row.version, rules=len(policy.rules))
+    if kind == "retention":
+        _apply(steward, caller, row.version)
+    return _view(tx, row)
+
+
+def dry_run(
+    steward: Steward, caller: Caller, kind: PolicyKind, document: Any
+) -> WriteImpact | RetentionImpact:
+    caller.require_role("admin")
+    policy, service = proposals.checked(kind, document), Caller.service(caller.tenant)
+    impact = (
+        dry_runs.of_write(steward, service, policy)
+        if isinstance(policy, WritePolicy)
+        else dry_runs.of_retention(steward, service, policy)
+    )
+    with steward.transaction(caller) as tx:
+        tx.audit("policy.dry_run", [f"policy/{kind}"], examined=impact.examined)
+    return impact
+
+
+def _apply(steward: Steward, caller: Caller, version: int) -> None:
+    try:
+        for _ in restamping.resume(steward, caller.tenant):
+            pass
+    except Exception as error:
+        log_failure(f"Applying the retention policy in tenant {caller.tenant.id}", error)
+        raise PartlyApplied(version=version) from None
+    finally:
+        steward.work_waits.set()
+
+
+def _newest(tx: Transaction, kind: PolicyKind) -> PolicyVersion | None:
+    return tx.first(PolicyVersion, f"{_OF_KIND} ORDER BY version DESC", kind=kind)
+
+
+def _view(tx: Transaction, row: PolicyVersion) -> PolicyView:
+    document = tx.keys.unseal_setting(row.sealed_document, row.place)
+    return PolicyView(
+        version=row.version, created_at=row.created_at, created_by=row.key_id, **document
+    )

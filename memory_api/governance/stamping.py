@@ -1,0 +1,85 @@
+"""Each kind of stored row that retention rules reach, and how its deadlines are worked out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from memory_api.cache import service as cache
+from memory_api.cache.tables import CacheEntry
+from memory_api.database.columns import SpaceRow
+from memory_api.database.transaction import Transaction
+from memory_api.database.visibility import live, unexpired
+from memory_api.identity.caller import Caller, Space
+from memory_api.memories import deadlines, usage
+from memory_api.memories.tables import Memory, Revision
+from memory_api.owners import spaces
+from memory_api.owners.tables import Owner
+from memory_api.runs import deadlines as runs
+from memory_api.runs.tables import Run
+from memory_api.steward import Steward
+from retention.schedule import Facts
+
+_SPACES_AT_A_TIME = 500
+
+_NOT_CURRENT = (
+    f"{unexpired('t')} AND EXISTS (SELECT FROM memories m WHERE m.space = t.space "
+    f"AND m.id = t.record_id AND m.revision <> t.number AND {live('m')})"
+)
+
+
+@dataclass(frozen=True)
+class Stamping:
+    """`standing` picks the rows `t` that have not gone yet, so that no change revives one."""
+
+    table: type[SpaceRow]
+    standing: str
+    facts: Callable[[Transaction, Space, Any], Facts]
+    columns: Callable[[Transaction, Space, Any], dict[str, Any]]
+
+
+def _memory_facts(tx: Transaction, space: Space, memory: Memory) -> Facts:
+    return deadlines.memory_facts(space.owner, usage.at_latest_use(memory, tx.now))
+
+
+def _memory_columns(tx: Transaction, space: Space, memory: Memory) -> dict[str, Any]:
+    used = usage.at_latest_use(memory, tx.now)
+    due = deadlines.of_memory(tx, space, used)
+    return {**due, "used_at": used.used_at} if due["watches_use"] else due
+
+
+STAMPINGS = (
+    Stamping(Memory, live("t"), _memory_facts, _memory_columns),
+    Stamping(
+        Revision,
+        _NOT_CURRENT,
+        lambda _, space, row: deadlines.revision_facts(space.owner, row),
+        lambda tx, space, row: {"expires_at": deadlines.of_revision(tx, space, row)},
+    ),
+    Stamping(
+        CacheEntry,
+        live("t"),
+        lambda _, space, row: cache.facts(space, row),
+        lambda tx, space, row: {"expires_at": cache.expiry(tx, space, row)},
+    ),
+    Stamping(
+        Run,
+        live("t"),
+        lambda _, space, row: runs.facts(space, row),
+        lambda tx, space, row: {"expires_at": runs.expiry(tx, space, row)},
+    ),
+)
+
+
+def every_space(steward: Steward, service: Caller) -> Iterator[Space]:
+    """No transaction is open while the caller has one. A name that does not open is left empty."""
+    after = UUID(int=0)
+    while True:
+        with steward.transaction(service) as tx:
+            page = f"space > %(after)s ORDER BY space LIMIT {_SPACES_AT_A_TIME}"
+            rows = tx.select(Owner, f"tenant_id = %(tenant)s AND {page}", after=after)
+            named = spaces.opened(tx, rows)
+        yield from (named.get(row.space, Space(row.space, "")) for row in rows)
+        if len(rows) < _SPACES_AT_A_TIME:
+            return
+        after = rows[-1].space

@@ -1,0 +1,69 @@
+"""Remove records that have expired, with what was made from them."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from memory_api.cache.tables import CacheEntry
+from memory_api.database.columns import SpaceRow
+from memory_api.database.registry import RECORD_TABLES
+from memory_api.database.transaction import Transaction
+from memory_api.erasure.disposal import discard
+from memory_api.holds.queries import is_held
+from memory_api.ids import Prefix, Ref, by_space
+from memory_api.lineage.graph import memory_node, plan_cascade
+from memory_api.memories.tables import Memory, Revision
+from retention.cascade import Event, Node, NodeType
+
+_NAMES: dict[NodeType, tuple[str, Prefix]] = {
+    "memory": ("memories", "mem"),
+    "summary": ("summaries", "mem"),
+    "revision": ("revisions", "mem"),
+    "cache": ("cache_entries", "cache"),
+    "context": ("contexts", "ctx"),
+    "run": ("runs", "run"),
+}
+
+
+def expire(tx: Transaction, rows: Sequence[SpaceRow]) -> Counter[str]:
+    """The rows are of one table. Counts what was destroyed, and as `held` what was only hidden."""
+    nodes = with_cascade(tx, rows)
+    # An entry that outlived its own time to live has expired in every backup too.
+    lapsed = {
+        node_of(row) for row in rows if isinstance(row, CacheEntry) and row.asked_expiry <= tx.now
+    }
+    discard(tx, lapsed, final=False)
+    discard(tx, nodes - lapsed)
+    counts: Counter[str] = Counter()
+    for space, group in by_space(nodes).items():
+        counts.update({"held": len(group)} if is_held(tx, space) else counted(group))
+    if nodes:
+        tx.audit("retention.expire", public_ids(nodes), **counts)
+    return counts
+
+
+def with_cascade(tx: Transaction, rows: Sequence[SpaceRow]) -> set[Node]:
+    """A revision goes alone: what was made from it stands or falls with the memory itself."""
+    nodes = {node_of(row) for row in rows}
+    revisions = {node for node in nodes if node.type == "revision"}
+    return revisions | plan_cascade(tx, Event.EXPIRED, nodes - revisions).destroy
+
+
+def node_of(row: SpaceRow) -> Node:
+    if isinstance(row, Revision):
+        return Node("revision", *row.ref, row.number)
+    if isinstance(row, Memory):
+        return memory_node(row.space, row.id, row.kind)
+    return next(Node(name, *row.ref) for name, table in RECORD_TABLES.items() if table is type(row))
+
+
+def counted(nodes: Collection[Node]) -> Counter[str]:
+    return Counter(_NAMES[node.type][0] for node in nodes)
+
+
+def public_ids(nodes: Collection[Node]) -> list[str]:
+    """A revision is written as its memory's id, `@` and its number."""
+    return [
+        Ref(node.space, node.id).public(_NAMES[node.type][1])
+        + (f"@{node.revision}" if node.type == "revision" else "")
+        for node in sorted(nodes)
+    ]

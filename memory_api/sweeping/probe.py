@@ -1,0 +1,54 @@
+"""Find the tenants that have work due, with one indexed statement each and without loading them."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from memory_api.clock import microseconds
+from memory_api.database.columns import Row
+from memory_api.erasure.tables import Erasure
+from memory_api.events.tables import FeedEvent
+from memory_api.governance.restamping import UNAPPLIED
+from memory_api.governance.tables import PolicyVersion
+from memory_api.steward import Steward
+from memory_api.sweeping.steps import ERASURE_DUE, LEFTOVERS, STEPS
+
+_EXPIRED_TOKENS_KEPT = timedelta(days=7)
+_TENANTS_PER_TRANSACTION = 200
+
+_WORK: list[tuple[type[Row], str]] = [
+    (Erasure, ERASURE_DUE),
+    (PolicyVersion, UNAPPLIED),
+    (FeedEvent, "t.position IS NULL"),
+    (FeedEvent, "t.position < %(events_before)s"),
+    *((step.table, step.due) for step in STEPS),
+    *((leftover.table, leftover.due) for leftover in LEFTOVERS),
+]
+_HAS_WORK = "SELECT " + " OR ".join(
+    f"EXISTS (SELECT FROM {table.__table__.fullname} t WHERE t.tenant_id = %(tenant)s AND {due})"
+    for table, due in _WORK
+)
+
+# Planning the statement costs far more than running it, and it reads no partitioned table.
+_SETTINGS = (
+    "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off; "
+    "SET LOCAL jit = off; SET LOCAL memsteward.spaces = '*'; SET LOCAL memsteward.governed = '*'"
+)
+
+
+def tokens_before(now: datetime) -> datetime:
+    return now - _EXPIRED_TOKENS_KEPT
+
+
+def tenants_with_work(steward: Steward, everyone: list[UUID]) -> list[UUID]:
+    found = []
+    now = steward.clock()
+    events_before = microseconds(now - timedelta(days=steward.settings.event_retention_days))
+    times = {"now": now, "tokens_before": tokens_before(now), "events_before": events_before}
+    for start in range(0, len(everyone), _TENANTS_PER_TRANSACTION):
+        with steward.database.connection() as connection, connection.transaction():
+            connection.execute(_SETTINGS, prepare=False)
+            for tenant in everyone[start : start + _TENANTS_PER_TRANSACTION]:
+                connection.execute(f"SET LOCAL memsteward.tenant = '{tenant}'", prepare=False)
+                if connection.execute(_HAS_WORK, {"tenant": tenant, **times}).fetchone() == (True,):
+                    found.append(tenant)
+    return found
