@@ -13,6 +13,7 @@ from memory_api.database.tables import Deployment
 from memory_api.errors import SetupError
 from memory_api.identity.tenants import Tenants
 from memory_api.ledger.file import Ledger
+from memory_api.ledger.replay import catch_up
 from memory_api.sealing import primitives
 from memory_api.sealing.master_key import MasterKey
 from memory_api.sealing.tables import DeploymentKey
@@ -51,7 +52,11 @@ def open_steward(
             else:
                 _begin_deployment(connection, master_key, ledger, clock)
         with closing(Database(url, role, settings)) as database:
-            yield Steward(settings, clock, database, master_key, ledger, Tenants(master_key))
+            tenants = Tenants(master_key)
+            steward = Steward(settings, clock, database, master_key, ledger, tenants, catch_up)
+            ledger.verify()
+            catch_up(steward)
+            yield steward
 
 
 def check_embedder(steward: Steward) -> None:

@@ -1,7 +1,7 @@
 """The running service: what every use case is given."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,6 +28,7 @@ class Steward:
     master_key: MasterKey
     ledger: Ledger
     tenants: Tenants
+    catch_up: Callable[["Steward"], int]  # Replays the ledger, through code that imports this.
     work_waits: threading.Event = field(default_factory=threading.Event)  # Wakes the worker.
 
     @cached_property

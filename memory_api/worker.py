@@ -18,6 +18,8 @@ _STOP_WAIT_SECONDS = 5
 
 
 def run_jobs(steward: Steward, stopping: Callable[[], bool] = lambda: False) -> None:
+    # First, and with no job run if it fails: a restored database may lack a hold.
+    steward.catch_up(steward)
     sweeper.sweep(steward, stopping)
     for job in TENANT_JOBS:
         for tenant_id in steward.tenant_ids():

@@ -26,6 +26,7 @@ CREATE TABLE memsteward_keys.deployment_keys (
 
 CREATE TABLE ledger_marks (
     sequence bigint NOT NULL,
+    settled boolean NOT NULL,
     PRIMARY KEY (sequence)
 );
 

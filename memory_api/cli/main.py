@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from memory_api.cli import audit, database, demo, jobs, keys, maintenance, receipts, serve
+from memory_api.cli import audit, database, demo, jobs, keys, ledger, maintenance, receipts, serve
 from memory_api.errors import Problem, SetupError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.add_typer(maintenance.master_key, name="master-key")
 app.command()(jobs.sweep)
 app.command()(jobs.worker)
 app.add_typer(database.app, name="db")
+app.add_typer(ledger.app, name="ledger")
 app.add_typer(keys.tenants, name="tenants")
 app.add_typer(keys.app, name="keys")
 app.add_typer(audit.app, name="audit")

@@ -75,5 +75,9 @@ class Database:
         finally:
             self._pool.putconn(connection)
 
+    def reconnect(self) -> None:
+        """After a restore, since each connection remembers the vector types' old ids."""
+        self._pool.drain()
+
     def close(self) -> None:
         self._pool.close()

@@ -17,6 +17,7 @@ from memory_api.database.columns import Row
 from memory_api.database.statements import Connection, RowT
 from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant, Tenants
+from memory_api.ledger import marks
 from memory_api.ledger.file import Ledger
 from memory_api.ledger.tables import LedgerMark
 from memory_api.scrubbing.tables import Remains
@@ -167,6 +168,7 @@ class Transaction:
         # The ledger comes last but for the commit: what it holds will happen, now or by replay.
         connection = self._ready()
         if self._ledger_entries:
+            marks.announce_writer(connection)
             sequences = self._ledger.append(self._ledger_entries)
             self.add_missing([LedgerMark.new(sequence=sequence) for sequence in sequences])
         connection.commit()

@@ -1,6 +1,7 @@
 """Accept an erasure: in one transaction, hide its targets and all that was made from them."""
 
 from collections.abc import Collection
+from datetime import datetime
 from uuid import UUID, uuid4
 
 from memory_api.database.transaction import Transaction
@@ -11,13 +12,14 @@ from memory_api.erasure.targets import Target
 from memory_api.events import emitting
 from memory_api.ids import Ref
 from memory_api.lineage.graph import plan_cascade
-from memory_api.memories.tables import Memory, Revision
+from memory_api.memories.tables import Revision
 from memory_api.owners import spaces
 from retention.cascade import Event, Node
 
 _SOURCES_FOR_OTHER_SPACES = """
     SELECT DISTINCT source_type, source_id FROM edges
     WHERE source_space = %(space)s AND space <> %(space)s AND source_type <> 'owner'
+      AND coalesce(source_id <= %(through)s, true)
 """
 
 
@@ -26,9 +28,10 @@ def planned(tx: Transaction, target: Target) -> tuple[Erasure, set[Node]]:
     roots = set(target.roots)
     if space := target.whole_space:
         tx.lock([space])
-        outward = tx.execute(_SOURCES_FOR_OTHER_SPACES, space=space)
+        outward = tx.execute(_SOURCES_FOR_OTHER_SPACES, space=space, through=target.through)
         roots |= {Node(source_type, space, source_id) for source_type, source_id in outward}
-    nodes = {node for node in plan_cascade(tx, Event.ERASED, roots).destroy if node.space != space}
+    plan = plan_cascade(tx, Event.ERASED, roots)
+    nodes = {node for node in plan.destroy if not target.cuts_off(node)}
     return _new_erasure(tx, target, nodes), nodes
 
 
@@ -37,21 +40,43 @@ def accept(tx: Transaction, target: Target) -> Erasure:
     cutoff = None
     if space := target.whole_space:
         cutoff = (space, spaces.last_id(tx, space))
-    tx.write_to_ledger("erasure", erasure=erasure.id, records=sorted(nodes), cutoff=cutoff)
+    tx.write_to_ledger(
+        "erasure",
+        erasure=erasure.id,
+        kind=target.kind,
+        records=sorted(nodes),
+        cutoff=cutoff,
+        subjects=[root.space for root in target.roots if root.type == "owner"],
+        ref=target.ref,
+    )
     return begin(tx, erasure, nodes, cutoff)
 
 
-def purge_history(tx: Transaction, memory: Memory) -> None:
+def accept_again(tx: Transaction, target: Target, erasure_id: UUID, at: datetime) -> None:
+    """For a ledger entry that this database lacks."""
+    erasure, nodes = planned(tx, target)
+    space, through = target.whole_space, target.through
+    cutoff = (space, through) if space and through else None
+    begin(tx, erasure.changed(id=erasure_id, created_at=at), nodes, cutoff)
+
+
+def purge_history(tx: Transaction, current: Revision) -> None:
     """Erase the revisions before the current one. The correction itself sees to what is derived."""
     earlier = "space = %(space)s AND record_id = %(id)s AND number < %(number)s"
     revisions = tx.select(
-        Revision, earlier, space=memory.space, id=memory.id, number=memory.revision
+        Revision, earlier, space=current.space, id=current.record_id, number=current.number
     )
-    nodes = {Node("revision", *memory.ref, revision.number) for revision in revisions}
-    if nodes:
-        erasure = _new_erasure(tx, Target("purge"), nodes)
-        tx.write_to_ledger("purge", erasure=erasure.id, memory=memory.ref, before=memory.revision)
-        begin(tx, erasure, nodes, None)
+    erasure_id = uuid4()
+    # Even if the earlier revisions have gone already, a backup may have them.
+    successor = {"before": current.number, "written": current.created_at}
+    tx.write_to_ledger("purge", erasure=erasure_id, memory=current.ref, **successor)
+    if nodes := {Node("revision", *current.ref, revision.number) for revision in revisions}:
+        purge(tx, nodes, erasure_id, tx.now)
+
+
+def purge(tx: Transaction, nodes: Collection[Node], erasure_id: UUID, at: datetime) -> None:
+    erasure = _new_erasure(tx, Target("purge"), nodes)
+    begin(tx, erasure.changed(id=erasure_id, created_at=at), nodes, None)
 
 
 def begin(

@@ -14,7 +14,7 @@ _BURY = """
     FROM revisions r JOIN unnest(%(ids)s::bigint[], %(numbers)s::int[]) AS node (id, number)
         ON r.record_id = node.id AND node.number IN (0, r.number)
     WHERE r.space = %(space)s AND r.record_id = ANY(%(ids)s) AND r.origin_hash IS NOT NULL
-    ON CONFLICT DO NOTHING
+    ON CONFLICT DO NOTHING RETURNING origin_hash
 """
 
 # The origins under a cutoff are buried only as their memories are destroyed.
@@ -31,7 +31,9 @@ def bury(tx: Transaction, nodes: Collection[Node]) -> None:
     with tx.tenant_wide():
         for space, group in by_space(nodes).items():
             ids, numbers = [node.id for node in group], [node.revision for node in group]
-            tx.execute(_BURY, space=space, ids=ids, numbers=numbers)
+            buried = tx.execute(_BURY, space=space, ids=ids, numbers=numbers)
+            if hashes := [row[0].hex() for row in buried]:
+                tx.write_to_ledger("origins", space=space, hashes=hashes)
 
 
 def erased(tx: Transaction, space: UUID, origins: Collection[str]) -> set[str]:

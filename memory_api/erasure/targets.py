@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from memory_api.database.transaction import Transaction
@@ -16,9 +17,9 @@ from memory_api.runs import access as run_access
 from retention.cascade import Node
 
 _WITH_REF = """
-    SELECT m.space, m.id, m.kind, r.number, r.changed_at = m.changed_at
+    SELECT m.space, m.id, r.number, m.kind, r.changed_at = m.changed_at
     FROM revisions r JOIN memories m ON (m.space, m.id) = (r.space, r.record_id)
-    WHERE r.ref_hash = %(hash)s AND (%(governs_all)s OR r.space = %(own_space)s)
+    WHERE r.ref_hash = %(hash)s AND (%(space)s::uuid IS NULL OR r.space = %(space)s)
 """
 
 
@@ -27,6 +28,11 @@ class Target:
     kind: ErasureKind
     roots: Collection[Node] = ()
     whole_space: UUID | None = None
+    through: int | None = None  # The last id of that space to go, if not all of them.
+    ref: tuple[str, UUID | None] | None = None  # A ref's hash, and the one space to look in.
+
+    def cuts_off(self, node: Node) -> bool:
+        return node.space == self.whole_space and node.id <= (self.through or node.id)
 
 
 def authorize(tx: Transaction, request: ErasureRequest) -> Target:
@@ -63,15 +69,22 @@ def _memories(tx: Transaction, memory_ids: list[str]) -> Target:
     return Target("memory_ids", [memory_node(m.space, m.id, m.kind) for m in memories])
 
 
-def _from_ref(tx: Transaction, ref: str) -> Target:
-    """A memory whose words have since been replaced loses only the revisions from that source."""
+def revisions_from(tx: Transaction, ref_hash: bytes, only_in: UUID | None) -> list[tuple[Any, ...]]:
+    """The rows of `_WITH_REF`, with their spaces locked."""
     with tx.tenant_wide():
         while True:
-            rows = tx.execute(_WITH_REF, hash=payload.ref_hash(tx.keys, ref)).fetchall()
+            rows = tx.execute(_WITH_REF, hash=ref_hash, space=only_in).fetchall()
             if not tx.lock({row[0] for row in rows}):
-                break
+                return rows
+
+
+def _from_ref(tx: Transaction, ref: str) -> Target:
+    """A memory whose words have since been replaced loses only the revisions from that source."""
+    ref_hash = payload.ref_hash(tx.keys, ref)
+    assert ref_hash is not None
+    only_in = None if tx.caller.is_admin else tx.keys.space_id(tx.caller.grant.principal)
     roots = {
         memory_node(space, id_, kind) if same_words else Node("revision", space, id_, number)
-        for space, id_, kind, number, same_words in rows
+        for space, id_, number, kind, same_words in revisions_from(tx, ref_hash, only_in)
     }
-    return Target("provenance_ref", roots)
+    return Target("provenance_ref", roots, ref=(ref_hash.hex(), only_in))

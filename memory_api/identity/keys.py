@@ -1,6 +1,7 @@
 """Making, checking and revoking API keys and tokens."""
 
 import hashlib
+import logging
 import secrets
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -12,22 +13,33 @@ from memory_api.database import statements
 from memory_api.database.columns import Wall
 from memory_api.database.registry import TABLES
 from memory_api.database.transaction import Transaction
-from memory_api.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated, Unavailable
+from memory_api.errors import (
+    Conflict,
+    Forbidden,
+    Invalid,
+    NotFound,
+    SetupError,
+    Unauthenticated,
+    Unavailable,
+)
 from memory_api.events import prefixes
 from memory_api.idempotency import replays
 from memory_api.identity.caller import Caller
 from memory_api.identity.schemas import KeyDescription
 from memory_api.identity.tables import ApiKey
 from memory_api.identity.tenants import Tenant
+from memory_api.ledger import marks
 from memory_api.steward import Steward
 from memory_api.web.paging import Page, PageRequest
 from policies.access import Grant
 from retention.schedule import earliest
 
+log = logging.getLogger(__name__)
+
 LONGEST_TOKEN = timedelta(hours=24)
 
 _FIND_KEY = f"""
-    SELECT tenant.stamp, {statements.column_list(ApiKey, "key")}
+    SELECT tenant.stamp, {marks.PROGRESS}, {statements.column_list(ApiKey, "key")}
     FROM api_keys key JOIN tenants tenant USING (tenant_id)
     WHERE key.secret_hash = %(hash)s
       AND key.revoked_at IS NULL AND coalesce(key.expires_at > %(now)s, true)
@@ -46,15 +58,31 @@ class IssuedKey:
 
 
 def authenticate(steward: Steward, secret: str) -> Caller:
-    """Asks the database every time, so that a revocation holds at once in every process."""
+    """Asks the database every time, so that a revocation holds at once in every process.
+
+    The same statement notices a database that has been restored under the running server.
+    """
+    written = steward.ledger.last_known_sequence()
+    caller, carried_out = _find_caller(steward, secret)
+    if carried_out < written:
+        try:
+            steward.catch_up(steward)
+        except SetupError as error:
+            log.error("%s", error)
+            raise Unavailable from error
+        caller, _ = _find_caller(steward, secret)
+    return caller
+
+
+def _find_caller(steward: Steward, secret: str) -> tuple[Caller, int]:
     with steward.database.connection() as connection:
         params = {"hash": _hash(secret), "now": steward.clock()}
         row = connection.execute(_FIND_KEY, params, binary=True).fetchone()
         if row is None:
             raise Unauthenticated
-        key = statements.from_values(ApiKey, row[1:])
+        key = statements.from_values(ApiKey, row[2:])
         tenant = steward.tenants.load(connection, key.tenant_id, row[0])
-    return Caller(tenant, grant_of(tenant, key), (*key.makers, key.id), key.expires_at)
+    return Caller(tenant, grant_of(tenant, key), (*key.makers, key.id), key.expires_at), row[1]
 
 
 def create_tenant(steward: Steward, name: str) -> IssuedKey:

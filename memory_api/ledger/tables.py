@@ -10,3 +10,4 @@ class LedgerMark(Row, table=True):
     rules: ClassVar[Rules] = Rules(Wall.DEPLOYMENT, OnErasure.KEPT, export=None)
 
     sequence: int = bigint(primary_key=True)
+    settled: bool = False  # It stands for every earlier entry too, whose marks are deleted.

@@ -44,7 +44,7 @@ def reject(steward: Steward, caller: Caller, memory_id: str, number: int | None)
         with steward.transaction(caller) as tx:
             space, memory = _load_for_decision(tx, memory_id)
             rejected = _waiting(tx, memory, number).number
-            remains = _reject(tx, space, memory, rejected)
+            remains = reject_revision(tx, space, memory, rejected)
             tx.audit("memory.reject", [memory_id], revision=rejected)
             replays.save(tx, [rejected, remains and remains.revision.number])
             shown = remains and views.view(tx, space, remains)
@@ -124,7 +124,7 @@ def _vouched_for(tx: Transaction, revision: Revision) -> Revision:
     return tx.update(revision, trust="confirmed", sealed=reseal(tx, revision, payload))
 
 
-def _reject(tx: Transaction, space: Space, memory: Memory, rejected: int) -> Version | None:
+def reject_revision(tx: Transaction, space: Space, memory: Memory, rejected: int) -> Version | None:
     """What remains of the memory. A change that the rejected one had overtaken waits again."""
     params = {"space": memory.space, "id": memory.id, "rejected": rejected}
     earlier = next(iter(access.versions(tx, _EARLIER_CHANGE, **params)), None)

@@ -35,13 +35,14 @@ def make_current(tx: Transaction, space: Space, memory: Memory, revision: Revisi
         if not revision.waiting_since:
             index.drop_revisions_before(tx, memory.ref, revision.number)
         if memory.labels(tx.keys).loosen(labels := updated.labels(tx.keys)):
-            tx.write_to_ledger("labels", memory=memory.ref, **label_columns(tx.keys, labels))
+            columns = label_columns(tx.keys, labels)
+            tx.write_to_ledger("labels", memory=memory.ref, written=revision.created_at, **columns)
         if updated.changed_at != memory.changed_at:
             _cascade_correction(tx, memory)
         if inheritance.passes_on_differently(memory, updated):
             inheritance.pass_on(tx, [memory.ref])
         if revision.purges_history and not revision.waiting_since:
-            acceptance.purge_history(tx, updated)
+            acceptance.purge_history(tx, revision)
     return Version(updated, revision)
 
 

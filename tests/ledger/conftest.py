@@ -1,0 +1,55 @@
+import re
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+
+from memory_api import embedded
+from tests.harness.api import Api
+from tests.harness.service import create_database, serving
+
+
+class Deployment:
+    """One home, whose database is dumped and restored with Postgres's own programs."""
+
+    def __init__(self, home, postgres):
+        self.home, self.postgres = home, postgres
+        self._running = ExitStack()
+        self.start(create_database(postgres))
+
+    def start(self, database_url):
+        self.stop()
+        self.database_url = database_url
+        self.service = self._running.enter_context(serving(self.home, database_url))
+
+    def stop(self):
+        self._running.close()
+
+    def dump(self, program="psql"):
+        return program, self.service.dump(*(["--format=custom"] if program != "psql" else []))
+
+    def load(self, dump, database_url, *options):
+        program, data = dump
+        command = [embedded.program(program), *options, "--dbname", database_url]
+        loaded = subprocess.run(command, input=data, capture_output=True, check=False)
+        # With --clean, Postgres tries to drop each partition's key, and goes on when it cannot.
+        errors = re.findall(rb"ERROR: +(?!cannot drop inherited| ).*", loaded.stderr)
+        assert not errors
+
+    def restore(self, dump):
+        """Stop, restore into a new database, and start on that."""
+        self.stop()
+        database_url = create_database(self.postgres)
+        self.load(dump, database_url)
+        self.start(database_url)
+
+    def client(self, earlier):
+        """The same key, on the server that runs now."""
+        return self._running.enter_context(Api(self.service.url, earlier.key, earlier.tenant))
+
+
+@pytest.fixture
+def deployment(tmp_path, postgres):
+    running = Deployment(tmp_path / "home", postgres)
+    yield running
+    running.stop()

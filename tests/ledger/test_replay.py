@@ -1,0 +1,273 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from uuid import UUID
+
+import psycopg
+import pytest
+
+from memory_api.errors import SetupError
+from memory_api.identity.caller import Caller
+from memory_api.identity.keys import mark_revoked
+from memory_api.ledger import replay
+from tests.harness.api import ALICE, BOB, ok, problem
+from tests.harness.service import CHECKOUT, create_database, eventually
+
+
+def contents(client, owner=ALICE):
+    return sorted(memory["content"] for memory in client.items("/v1/memories", owner=owner))
+
+
+def history(client, memory):
+    return [m["content"] for m in client.items(f"/v1/memories/{memory['id']}/history")]
+
+
+# Each story sets a scene, yields for the dump, acts, and is sent its admin after the restore.
+
+
+def erased_memory(admin):
+    secret, _ = admin.remember_all(["Has asthma.", "Likes tea."])
+    summary = admin.summarize(secret)
+    derived = admin.remember("Avoid dust.", BOB, provenance={"derived_from": [summary["id"]]})
+    yield
+    erasure = admin.erase(memory_ids=[secret["id"]])
+    admin = yield
+    for memory in (secret, summary, derived):
+        problem(admin.read(memory), 404)
+    assert contents(admin) == ["Likes tea."]
+    again = ok(admin.get(f"/v1/erasures/{erasure['id']}"))
+    assert (again["status"], again["counts"]) == ("completed", erasure["counts"])
+
+
+def erased_owner(admin):
+    admin.remember("Has asthma.")
+    admin.remember("Is Alice's doctor.", BOB, subjects=[ALICE])
+    admin.remember("Likes tea.", BOB)
+    yield
+    admin.erase(owner=ALICE)
+    admin = yield
+    assert (contents(admin), contents(admin, BOB)) == ([], ["Likes tea."])
+    assert admin.items("/v1/owners") == [{"owner": BOB, "memories": 1}]
+    ok(admin.read(admin.remember("Is back.")))
+
+
+def derived_only_in_the_dump(admin):
+    source = admin.remember("Has asthma.")
+    entry = {"owner": BOB, "value": "asthma", "derived_from": [source["id"]]}
+    ok(admin.put("/v1/cache/answer", json=entry))
+    yield
+    ok(admin.put("/v1/cache/answer", json={"owner": BOB, "value": "nothing"}))
+    erasure = admin.erase(memory_ids=[source["id"]])
+    assert erasure["counts"]["cache_entries"] == 0
+    admin = yield
+    assert ok(admin.get(f"/v1/erasures/{erasure['id']}"))["counts"]["cache_entries"] == 1
+
+
+def erased_ref_of_a_revision_that_is_current_in_the_dump(admin):
+    memory = admin.remember("The fee is 9.", provenance={"ref": "doc/1"})
+    admin.remember("The fee is due in May.", provenance={"ref": "doc/2"})
+    yield
+    ok(admin.change(memory, content="The fee is 5.", provenance={"ref": "doc/3"}))
+    admin.erase(provenance_ref="doc/1")
+    admin = yield
+    assert contents(admin) == ["The fee is due in May."]
+
+
+def erased_origin_that_the_dump_never_had(admin):
+    yield
+    memory = admin.remember("Has asthma.", provenance={"origin": "chat/1"})
+    admin.erase(memory_ids=[memory["id"]])
+    admin = yield
+    problem(admin.write("Has asthma.", provenance={"origin": "chat/1"}), 422, "policy_rejected")
+    admin.remember("Has asthma.", provenance={"origin": "chat/2"})
+
+
+def purge_without_its_new_revision(admin):
+    memory = admin.remember("Lives in Graz.")
+    derived = admin.remember("Ship to Graz.", provenance={"derived_from": [memory["id"]]})
+    yield
+    ok(admin.change(memory, content="Lives in Linz.", purge_history=True))
+    admin = yield
+    problem(admin.read(memory), 404)
+    problem(admin.read(derived), 404)
+
+
+def purge_that_waited_for_review_in_the_dump(admin):
+    memory = admin.remember("Lives in Graz.")
+    ok(admin.post(f"/v1/memories/{memory['id']}/confirm"))
+    ok(admin.agent().change(memory, content="Lives in Linz.", purge_history=True), 202)
+    yield
+    ok(admin.post(f"/v1/memories/{memory['id']}/approve"))
+    admin = yield
+    assert history(admin, memory) == contents(admin) == ["Lives in Linz."]
+
+
+def rejected_change_and_deleted_cache_entry(admin):
+    memory = admin.remember("Lives in Graz.")
+    ok(admin.post(f"/v1/memories/{memory['id']}/confirm"))
+    ok(admin.agent().change(memory, content="Lives on Mars."), 202)
+    ok(admin.put("/v1/cache/answer", json={"owner": ALICE, "value": 1}))
+    yield
+    ok(admin.post(f"/v1/memories/{memory['id']}/reject"))
+    ok(admin.delete("/v1/cache/answer", params={"owner": ALICE}), 204)
+    admin = yield
+    assert (history(admin, memory), admin.items("/v1/reviews")) == (["Lives in Graz."], [])
+    problem(admin.get("/v1/cache/answer", params={"owner": ALICE}), 404)
+
+
+def number_of_a_rejected_revision_that_the_dump_never_had(admin):
+    memory = admin.remember("Lives in Graz.")
+    ok(admin.post(f"/v1/memories/{memory['id']}/confirm"))
+    yield
+    ok(admin.agent().change(memory, content="Lives on Mars."), 202)
+    ok(admin.post(f"/v1/memories/{memory['id']}/reject"))
+    admin = yield
+    assert ok(admin.change(memory, content="Lives in Linz."))["memory"]["revision"] == 3
+
+
+def tightened_labels(admin):
+    memory, _ = admin.remember_all(["Has asthma.", "Likes tea."])
+    admin.remember("Avoid dust.", provenance={"derived_from": [memory["id"]]})
+    yield
+    ok(admin.change(memory, readers=["agent:doctor"]))
+    admin = yield
+    assert contents(admin.agent()) == ["Likes tea."]
+    assert len(contents(admin.agent("agent:doctor"))) == 3
+
+
+def revoked_key(admin):
+    revoked = ok(admin.post("/v1/keys", json={"role": "agent", "principal": "agent:old"}))
+    kept = admin.agent()
+    yield
+    ok(admin.delete(f"/v1/keys/{revoked['id']}"), 204)
+    admin = yield
+    problem(admin.with_key(revoked["key"]).get("/v1/whoami"), 401)
+    ok(admin.with_key(kept.key).get("/v1/whoami"))
+
+
+def holds(admin):
+    admin.remember("Has asthma.")
+    admin.remember("Likes tea.", BOB)
+    released = ok(admin.post("/v1/holds", json={"owner": BOB, "reason": "audit"}))
+    yield
+    ok(admin.post("/v1/holds", json={"owner": ALICE, "reason": "lawsuit"}))
+    erasures = [admin.erase(owner=ALICE), admin.erase(owner=BOB)]
+    ok(admin.delete(f"/v1/holds/{released['id']}"), 204)
+    admin = yield
+    assert [hold["owner"] for hold in admin.items("/v1/holds")] == [ALICE]
+    statuses = [ok(admin.get(f"/v1/erasures/{e['id']}"))["status"] for e in erasures]
+    assert (statuses, contents(admin)) == (["held", "completed"], [])
+
+
+STORIES = (
+    erased_memory,
+    erased_owner,
+    derived_only_in_the_dump,
+    erased_ref_of_a_revision_that_is_current_in_the_dump,
+    erased_origin_that_the_dump_never_had,
+    purge_without_its_new_revision,
+    purge_that_waited_for_review_in_the_dump,
+    rejected_change_and_deleted_cache_entry,
+    number_of_a_rejected_revision_that_the_dump_never_had,
+    tightened_labels,
+    revoked_key,
+    holds,
+)
+
+
+@pytest.mark.parametrize("program", ["psql", "pg_restore"])
+def test_a_restored_dump_undoes_nothing_that_the_ledger_holds(deployment, program):
+    admins = [deployment.service.new_tenant() for _ in STORIES]
+    stories = [story(admin) for story, admin in zip(STORIES, admins, strict=True)]
+    for story in stories:
+        next(story)
+    dump = deployment.dump(program)
+    for story in stories:
+        next(story)
+    with deployment.service.new_tenant() as unknown_to_the_dump:
+        unknown_to_the_dump.erase(owner=ALICE)
+    deployment.restore(dump)
+    assert replay.catch_up(deployment.service.steward) == 0
+    for story, admin in zip(stories, admins, strict=True):
+        with closing(admin), pytest.raises(StopIteration):
+            story.send(deployment.client(admin))
+
+
+def test_replaying_everything_again_spares_what_came_later(deployment):
+    service = deployment.service
+    admin = service.new_tenant()
+    admin.remember("Has asthma.", provenance={"ref": "doc/1"})
+    admin.erase(owner=ALICE)
+    admin.erase(provenance_ref="doc/1")
+    admin.remember("Is back.", provenance={"ref": "doc/1"})
+    admin.remember("Knows Alice.", BOB, subjects=[ALICE])
+    memory = admin.remember("Lives in Graz.")
+    for change in (
+        {"content": "Lives in Linz.", "purge_history": True},
+        {"sensitivity": "restricted"},
+        {"sensitivity": "normal"},
+    ):
+        memory = ok(admin.change(memory, **change))["memory"]
+    service.sql("DELETE FROM ledger_marks; DELETE FROM erasures")
+
+    with ThreadPoolExecutor(3) as pool:
+        replayed = list(pool.map(replay.catch_up, [service.steward] * 3))
+    assert sum(replayed) == 4
+    assert contents(admin.agent()) == ["Is back.", "Lives in Linz."]
+    assert contents(admin, BOB) == ["Knows Alice."]
+    assert len(history(admin, memory)) == 3
+    assert len(service.sql("SELECT 1 FROM ledger_marks")) == 1
+
+
+def test_a_restore_under_a_running_server_is_noticed_by_the_next_request(deployment):
+    admin = deployment.service.new_tenant()
+    secret, kept = admin.remember_all(["Has asthma.", "Likes tea."])
+    dump = deployment.dump("pg_restore")
+    admin.erase(memory_ids=[secret["id"]])
+    deployment.load(dump, deployment.database_url, "--clean")
+    problem(admin.read(secret), 404)
+    assert [memory["id"] for memory in admin.search("tea")] == [kept["id"]]
+
+
+def test_a_half_restored_database_is_not_served(deployment):
+    dump = deployment.dump("pg_restore")
+    half = create_database(deployment.postgres)
+    deployment.load(dump, half, "--section=pre-data", "--section=data")
+    with pytest.raises(SetupError, match="let the restore finish"):
+        deployment.start(half)
+    deployment.load(dump, half, "--section=post-data")
+    deployment.start(half)
+
+
+@pytest.mark.parametrize("commits", [True, False])
+def test_an_entry_in_flight_is_replayed_only_if_its_transaction_fails(
+    service, admin, monkeypatch, commits
+):
+    steward = service.steward
+    key = ok(admin.post("/v1/keys", json={"role": "agent", "principal": "agent:old"}))
+    append, replays = steward.ledger.append, []
+    waiting = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+
+    def append_and_linger(entries):
+        sequences = append(entries)
+        replays.append(pool.submit(replay.catch_up, steward))
+        eventually(lambda: service.sql(waiting))
+        if not commits:
+            raise psycopg.DataError
+        return sequences
+
+    replay.catch_up(steward)
+    monkeypatch.setattr(steward.ledger, "append", append_and_linger)
+    with ThreadPoolExecutor(1) as pool, suppress(psycopg.DataError):
+        with steward.transaction(Caller.service(admin.tenant)) as tx:
+            mark_revoked(tx, UUID(key["id"]))
+            tx.write_to_ledger("revocation", key=key["id"])
+        assert commits
+    assert replays[0].result() == (0 if commits else 1)
+    problem(admin.with_key(key["key"]).get("/v1/whoami"), 401)
+
+
+def test_every_type_of_entry_that_is_written_can_be_replayed():
+    source = "".join(path.read_text() for path in (CHECKOUT / "memory_api").rglob("*.py"))
+    written = set(re.findall(r'write_to_ledger\(\s*"(\w+)"', source))
+    assert written == {name for replayers in replay.PASSES for name in replayers}
