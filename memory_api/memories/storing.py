@@ -20,6 +20,7 @@ from memory_api.memories.tables import Memory, Revision, label_columns
 from memory_api.owners import spaces
 from memory_api.owners.tables import OWNER_ID
 from memory_api.recall import index
+from memory_api.runs.access import live_runs
 from memory_api.sealing.records import seal, unseal_intact
 from policies.write import Reason
 from retention.cascade import Node
@@ -114,6 +115,8 @@ class _Write:
         revision = self._revision(memory_id, base, resolution, new_words)
         self._add(revision, [*earlier, *(Node("memory", *s.ref, s.revision) for s in sources)])
         stored = self._follow(base.memory, revision) if base else self._first(revision)
+        if draft.citation:
+            stored = self._with_outcome(stored, draft.citation.run)
         shown = (
             views.view(tx, draft.space, stored)
             if earlier
@@ -211,6 +214,14 @@ class _Write:
         record = Node("memory", *revision.ref, revision.number)
         tx.add(revision, *(edges.edge(tx, source, record) for source in set(sources)))
         index.add(tx, revision, draft.fields, self.screened.chunks)
+
+    def _with_outcome(self, stored: Version, run: Ref) -> Version:
+        """A run that has no score yet passes it on when it finishes."""
+        source = live_runs(self.tx, [run]).get(run)
+        if source is None or source.score is None:
+            return stored
+        with self.tx.tenant_wide():
+            return stored._replace(memory=self.tx.update(stored.memory, outcome_score=source.score))
 
     def _first(self, revision: Revision) -> Version:
         tx = self.tx

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from memory_api.database.transaction import Transaction
 from memory_api.database.visibility import live
-from memory_api.errors import Invalid, NotFound
+from memory_api.errors import Damaged, Invalid, NotFound
 from memory_api.identity.caller import Caller
 from memory_api.lineage import edges
 from memory_api.owners import spaces
@@ -70,7 +70,17 @@ def list_runs(
         conditions, params = _conditions(tx, listing, reach)
         found = _locked_runs(tx, page, " AND ".join([access.OPENABLE, *conditions]), params)
         owners = spaces.named(tx, (run.space for run in found))
-        return _page(tx, page, found, lambda run: views.view(tx, owners[run.space], run))
+
+        def intact(run: Run) -> RunView | None:
+            try:
+                return views.view(tx, owners[run.space], run)
+            except Damaged:
+                # A worker that looks its run up must not be told that there is none.
+                if listing.external_id is not None:
+                    raise
+                return None
+
+        return _page(tx, page, found, intact)
 
 
 def children(steward: Steward, caller: Caller, run_id: str, page: PageRequest) -> Page[ChildView]:
@@ -124,14 +134,15 @@ def _locked_runs(
 
 
 def _page(
-    tx: Transaction, page: PageRequest, found: Sequence[Run], show: Callable[[Run], _View]
+    tx: Transaction, page: PageRequest, found: Sequence[Run], show: Callable[[Run], _View | None]
 ) -> Page[_View]:
     items, size = [], 0
-    for run in found[: page.limit]:
-        items.append(show(run))
-        size += len(items[-1].model_dump_json())
+    for count, run in enumerate(found[: page.limit], 1):
+        if item := show(run):
+            items.append(item)
+            size += len(item.model_dump_json())
         if size > _PAGE_BYTES:
-            page = replace(page, limit=len(items))
+            page = replace(page, limit=count)
             break
     shown, cursor = page.cut(found, lambda run: [run.id, run.space])
     tx.audit("run.list", (run.public_id for run in shown))

@@ -56,7 +56,7 @@ def _require_turn(tx: Transaction, run: Run, request: StepRequest) -> None:
     access.require_running(run)
     leases.require_holder(tx, run, request.lease)
     if request.expected_revision != run.revision:
-        raise StaleRevision(revision=run.revision)
+        raise StaleRevision(current_revision=run.revision)
 
 
 def _patched(limits: Settings, state: Any, request: StepRequest, schema: Any) -> Any:

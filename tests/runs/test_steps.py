@@ -90,7 +90,7 @@ def test_of_steps_at_one_revision_exactly_one_goes_in(agent):
     assert sorted(reply.status_code for reply in replies) == [201] + [409] * 7
     winner = next(n for n, reply in enumerate(replies) if reply.status_code == 201)
     assert ok(agent.get(url(run)))["state"] == {"by": winner}
-    assert problem(send_step(agent, run), 409, "stale_revision")["revision"] == 1
+    assert problem(send_step(agent, run), 409, "stale_revision")["current_revision"] == 1
 
 
 @pytest.mark.parametrize("counter", ["steps", "tokens", "errors"])
