@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from memory_api.database.transaction import Transaction
@@ -113,10 +115,13 @@ class _Write:
 
         memory_id = base.memory.id if base else next(batch.new_ids)
         revision = self._revision(memory_id, base, resolution, new_words)
-        self._add(revision, [*earlier, *(Node("memory", *s.ref, s.revision) for s in sources)])
-        stored = self._follow(base.memory, revision) if base else self._first(revision)
-        if draft.citation:
-            stored = self._with_outcome(stored, draft.citation.run)
+        # A key may write what it cannot read back, which the wall alone would refuse.
+        can_read = tx.caller.grant.can_read(draft.space.owner, resolution.labels)
+        with nullcontext() if can_read else tx.tenant_wide():
+            self._add(revision, [*earlier, *(Node("memory", *s.ref, s.revision) for s in sources)])
+            stored = self._follow(base.memory, revision) if base else self._first(revision)
+            if draft.citation:
+                stored = self._with_outcome(stored, draft.citation.run)
         shown = (
             views.view(tx, draft.space, stored)
             if earlier
@@ -198,7 +203,7 @@ class _Write:
             purges_history=bool(draft.amendment and draft.amendment.purge_history),
             created_at=tx.now,
             observed_at=draft.observed_at or tx.now,
-            changed_at=base.revision.changed_at if base and not new_words else tx.now,
+            changed_at=_changed_at(tx.now, base, new_words),
             waiting_since=tx.now if waits else None,
             active_from=None if waits else tx.now,
             asked_expiry=draft.expires_at,
@@ -250,6 +255,14 @@ class _Write:
             tx.update(memory, pending_revision=revision.number, last_revision=revision.number),
             tx.update(revision, expires_at=deadlines.of_revision(tx, space, revision)),
         )
+
+
+def _changed_at(now: datetime, base: Version | None, new_words: bool) -> datetime:
+    """Cascades take equal times for equal words, so they must differ even within one batch."""
+    if base is None:
+        return now
+    before = base.revision.changed_at
+    return max(now, before + timedelta(microseconds=1)) if new_words else before
 
 
 def _payload(tx: Transaction, draft: Draft) -> Payload:
