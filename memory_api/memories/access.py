@@ -48,14 +48,22 @@ def version(tx: Transaction, memory: Memory, number: int | None) -> Version | No
 
 def current_versions(tx: Transaction, refs: Iterable[Ref]) -> dict[Ref, Version]:
     """Of memories in spaces that are already authorized."""
-    current = (
+    return _versions_at(tx, refs, "m.revision")
+
+
+def waiting_versions(tx: Transaction, refs: Iterable[Ref]) -> dict[Ref, Version]:
+    return _versions_at(tx, refs, "m.pending_revision")
+
+
+def _versions_at(tx: Transaction, refs: Iterable[Ref], number: str) -> dict[Ref, Version]:
+    where = (
         "m.space = %(space)s AND m.id = ANY(%(ids)s) AND r.record_id = ANY(%(ids)s) "
-        "AND r.number = m.revision"
+        f"AND r.number = {number}"
     )
     return {
         found.memory.ref: found
         for space, group in by_space(refs).items()
-        for found in versions(tx, current, space=space, ids=[ref.id for ref in group])
+        for found in versions(tx, where, space=space, ids=[ref.id for ref in group])
     }
 
 

@@ -28,6 +28,10 @@ _EARLIER_CHANGE = """
     ), 0)
     ORDER BY r.number DESC LIMIT 1
 """
+_LATER_CHANGE = """
+    m.space = %(space)s AND m.id = %(id)s AND r.waiting_since IS NOT NULL
+    AND r.number > %(approved)s ORDER BY r.number DESC LIMIT 1
+"""
 
 
 def approve(steward: Steward, caller: Caller, memory_id: str, number: int | None) -> MemoryView:
@@ -104,7 +108,12 @@ def _approve(tx: Transaction, space: Space, memory: Memory, number: int | None) 
         active_from=waiting.active_from or tx.now,
         active_until=None,
     )
-    return succession.make_current(tx, space, tx.update(memory, confirmed_at=tx.now), approved)
+    current = succession.make_current(tx, space, tx.update(memory, confirmed_at=tx.now), approved)
+    # A change that was waiting when the memory itself returned to review waits again.
+    params = {"space": memory.space, "id": memory.id, "approved": approved.number}
+    for _, later in access.versions(tx, _LATER_CHANGE, **params):
+        return current._replace(memory=tx.update(current.memory, pending_revision=later.number))
+    return current
 
 
 def _confirm(tx: Transaction, space: Space, memory: Memory, number: int | None) -> Version:

@@ -4,28 +4,28 @@ from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 from memory_api.database.transaction import Transaction
-from memory_api.errors import Damaged
 from memory_api.identity.caller import Space
 from memory_api.ids import Ref
 from memory_api.memories import access
 from memory_api.memories.access import Version
 from memory_api.memories.payload import Payload
 from memory_api.memories.schemas import MemoryView
-from memory_api.sealing.records import unseal_intact
+from memory_api.memories.tables import Memory
+from memory_api.sealing.records import unseal_intact, why_unreadable
 from retention.schedule import earliest
 
 
 def view(tx: Transaction, space: Space, version: Version) -> MemoryView:
     for shown in views(tx, {space.id: space}, [version]):
         return shown
-    raise Damaged
+    raise why_unreadable(tx, version.revision)
 
 
 def views(
     tx: Transaction, spaces: Mapping[UUID, Space], versions: Sequence[Version]
 ) -> list[MemoryView]:
     """In the same order, less any that are damaged."""
-    memories = {version.memory.ref: version.memory for version in versions}
+    memories = _as_announced(tx, {version.memory.ref: version.memory for version in versions})
     opened = unseal_intact(tx, [version.revision for version in versions])
     visible = _visible_sources(tx, [payload for _, payload in opened])
     for _, payload in opened:
@@ -65,6 +65,14 @@ def render(tx: Transaction, space: Space, version: Version, payload: Payload) ->
             "expires_at": earliest(memory.expires_at, revision.expires_at),
         }
     )
+
+
+def _as_announced(tx: Transaction, memories: dict[Ref, Memory]) -> dict[Ref, Memory]:
+    """Less any word of a waiting change that has gone, or that the caller may not read."""
+    changing = [ref for ref, m in memories.items() if m.pending_revision not in (None, m.revision)]
+    waiting = access.waiting_versions(tx, changing)
+    gone = (ref for ref in changing if ref not in waiting)
+    return memories | {ref: memories[ref].changed(pending_revision=None) for ref in gone}
 
 
 def _visible_sources(tx: Transaction, payloads: Sequence[Payload]) -> set[str]:

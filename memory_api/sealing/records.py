@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from memory_api.database.columns import Sealed
+from memory_api.database.pool import Contended
 from memory_api.database.transaction import Transaction
-from memory_api.errors import Damaged
+from memory_api.errors import Damaged, NotFound, Problem
 from memory_api.ids import by_space
 from memory_api.sealing import primitives
 from memory_api.sealing.tables import RecordKey
@@ -50,7 +51,8 @@ def unseal(tx: Transaction, row: Sealed) -> Any:
 def unseal_all(tx: Transaction, rows: Sequence[Sealed]) -> list[Any]:
     opened = unseal_intact(tx, rows)
     if len(opened) < len(rows):
-        raise Damaged
+        intact = {row.place for row, _ in opened}
+        raise why_unreadable(tx, next(row for row in rows if row.place not in intact))
     return [payload for _, payload in opened]
 
 
@@ -63,8 +65,19 @@ def unseal_intact(tx: Transaction, rows: Sequence[_Row]) -> list[tuple[_Row, Any
                 raise primitives.BrokenSeal
             opened.append((row, json.loads(primitives.unseal(key, row.sealed, row.place.encode()))))
         except primitives.BrokenSeal:
-            log.error("A sealed row does not open: %s", row.place)
+            if isinstance(why_unreadable(tx, row), Damaged):
+                log.error("A sealed row does not open: %s", row.place)
     return opened
+
+
+def why_unreadable(tx: Transaction, row: Sealed) -> Problem:
+    """A read takes no lock, so the row may have been destroyed or sealed anew since it was seen."""
+    address = row.primary_key()
+    same_row = " AND ".join(f'"{name}" = %({name})s' for name in address)
+    stored = tx.first(type(row), same_row, **address)
+    if stored is None:
+        return NotFound()
+    return Damaged() if stored.key_id == row.key_id else Contended()
 
 
 def destroy_keys(tx: Transaction, rows: Sequence[Sealed]) -> None:
