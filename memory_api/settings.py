@@ -27,6 +27,8 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("memsteward"))
     ledger_dir: Path | None = None
 
+    public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+$")
+
     database_url: str | None = Field(default=None, repr=False)
     pool_size: PositiveInt = 10
     pool_timeout_seconds: PositiveFloat = 10
@@ -60,6 +62,7 @@ class Settings(BaseSettings):
     max_search_owners: PositiveInt = 20
     max_search_results: PositiveInt = 200
     max_query_bytes: PositiveInt = 16 * KIB
+    max_unpacked_bytes: PositiveInt = 1024 * MIB
     max_requests_per_second: PositiveInt = 1000
 
     @field_validator("home", "ledger_dir")

@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from memory_api.cli import audit, database, demo, jobs, keys, ledger, maintenance, receipts, serve
+from memory_api.cli import (
+    audit,
+    database,
+    demo,
+    importing,
+    jobs,
+    keys,
+    ledger,
+    maintenance,
+    receipts,
+    serve,
+)
 from memory_api.errors import Problem, SetupError
 
 app = typer.Typer(
@@ -18,6 +29,7 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(demo.demo)
 app.command()(database.migrate)
+app.command("import")(importing.import_file)
 app.command()(maintenance.scrub)
 app.add_typer(maintenance.master_key, name="master-key")
 app.command()(jobs.sweep)

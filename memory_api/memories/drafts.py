@@ -113,7 +113,11 @@ def from_fields(
 
 def screen(steward: Steward, caller: Caller, drafts: Sequence[Draft]) -> list[Screened]:
     """Redaction comes before embedding, so that no vector is ever made from a secret."""
-    screened = [_decided(caller, draft) for draft in drafts]
+    return embedded(steward, caller, [decided(caller, draft) for draft in drafts])
+
+
+def embedded(steward: Steward, caller: Caller, writes: Sequence[Screened]) -> list[Screened]:
+    screened = list(writes)
     indexed = [
         position
         for position, item in enumerate(screened)
@@ -126,7 +130,7 @@ def screen(steward: Steward, caller: Caller, drafts: Sequence[Draft]) -> list[Sc
     return screened
 
 
-def _decided(caller: Caller, draft: Draft) -> Screened:
+def decided(caller: Caller, draft: Draft) -> Screened:
     proposal = Proposal(
         owner=draft.space.owner,
         role=caller.grant.role,

@@ -58,6 +58,11 @@ def store(tx: Transaction, writes: Sequence[Screened]) -> list[WriteResult]:
     return results
 
 
+def fingerprint_of(tx: Transaction, draft: Draft) -> bytes:
+    sealed = _payload(tx, draft)
+    return payload.fingerprint(tx.keys, draft.space.id, sealed, draft.kind, draft.source)
+
+
 class _SpaceBatch:
     """What one request's writes to one space share."""
 
@@ -77,9 +82,7 @@ class _Write:
         self.screened = screened
         self.draft = draft = screened.draft
         self.payload = _payload(tx, draft)
-        self.fingerprint = payload.fingerprint(
-            tx.keys, draft.space.id, self.payload, draft.kind, draft.source
-        )
+        self.fingerprint = fingerprint_of(tx, draft)
         origin, amendment = draft.fields["origin"], draft.amendment
         is_carried = amendment and amendment.payload["fields"]["origin"] == origin
         self.new_origin = None if is_carried else origin
