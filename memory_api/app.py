@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
+from starlette.routing import Route
 
 from memory_api.actions.routes import router as actions
 from memory_api.audit.routes import router as audit
@@ -15,6 +16,7 @@ from memory_api.events.routes import router as events
 from memory_api.governance.routes import router as policies
 from memory_api.holds.routes import router as holds
 from memory_api.identity.routes import router as identity
+from memory_api.mcp.endpoint import McpEndpoint
 from memory_api.memories.routes import router as memories
 from memory_api.owners.routes import router as owners
 from memory_api.recall.routes import router as recall
@@ -73,6 +75,7 @@ def create_app(opened: Callable[[], AbstractContextManager[Steward]]) -> FastAPI
     problems.install(app)
     for router in ROUTERS:
         app.include_router(router)
+    app.router.routes.append(Route("/mcp", McpEndpoint()))
     return app
 
 

@@ -70,15 +70,32 @@ class Grant:
     console_links: bool = False
     read_only: bool = False
     is_token: bool = False
+    used_by_model: bool = False  # Set for one request, by a door that models call.
 
     @property
     def reaches_all(self) -> bool:
         unlimited = self.owners is None and self.owner_prefixes is None
         return self.role == "admin" or (self.role == "agent" and unlimited)
 
+    @property
+    def in_model_hands(self) -> bool:
+        return self.is_token or self.used_by_model
+
+    @property
+    def named_owners(self) -> list[str]:
+        """The whole reach, or nothing if it cannot be listed."""
+        if self.reaches_all or self.owner_prefixes:
+            return []
+        own = [self.principal] if self.role == "user" else []
+        return list(dict.fromkeys([*own, *(self.owners or ())]))
+
     def governs(self, owner: str) -> bool:
         """Admins and the owner see past labels, loosen them, and approve."""
         return self.role == "admin" or (self.role == "user" and owner == self.principal)
+
+    def speaks_for(self, owner: str) -> bool:
+        """Whether a change is the owner's or an admin's own. A model's never is."""
+        return self.governs(owner) and not self.in_model_hands
 
     def reaches(self, owner: str) -> bool:
         return (
@@ -104,8 +121,8 @@ class Grant:
         )
 
     def source_for(self, claimed: Source | None) -> Source:
-        """A token is in a model's hands, so it cannot claim that anyone else spoke."""
-        if self.is_token:
+        """A model cannot claim that anyone else spoke."""
+        if self.in_model_hands:
             return "model"
         return claimed or ("user" if self.role == "user" else "model")
 

@@ -49,7 +49,7 @@ def resolve(
     reasons = list(write.decision.reasons)
     if labels.sensitivity != write.decision.sensitivity:
         reasons += _reasons_at(tx, write, labels.sensitivity)
-    governs = tx.caller.grant.governs(draft.space.owner)
+    governs = tx.caller.grant.speaks_for(draft.space.owner)
     keeps_words = base is not None and draft.amendment is not None and not new_words
     trust = trust_of(draft.source, (source.trust for source in sources))
     if base and keeps_words and governs and not sources and draft.source == base.revision.source:
@@ -86,7 +86,7 @@ def _labels(
     if draft.citation:
         inherited.append(draft.citation.labels)
     labels = replace(carried, **draft.labels).within([floor, *inherited])
-    if labels.loosen(carried) and not tx.caller.grant.governs(draft.space.owner):
+    if labels.loosen(carried) and not tx.caller.grant.speaks_for(draft.space.owner):
         raise Forbidden(
             f"{draft.path}readers, purposes, sensitivity: only the memory's owner or an admin "
             "may loosen its labels.",

@@ -2,7 +2,6 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from memory_api.errors import Invalid
 from memory_api.lineage.service import LineageView, lineage_of
 from memory_api.memories import archiving, reading, review, writing
 from memory_api.memories.schemas import (
@@ -30,15 +29,8 @@ OTHER_OUTCOMES: dict[int | str, dict[str, object]] = {
 
 def answer(result: WriteResult, response: Response, *, stored: int = 201) -> WriteResult:
     """A single write's reply, with the status of its outcome."""
-    if result.memory is None:
-        rules = ", ".join(reason.rule for reason in result.reasons if reason.action == "reject")
-        raise Invalid(
-            f"The write was rejected by the rule {rules}, and nothing was kept.",
-            code="policy_rejected",
-            **result.model_dump(),
-        )
+    _tag(response, writing.kept(result))
     response.status_code = {"stored": stored, "review": 202, "duplicate": 200}[result.outcome]
-    _tag(response, result.memory)
     return result
 
 

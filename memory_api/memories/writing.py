@@ -77,6 +77,18 @@ def change(steward: Steward, caller: Caller, memory_id: str, patch: MemoryChange
     return write(steward, caller, lambda: [_amended(steward, caller, memory_id, patch)])[0]
 
 
+def kept(result: WriteResult) -> MemoryView:
+    """The memory of a single write, whose rejection is an error."""
+    if result.memory is None:
+        rules = ", ".join(reason.rule for reason in result.reasons if reason.action == "reject")
+        raise Invalid(
+            f"The write was rejected by the rule {rules}, and nothing was kept.",
+            code="policy_rejected",
+            **result.model_dump(),
+        )
+    return result.memory
+
+
 def reread(tx: Transaction, memory_id: str, number: int) -> MemoryView:
     """The result of an earlier request, under today's permissions."""
     ref = Ref.parse(memory_id, "mem")
@@ -102,7 +114,7 @@ def _amended(steward: Steward, caller: Caller, memory_id: str, patch: MemoryChan
     draft = drafts.from_fields(steward, caller, space, _merged(patch, base.revision, earlier))
     if memory.ref in draft.sources:
         raise Invalid.field("provenance.derived_from", "a memory cannot be derived from itself")
-    claims_source = patch.provenance.source is not None and not caller.grant.is_token
+    claims_source = patch.provenance.source is not None and not caller.grant.in_model_hands
     keeps_source = payload.same_words(draft.fields, earlier["fields"]) and not claims_source
     keeps_expiry = not {"expires_at", "ttl_seconds"} & patch.model_fields_set
     return replace(

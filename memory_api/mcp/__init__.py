@@ -1,0 +1,1 @@
+"""The Model Context Protocol door: four tools on the same services as REST."""
