@@ -40,6 +40,11 @@ $(BIN)/pip:
 	$(BIN)/python -m pip install --disable-pip-version-check --editable .
 	@touch $@
 
+.venv/installed-dev: pyproject.toml client/pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --disable-pip-version-check \
+		--editable '.[dev]' --editable './client[langgraph,adk]'
+	@touch $@ .venv/installed-base
+
 .venv/installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[$*]'
 	@touch $@ .venv/installed-base

@@ -1,0 +1,132 @@
+"""The optional fields of requests, as keyword arguments and plain dictionaries."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any, Required, TypeAlias, TypedDict
+
+from memsteward.models import Kind, Sensitivity, Source
+
+Time: TypeAlias = date | str
+"""A `datetime`, a `date` or RFC 3339 text. Without an offset, it is UTC."""
+
+Names: TypeAlias = list[str] | tuple[str, ...]
+
+
+class ProvenanceFields(TypedDict, total=False):
+    source: Source
+    ref: str
+    speaker: str
+    episode: str
+    origin: str
+    derived_from: Names
+
+
+class MemoryFields(TypedDict, total=False):
+    kind: Kind
+    key: str | None
+    namespace: Names
+    value: Any
+    index: bool
+    tags: Names
+    metadata: Mapping[str, Any]
+    subjects: Names
+    readers: Names
+    purposes: Names
+    sensitivity: Sensitivity
+    provenance: ProvenanceFields
+    observed_at: Time | None
+    expires_at: Time | None
+    ttl_seconds: float | None
+
+
+class NewMemory(MemoryFields, total=False):
+    owner: Required[str]
+    content: str
+
+
+class MemoryChange(MemoryFields, total=False):
+    content: str
+    purge_history: bool
+
+
+class Filter(TypedDict, total=False):
+    kinds: Sequence[Kind]
+    tags: Names
+    sources: Sequence[Source]
+    observed_after: Time
+    observed_before: Time
+    min_outcome_score: float
+    metadata: Mapping[str, Any]
+
+
+class SearchFields(TypedDict, total=False):
+    limit: int
+    offset: int
+    filter: Filter | None
+    namespace_prefix: Names | None
+    asked_at: Time | None
+    rerank: bool
+
+
+class Budget(TypedDict, total=False):
+    steps: int
+    tokens: int
+    errors: int
+    seconds: float
+
+
+class RunFields(TypedDict, total=False):
+    state: Any
+    state_schema: Any
+    budget: Budget | None
+    parent_id: str | None
+    readers: Names
+    external_id: str | None
+    metadata: Mapping[str, Any]
+
+
+class StepUsage(TypedDict, total=False):
+    tokens: int
+    errors: int
+    seconds: float
+
+
+class StepFields(TypedDict, total=False):
+    messages: Sequence[Any]
+    patch: Sequence[Mapping[str, Any]]
+    usage: StepUsage
+
+
+class Candidate(TypedDict, total=False):
+    message: int
+    pointer: str
+    content: str
+    kind: Kind
+    key: str
+
+
+class Report(TypedDict, total=False):
+    result: Any
+    external_id: str | None
+
+
+class ErasureTarget(TypedDict, total=False):
+    memory_ids: Names
+    owner: str
+    subject: str
+    run_id: str
+    provenance_ref: str
+
+
+class KeyFields(TypedDict, total=False):
+    owners: Names
+    owner_prefixes: Names
+    groups: Names
+    clearance: Sensitivity
+    purposes: Names
+    console_links: bool
+    expires_at: Time | None
+
+
+def listed(names: str | Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -1,0 +1,236 @@
+"""What the service answers. Fields that a newer server adds are kept as attributes."""
+
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Kind: TypeAlias = Literal["fact", "preference", "episode", "procedure", "summary"]
+Source: TypeAlias = Literal["user", "document", "import", "tool", "model"]
+Sensitivity: TypeAlias = Literal["normal", "personal", "restricted"]
+Role: TypeAlias = Literal["admin", "agent", "user"]
+MemoryStatus: TypeAlias = Literal["active", "pending"]
+RunStatus: TypeAlias = Literal["running", "exhausted", "succeeded", "failed"]
+ActionStatus: TypeAlias = Literal[
+    "awaiting_approval", "attempted", "confirmed", "completed", "failed"
+]
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(extra="allow", hide_input_in_errors=True)
+
+
+class Reason(Reply):
+    rule: str
+    action: str
+    detail: str
+
+
+class Provenance(Reply):
+    source: Source
+    ref: str | None
+    speaker: str | None
+    episode: str | None
+    origin: str | None
+    derived_from: list[str]
+    written_by: str
+    confirmed_by: str | None
+    run_id: str | None
+    message: int | None
+
+
+class Memory(Reply):
+    id: str
+    revision: int
+    owner: str
+    content: str
+    kind: Kind
+    key: str | None
+    namespace: list[str]
+    value: Any
+    index: bool
+    tags: list[str]
+    metadata: dict[str, Any]
+    subjects: list[str]
+    readers: list[str]
+    purposes: list[str]
+    sensitivity: Sensitivity
+    provenance: Provenance
+    status: MemoryStatus
+    trust: Literal["confirmed", "stated", "unconfirmed"]
+    reasons: list[Reason]
+    pending_revision: int | None
+    outcome_score: float | None
+    observed_at: datetime
+    created_at: datetime
+    updated_at: datetime
+    superseded_at: datetime | None
+    review_at: datetime | None
+    archived: bool
+    expires_at: datetime | None
+
+
+class WriteResult(Reply):
+    outcome: Literal["stored", "review", "duplicate", "rejected"]
+    reasons: list[Reason]
+    memory: Memory | None
+
+
+class Written(WriteResult):
+    """The result of a single write, which raises `Rejected` instead of lacking a memory."""
+
+    memory: Memory
+
+
+class Rejection(Reply):
+    id: str
+    revision: int
+    memory: Memory | None
+
+
+class Lineage(Reply):
+    sources: list[str]
+    derived: list[str]
+    read_by_runs: list[str]
+
+
+class Hit(Reply):
+    memory: Memory
+    score: float | None
+
+
+class Context(Reply):
+    id: str
+    text: str
+    tokens: int
+    memory_ids: list[str]
+    run_id: str | None = None
+    run_revision: int | None = None
+    created_at: datetime | None = None
+    expires_at: datetime | None = None
+
+
+class Cached(Reply):
+    value: Any
+    cached_at: datetime
+    expires_at: datetime
+
+
+class Action(Reply):
+    key: str
+    tool: str
+    status: ActionStatus
+    args: Any = None
+    result: Any = None
+    external_id: str | None = None
+    approved_at: datetime | None
+    created_at: datetime
+    updated_at: datetime
+
+
+class Claim(Reply):
+    may_act: bool
+    action: Action
+
+
+class Usage(Reply):
+    steps: int
+    tokens: int
+    errors: int
+    seconds: float
+
+
+class RunView(Reply):
+    id: str
+    owner: str
+    revision: int
+    status: RunStatus
+    task: str
+    state: Any
+    state_schema: Any
+    usage: Usage
+    budget: dict[str, int | float]
+    message_count: int
+    obligations: list[Action] | None
+    parent_id: str | None
+    made_by: str
+    readers: list[str]
+    external_id: str | None
+    metadata: dict[str, Any]
+    score: float | None
+    leased_until: datetime | None
+    created_at: datetime
+    updated_at: datetime
+    finished_at: datetime | None
+    expires_at: datetime | None
+
+
+class ChildRun(Reply):
+    id: str
+    status: RunStatus
+    score: float | None
+    result: Any
+
+
+class Message(Reply):
+    number: int
+    message: Any
+
+
+class Lease(Reply):
+    lease: str
+    expires_at: datetime
+
+
+class ErasureCounts(Reply):
+    memories: int
+    summaries: int
+    embeddings: int
+    cache_entries: int
+    runs: int
+    runs_redacted: int
+    contexts: int
+
+
+class Erasure(Reply):
+    id: str
+    status: Literal["planned", "in_progress", "held", "completed"]
+    counts: ErasureCounts
+    receipt: str | None = None
+    created_at: datetime
+    completed_at: datetime | None
+
+
+class Hold(Reply):
+    id: str
+    owner: str | None
+    reason: str | None
+    created_at: datetime
+    released_at: datetime | None
+
+
+class NewKey(Reply):
+    id: str
+    key: str = Field(repr=False)
+    expires_at: datetime | None
+
+
+class Key(Reply):
+    id: str
+    tenant: str
+    role: Role
+    principal: str
+    owners: list[str] | None
+    owner_prefixes: list[str] | None
+    groups: list[str]
+    clearance: Sensitivity
+    purposes: list[str]
+    console_links: bool
+    read_only: bool
+    is_token: bool
+    expires_at: datetime | None
+
+
+class Owner(Reply):
+    owner: str
+    memories: int

@@ -1,0 +1,20 @@
+"""One method for each route of the API. To add a route, add its method to one of these classes."""
+
+from memsteward.operations.actions import Actions
+from memsteward.operations.erasure import Erasures
+from memsteward.operations.keys import Keys
+from memsteward.operations.memories import Memories
+from memsteward.operations.recall import Recall
+from memsteward.operations.runs import Runs
+
+
+class Operations(Memories, Recall, Runs, Actions, Erasures, Keys):
+    """Every route."""
+
+
+class _Planner(Operations):
+    driver: None = None
+
+
+api = _Planner()
+"""The same methods as plans, for adapters: `run = yield from api.get_run(run_id)`."""

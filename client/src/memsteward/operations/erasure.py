@@ -1,0 +1,37 @@
+from typing import Unpack
+
+from memsteward.binding import listing, operation
+from memsteward.fields import ErasureTarget
+from memsteward.models import Erasure, Hold
+from memsteward.plans import Call, Pages, Plan, fetch, pages, path
+
+
+class Erasures:
+    @operation
+    def forget(self, *memory_ids: str) -> Plan[Erasure]:
+        """Erase these memories, and all that was made from them."""
+        return fetch(Erasure, Call("POST", "/v1/erasures", {"memory_ids": memory_ids}))
+
+    @operation
+    def erase(self, *, dry_run: bool = False, **target: Unpack[ErasureTarget]) -> Plan[Erasure]:
+        """Erase exactly one target, and all that was made from it."""
+        return fetch(Erasure, Call("POST", "/v1/erasures", {**target, "dry_run": dry_run}))
+
+    @operation
+    def get_erasure(self, erasure_id: str) -> Plan[Erasure]:
+        return fetch(Erasure, Call("GET", path("/v1/erasures/{}", erasure_id)))
+
+    @operation
+    def place_hold(self, owner: str, reason: str) -> Plan[Hold]:
+        """Defer all destruction of an owner's data."""
+        return fetch(Hold, Call("POST", "/v1/holds", {"owner": owner, "reason": reason}))
+
+    @listing
+    def list_holds(
+        self, owner: str | None = None, *, released: bool = False, page_size: int | None = None
+    ) -> Pages[Hold]:
+        return pages(Hold, "/v1/holds", page_size, owner=owner, released=released)
+
+    @operation
+    def release_hold(self, hold_id: str) -> Plan[None]:
+        yield Call("DELETE", path("/v1/holds/{}", hold_id))

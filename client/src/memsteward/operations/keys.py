@@ -1,0 +1,42 @@
+from typing import Unpack
+
+from memsteward.binding import listing, operation
+from memsteward.fields import KeyFields, Names, listed
+from memsteward.models import Key, NewKey, Owner, Role
+from memsteward.plans import Call, Pages, Plan, fetch, given, pages, path
+
+
+class Keys:
+    @operation
+    def whoami(self) -> Plan[Key]:
+        return fetch(Key, Call("GET", "/v1/whoami"))
+
+    @operation
+    def create_key(self, role: Role, principal: str, **fields: Unpack[KeyFields]) -> Plan[NewKey]:
+        """A secret is shown once, so if the reply is lost the retry raises `Conflict`."""
+        body = {"role": role, "principal": principal, **fields}
+        return fetch(NewKey, Call("POST", "/v1/keys", body))
+
+    @listing
+    def list_keys(self, *, page_size: int | None = None) -> Pages[Key]:
+        return pages(Key, "/v1/keys", page_size)
+
+    @operation
+    def revoke_key(self, key_id: str) -> Plan[None]:
+        yield Call("DELETE", path("/v1/keys/{}", key_id))
+
+    @operation
+    def create_token(
+        self,
+        owners: str | Names,
+        *,
+        ttl_seconds: float | None = None,
+        read_only: bool | None = None,
+    ) -> Plan[NewKey]:
+        """A short-lived, narrower key to hand to a model's tool or a subagent."""
+        body = given(owners=listed(owners), ttl_seconds=ttl_seconds, read_only=read_only)
+        return fetch(NewKey, Call("POST", "/v1/tokens", body))
+
+    @listing
+    def list_owners(self, *, page_size: int | None = None) -> Pages[Owner]:
+        return pages(Owner, "/v1/owners", page_size)
