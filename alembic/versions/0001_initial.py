@@ -403,6 +403,7 @@ CREATE TABLE run_actions (
     sealed bytea NOT NULL,
     key_hash bytea NOT NULL,
     fingerprint bytea,
+    claimant_hash bytea,
     status text NOT NULL,
     approved_at timestamptz,
     created_at timestamptz NOT NULL,

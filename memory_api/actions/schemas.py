@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memory_api.actions.tables import ActionStatus
 from memory_api.web.fields import Name, Reference, Strict
@@ -11,6 +11,11 @@ class Claim(Strict):
     tool: Name
     args: Any
     needs_approval: bool = False
+    claimant: Name | None = Field(
+        default=None,
+        description="A random value for one claim and its retries. If a 201 is lost on its way, "
+        "the retry gets it again, for as long as the action is only `attempted`.",
+    )
 
 
 class Report(Strict):

@@ -32,7 +32,7 @@ class Claimed(NamedTuple):
 
 
 def claim(steward: Steward, caller: Caller, run_id: str, key: str, call: Claim) -> Claimed:
-    """Of all the claims of one key, at most one is ever told that it may act."""
+    """Of all the claims of one key, at most one, with its retries, is told that it may act."""
     _check_value(steward, "args", call.args)
     with steward.transaction(caller) as tx:
         space, run = access.load(tx, run_id, to_change=True)
@@ -114,6 +114,7 @@ def _first_claim(tx: Transaction, space: Space, run: Run, key: str, call: Claim)
         number=run.action_count,
         key_hash=queries.key_hash(tx, run, key),
         fingerprint=_fingerprint(tx, run, call),
+        claimant_hash=None if call.needs_approval else _claimant_hash(tx, call),
         status="awaiting_approval" if call.needs_approval else "attempted",
         created_at=tx.now,
         updated_at=tx.now,
@@ -136,11 +137,14 @@ def _repeated_claim(
         raise Conflict(
             "This key was claimed for another tool or other arguments.", code="action_mismatch"
         )
+    claimant = _claimant_hash(tx, call)
     may_act = action.status == "awaiting_approval" and action.approved_at is not None
     if may_act:
         access.require_running(run)
         deadlines.record_change(tx, space, run)
-        action = tx.update(action, status="attempted", updated_at=tx.now)
+        action = tx.update(action, status="attempted", claimant_hash=claimant, updated_at=tx.now)
+    elif action.status == "attempted" and claimant is not None:
+        may_act = claimant == action.claimant_hash
     return Claimed(queries.view(action, payload), may_act)
 
 
@@ -187,6 +191,10 @@ def _existing(tx: Transaction, run: Run, key: str) -> Action:
 
 def _fingerprint(tx: Transaction, run: Run, call: Claim) -> bytes:
     return tx.keys.digest("action", run.space, run.id, call.tool, call.args)
+
+
+def _claimant_hash(tx: Transaction, call: Claim) -> bytes | None:
+    return None if call.claimant is None else tx.keys.digest("claimant", call.claimant)
 
 
 def _check_value(steward: Steward, field: str, value: Any) -> None:

@@ -27,6 +27,7 @@ class Action(RunPart, table=True):
     number: int = bigint(primary_key=True)
     key_hash: bytes
     fingerprint: bytes | None  # A keyed hash of the call as claimed, so backups leave it out.
+    claimant_hash: bytes | None = None  # Of the claim that was told to act.
     status: ActionStatus = text()
     approved_at: datetime | None = moment(default=None)
     created_at: datetime = moment()
