@@ -1,6 +1,7 @@
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any, Unpack
+from uuid import uuid4
 
 from memsteward.binding import listing, operation
 from memsteward.fields import Report
@@ -17,7 +18,8 @@ class Actions:
     ) -> Plan[Claim]:
         """Call the tool only if `may_act`, which is true for one claim of a key at most."""
         body = {"tool": tool, "args": args, "needs_approval": needs_approval}
-        reply = yield Call("PUT", path(_ACTION, run_id, key), body, repeatable=False)
+        # By the claimant, the service tells a retry whose grant was lost from a rival's claim.
+        reply = yield Call("PUT", path(_ACTION, run_id, key), {**body, "claimant": str(uuid4())})
         action = Action.model_validate(reply.json())
         return Claim(may_act=reply.status_code == HTTPStatus.CREATED, action=action)
 
