@@ -11,6 +11,7 @@ from starlette.routing import Route
 from memory_api.actions.routes import router as actions
 from memory_api.audit.routes import router as audit
 from memory_api.cache.routes import router as cache
+from memory_api.contexts.routes import router as contexts
 from memory_api.erasure.routes import router as erasure
 from memory_api.events.routes import router as events
 from memory_api.governance.routes import router as policies
@@ -19,6 +20,7 @@ from memory_api.identity.routes import router as identity
 from memory_api.mcp.endpoint import McpEndpoint
 from memory_api.memories.routes import router as memories
 from memory_api.owners.routes import router as owners
+from memory_api.promotion.routes import router as promotion
 from memory_api.recall.routes import router as recall
 from memory_api.receipts.routes import router as receipts
 from memory_api.runs.routes import router as runs
@@ -30,10 +32,12 @@ from memory_api.web.throttle import Throttle
 
 ROUTERS = (
     recall,
+    contexts,
     memories,
     summaries,
     cache,
     runs,
+    promotion,
     actions,
     erasure,
     receipts,

@@ -5,6 +5,7 @@ from sqlalchemy.orm import configure_mappers
 from memory_api.actions.tables import Action
 from memory_api.audit.tables import AuditEntry
 from memory_api.cache.tables import CacheEntry
+from memory_api.contexts.tables import Context
 from memory_api.database.columns import Record, Row
 from memory_api.database.tables import Deployment
 from memory_api.erasure.tables import Cutoff, ErasedOrigin, Erasure, ErasureTarget
@@ -17,6 +18,7 @@ from memory_api.ledger.tables import LedgerMark
 from memory_api.lineage.tables import Edge
 from memory_api.memories.tables import Memory, Revision
 from memory_api.owners.tables import Owner
+from memory_api.promotion.tables import PromotionMark
 from memory_api.recall.tables import Chunk
 from memory_api.runs.tables import Run, Snapshot, Step
 from memory_api.scrubbing.tables import Remains
@@ -52,6 +54,8 @@ TABLES: tuple[type[Row], ...] = (
     Step,
     Snapshot,
     Action,
+    PromotionMark,
+    Context,
     HeldCopy,
     Edge,
     RecordKey,
@@ -60,6 +64,7 @@ TABLES: tuple[type[Row], ...] = (
 RECORD_TABLES: dict[NodeType, type[Record]] = {
     "memory": Memory,
     "cache": CacheEntry,
+    "context": Context,
     "run": Run,
 }
 

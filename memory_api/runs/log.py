@@ -5,6 +5,7 @@ The caller holds a lock on the run's space, as `access.load` leaves it.
 
 import sys
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from memory_api.database.transaction import Transaction
@@ -36,6 +37,7 @@ class LoggedMessage(NamedTuple):
     number: int
     message: Message
     by_token: bool
+    logged_at: datetime
 
 
 def state_now(tx: Transaction, run: Run) -> Any:
@@ -77,7 +79,7 @@ def messages_between(tx: Transaction, run: Run, first: int, last: int) -> list[L
         Step, _MESSAGES, space=run.space, run=run.id, first=wanted[0], last=wanted[-1]
     )
     found = [
-        LoggedMessage(number, message, step.by_token)
+        LoggedMessage(number, message, step.by_token, step.created_at)
         for step, payload in zip(steps, unseal_all(tx, steps), strict=True)
         for number, message in enumerate(payload["messages"], step.first_message)
         if number in wanted

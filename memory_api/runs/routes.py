@@ -5,7 +5,6 @@ from fastapi import Query
 from memory_api.runs import leases, lifecycle, reading, steps
 from memory_api.runs.schemas import (
     ChildView,
-    FinishRequest,
     LeaseRequest,
     LeaseView,
     MessageView,
@@ -85,9 +84,3 @@ def take_lease(
 ) -> LeaseView:
     """Until the lease lapses, steps must carry it."""
     return leases.take(steward, caller, run_id, body)
-
-
-@router.post("/runs/{run_id}/finish")
-def finish_run(run_id: str, body: FinishRequest, steward: TheSteward, caller: TheCaller) -> RunView:
-    """`score` shows as `outcome_score` on what the run promoted."""
-    return lifecycle.finish(steward, caller, run_id, body)

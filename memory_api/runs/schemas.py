@@ -57,6 +57,7 @@ class LeaseRequest(Strict):
 class FinishRequest(Strict):
     status: Literal["succeeded", "failed"]
     score: float | None = Field(default=None, ge=0, le=1)
+    promote: bool = Field(default=False, description="Also promote, as with no candidates.")
     lease: LeaseId | None = Field(default=None, description="If given, no other may be in force.")
 
 

@@ -51,3 +51,17 @@ def at_once(count, request):
 
     with ThreadPoolExecutor(count) as pool:
         return list(pool.map(send, range(count)))
+
+
+def send_promotion(api, run, *candidates, headers=None):
+    body = {"candidates": list(candidates)} if candidates else {}
+    return api.post(url(run, "promote"), json=body, headers=headers)
+
+
+def promote(api, run, *candidates, headers=None):
+    return ok(send_promotion(api, run, *candidates, headers=headers), 200)["results"]
+
+
+def context(api, run=None, **fields):
+    body = {"run_id": run["id"]} if run else {"owners": [ALICE]}
+    return ok(api.post("/v1/context", json={**body, **fields}), 200)

@@ -1,0 +1,130 @@
+"""Build a context with no transaction open, then keep it if what it quotes still stands."""
+
+from dataclasses import asdict
+from datetime import datetime
+
+from memory_api.contexts import reading, scene
+from memory_api.contexts.layout import Layout, Recalled, lay_out
+from memory_api.contexts.redaction import to_json
+from memory_api.contexts.scene import Scene
+from memory_api.contexts.schemas import ContextRequest, ContextView
+from memory_api.contexts.tables import Context
+from memory_api.database.transaction import Transaction
+from memory_api.database.visibility import live
+from memory_api.errors import Conflict, Gone, Invalid, NotFound
+from memory_api.idempotency import replays
+from memory_api.identity.caller import Caller, Space
+from memory_api.ids import Ref
+from memory_api.lineage import edges
+from memory_api.memories import access
+from memory_api.owners import spaces
+from memory_api.recall.service import Hit, find, record_reading
+from memory_api.runs import access as run_access
+from memory_api.runs.recalled import record_reads
+from memory_api.sealing.records import seal
+from memory_api.steward import Steward
+from retention.cascade import Node
+from retention.schedule import Facts
+
+_ATTEMPTS = 4
+
+
+def build(steward: Steward, caller: Caller, request: ContextRequest) -> ContextView:
+    if not request.owners and request.run_id is None:
+        raise Invalid.field("owners", "is required, unless there is a run_id")
+
+    def perform() -> ContextView:
+        for _ in range(_ATTEMPTS):
+            if built := _attempt(steward, caller, request):
+                return built
+        raise Conflict("What the context shows kept changing while it was being built. Retry.")
+
+    return replays.once(steward, caller, perform, _replayed)
+
+
+def expiry(tx: Transaction, space: Space, context: Context) -> datetime | None:
+    facts = Facts(record="context", owner=space.owner, changed_at=context.created_at)
+    return tx.tenant.schedule.deadlines(facts).expires_at
+
+
+def _attempt(steward: Steward, caller: Caller, request: ContextRequest) -> ContextView | None:
+    """None if an erasure or a correction overtook it."""
+    shown = None
+    if request.run_id is not None:
+        with steward.transaction(caller) as tx:
+            shown = scene.read(tx, request.run_id)
+        defaults: dict[str, object] = {"owners": request.owners or [shown.space.owner]}
+        if request.query is None:
+            defaults["query"] = shown.query(steward.settings.max_query_bytes)
+        request = request.model_copy(update=defaults)
+    hits = {hit.view.id: hit for hit in find(steward, caller, request)}
+    recalled = [_recalled(hit) for hit in hits.values()]
+    layout = lay_out(recalled, request.max_tokens, shown.view if shown else None)
+    included = [hits[memory_id] for memory_id in layout.memory_ids]
+    with steward.transaction(caller, *(hit.space for hit in included)) as tx:
+        built = _keep(tx, layout, included, shown) if shown or included else reading.EMPTY
+        if built:
+            replays.save(tx, built.id)
+        return built
+
+
+def _keep(
+    tx: Transaction, layout: Layout, hits: list[Hit], shown: Scene | None
+) -> ContextView | None:
+    space = shown.space if shown else hits[0].space
+    # Noting the use of a memory whose idleness is watched changes its space too.
+    watched = {hit.space.id for hit in hits if hit.memory.watches_use}
+    tx.lock({space.id, *watched}, shared={hit.space.id for hit in hits})
+    if not _all_stand(tx, hits):
+        return None
+    sources = [Node("memory", *hit.memory.ref, hit.view.revision) for hit in hits]
+    if shown:
+        _, run = run_access.load(tx, shown.run.public_id)
+        if scene.is_redacted_since(tx, shown, run):
+            return None
+        record_reads(tx, run, hits)
+        sources.append(Node("run", *run.ref))
+        tx.audit("run.read", [run.public_id])
+    context = Context.new(
+        space=space.id,
+        id=spaces.reserve_ids(tx, space)[0],
+        tenant_id=tx.tenant.id,
+        created_at=tx.now,
+        run_id=shown.run.id if shown else None,
+        run_revision=shown.run.revision if shown else None,
+    )
+    context = context.changed(expires_at=expiry(tx, space, context))
+    record, payload = Node("context", *context.ref), asdict(layout)
+    tx.add(seal(tx, context, payload), *(edges.edge(tx, source, record) for source in sources))
+    record_reading(tx, "context.build", hits)
+    return reading.view(context, payload)
+
+
+def _all_stand(tx: Transaction, hits: list[Hit]) -> bool:
+    now = access.readable_memories(tx, [hit.memory.ref for hit in hits])
+    standing = {(ref, memory.revision) for ref, memory in now.items() if memory.status == "active"}
+    return all((hit.memory.ref, hit.view.revision) in standing for hit in hits)
+
+
+def _recalled(hit: Hit) -> Recalled:
+    memory = hit.view
+    parts = (memory.content, "" if memory.value is None else to_json(memory.value))
+    return Recalled(
+        id=memory.id,
+        text=" ".join(filter(None, parts)),
+        source=memory.provenance.source,
+        date=memory.observed_at,
+        trust=memory.trust,
+    )
+
+
+def _replayed(tx: Transaction, context_id: str) -> ContextView:
+    try:
+        return reading.load(tx, context_id)
+    except NotFound:
+        ref = Ref.parse(context_id, "ctx")
+        with tx.tenant_wide():
+            one = f"space = %(space)s AND id = %(id)s AND {live('t')}"
+            if tx.first(Context, one, space=ref.space, id=ref.id):
+                raise
+        raise Gone from None

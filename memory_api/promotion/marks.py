@@ -1,0 +1,65 @@
+"""What earlier promotions of a run mean for this one. Ask under a lock of the run's space."""
+
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+from memory_api.database.transaction import Transaction
+from memory_api.erasure import origins
+from memory_api.errors import Invalid
+from memory_api.promotion.material import Material
+from memory_api.promotion.origin import StateOrigin
+from memory_api.promotion.tables import PromotionMark
+from memory_api.runs import log
+from memory_api.runs.state import comparable, look_up
+from memory_api.runs.tables import Run
+
+
+def add(tx: Transaction, run: Run, *, extracted: bool) -> None:
+    mark = PromotionMark.new(
+        space=run.space,
+        tenant_id=run.tenant_id,
+        record_id=run.id,
+        revision=run.revision,
+        extracted_through=run.message_count if extracted else 0,
+    )
+    tx.add_missing([mark])
+
+
+def extracted_through(tx: Transaction, run: Run) -> int:
+    """A language model words its facts differently each time, so it reads each message once."""
+    return max((mark.extracted_through for mark in _marks(tx, run)), default=0)
+
+
+def erased_pointers(tx: Transaction, material: Material, pointers: Collection[str]) -> set[str]:
+    """Those whose value is one that was promoted at an earlier revision, and then erased."""
+    if not pointers:
+        return set()
+    run = material.run
+
+    @cache
+    def state_at(revision: int) -> Any:
+        patches = log.step_at(tx, run, revision).patch_count if revision else 0
+        return log.state_after(tx, run, patches)
+
+    earlier = {
+        str(cited): cited
+        for mark in _marks(tx, run)
+        for cited in (StateOrigin(run.ref, mark.revision, pointer) for pointer in pointers)
+    }
+    return {
+        cited.pointer
+        for cited in map(earlier.__getitem__, origins.erased(tx, run.space, earlier))
+        if _same_at(cited.pointer, state_at(cited.revision), material.state)
+    }
+
+
+def _same_at(pointer: str, first: Any, second: Any) -> bool:
+    try:
+        return bool(comparable(look_up(first, pointer)) == comparable(look_up(second, pointer)))
+    except Invalid:
+        return False
+
+
+def _marks(tx: Transaction, run: Run) -> list[PromotionMark]:
+    return tx.select(PromotionMark, log.OF_RUN, space=run.space, run=run.id)

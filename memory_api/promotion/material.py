@@ -1,0 +1,55 @@
+"""The part of a run that a promotion draws on, read in one transaction and checked in the next."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from memory_api.database.transaction import Transaction
+from memory_api.errors import Conflict
+from memory_api.identity.caller import Space
+from memory_api.promotion import exposure
+from memory_api.promotion.exposure import Exposure
+from memory_api.promotion.schemas import Candidate
+from memory_api.runs import log
+from memory_api.runs.log import LoggedMessage
+from memory_api.runs.state import comparable
+from memory_api.runs.tables import Run
+
+
+class RunRedacted(Conflict):
+    """Something was erased from the run while it was being read. Nothing was written. Retry."""
+
+    code = "run_redacted"
+
+
+@dataclass(frozen=True)
+class Material:
+    space: Space
+    run: Run
+    messages: dict[int, LoggedMessage]
+    state: Any
+    exposure: Exposure
+
+
+def cited_by(tx: Transaction, space: Space, run: Run, candidates: list[Candidate]) -> Material:
+    numbers = {candidate.message for candidate in candidates if candidate.message}
+    messages = {n: logged for n in numbers if (logged := log.message_at(tx, run, n))}
+    needs_state = any(candidate.pointer is not None for candidate in candidates)
+    state = log.state_now(tx, run) if needs_state else None
+    return Material(space, run, messages, state, exposure.load(tx, run.ref))
+
+
+def messages_after(tx: Transaction, space: Space, run: Run, number: int) -> Material:
+    found = log.messages_between(tx, run, number + 1, run.message_count)
+    messages = {logged.number: logged for logged in found}
+    return Material(space, run, messages, None, exposure.load(tx, run.ref))
+
+
+def require_unredacted(tx: Transaction, material: Material, places: set[int | str]) -> None:
+    """Later steps do no harm: the log is append-only, and only a redaction rewrites it."""
+    run = material.run
+    numbers = [place for place in places if isinstance(place, int)]
+    if any(log.message_at(tx, run, number) != material.messages[number] for number in numbers):
+        raise RunRedacted
+    cites_state = len(numbers) < len(places)
+    if cites_state and comparable(log.state_now(tx, run)) != comparable(material.state):
+        raise RunRedacted

@@ -1,0 +1,24 @@
+from memory_api.memories.schemas import WriteResults
+from memory_api.promotion import service
+from memory_api.promotion.schemas import FinishedRun, PromotionRequest
+from memory_api.runs.schemas import FinishRequest
+from memory_api.web.routing import TheCaller, TheSteward, api_router
+
+router = api_router("Runs")
+
+
+@router.post("/runs/{run_id}/promote")
+def promote(
+    run_id: str, steward: TheSteward, caller: TheCaller, body: PromotionRequest | None = None
+) -> WriteResults:
+    """Write what the run has learned to memory. The source is set from what is cited."""
+    candidates = body.candidates if body else None
+    return WriteResults(results=service.promote(steward, caller, run_id, candidates))
+
+
+@router.post("/runs/{run_id}/finish")
+def finish_run(
+    run_id: str, body: FinishRequest, steward: TheSteward, caller: TheCaller
+) -> FinishedRun:
+    """`score` shows as `outcome_score` on what the run promoted."""
+    return service.finish(steward, caller, run_id, body)

@@ -1,0 +1,179 @@
+"""Promote from a run: read it, choose excerpts with no transaction open, then write them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from memory_api.database.transaction import Transaction
+from memory_api.identity.caller import Caller
+from memory_api.ids import Ref
+from memory_api.memories import access, drafts, storing, views, writing
+from memory_api.memories.drafts import Citation, Draft, Screened
+from memory_api.memories.schemas import MemoryFields, Outcome, ProvenanceIn, ReasonView, WriteResult
+from memory_api.promotion import excerpts, marks, material, repeats
+from memory_api.promotion.excerpts import Excerpt
+from memory_api.promotion.material import Material
+from memory_api.promotion.origin import MessageOrigin, StateOrigin, place_of
+from memory_api.promotion.schemas import Candidate, FinishedRun
+from memory_api.runs import access as run_access
+from memory_api.runs import lifecycle, reading
+from memory_api.runs.schemas import FinishRequest
+from memory_api.steward import Steward
+from memory_api.web.fields import check_count
+from policies.access import Labels
+from policies.write import Reason
+
+UNREADABLE_QUOTE = Reason(
+    "quotes_unreadable", "reject", "It quotes a memory that this key can no longer read."
+)
+
+
+def promote(
+    steward: Steward,
+    caller: Caller,
+    run_id: str,
+    candidates: list[Candidate] | None,
+    finishing: FinishRequest | None = None,
+) -> list[WriteResult]:
+    check_count("candidates", len(candidates or ()), steward.settings.max_batch_items)
+    promotion = _Promotion(steward, caller, run_id, candidates, finishing)
+    return writing.write(steward, caller, promotion.drafted, promotion.guard, promotion.store)
+
+
+def finish(steward: Steward, caller: Caller, run_id: str, request: FinishRequest) -> FinishedRun:
+    """With `promote`, both happen in one transaction or neither does."""
+    if not request.promote:
+        return FinishedRun(**dict(lifecycle.finish(steward, caller, run_id, request)))
+    results = promote(steward, caller, run_id, None, request)
+    return FinishedRun(**dict(reading.get(steward, caller, run_id, None)), results=results)
+
+
+class _Promotion:
+    """The three stages of `writing.write`, and what they hand on to each other."""
+
+    _material: Material
+    _excerpts: list[Excerpt]
+
+    def __init__(
+        self,
+        steward: Steward,
+        caller: Caller,
+        run_id: str,
+        candidates: list[Candidate] | None,
+        finishing: FinishRequest | None,
+    ) -> None:
+        self._steward = steward
+        self._caller = caller
+        self._run_id = run_id
+        self._candidates = candidates
+        self._finishing = finishing
+        self._model = steward.language_model if candidates is None else None
+
+    def drafted(self) -> list[Draft]:
+        with self._steward.transaction(self._caller) as tx:
+            space, run = run_access.load(tx, self._run_id)
+            self._caller.space_to_write(space.owner)
+            if self._candidates is None:
+                done = marks.extracted_through(tx, run) if self._model else 0
+                self._material = material.messages_after(tx, space, run, done)
+            else:
+                self._material = material.cited_by(tx, space, run, self._candidates)
+        if self._candidates is not None:
+            self._excerpts = excerpts.of_candidates(self._material, self._candidates)
+        elif self._model:
+            self._excerpts = excerpts.extracted(self._material, self._model)
+        else:
+            self._excerpts = excerpts.picked(self._material)
+        return [self._draft(excerpt) for excerpt in self._excerpts]
+
+    def guard(self, tx: Transaction) -> None:
+        run_access.load(tx, self._run_id, to_change=True)
+        places = {place_of(excerpt.origin) for excerpt in self._excerpts}
+        material.require_unredacted(tx, self._material, places)
+
+    def store(self, tx: Transaction, writes: Sequence[Screened]) -> list[WriteResult]:
+        space, run = run_access.load(tx, self._run_id, to_change=True)
+        if self._finishing:
+            run = lifecycle.mark_finished(tx, space, run, self._finishing)
+        # Another caller's language model may have read the same messages meanwhile.
+        done = marks.extracted_through(tx, run) if self._model else 0
+        pairs = [
+            (excerpt, write)
+            for excerpt, write in zip(self._excerpts, writes, strict=True)
+            if not isinstance(excerpt.origin, MessageOrigin) or excerpt.origin.number > done
+        ]
+        settled = self._settled(tx, pairs)
+        fresh = [write for (_, write), result in zip(pairs, settled, strict=True) if not result]
+        written = storing.store(tx, fresh) if fresh else []
+        marks.add(tx, self._material.run, extracted=self._model is not None)
+        tx.audit("run.promote", [self._run_id], candidates=len(pairs))
+        in_order = iter(written)
+        return [result or next(in_order) for result in settled]
+
+    def _draft(self, excerpt: Excerpt) -> Draft:
+        run, space, exposure = self._material.run, self._material.space, self._material.exposure
+        provenance = ProvenanceIn(
+            source=excerpt.source,
+            speaker=excerpt.speaker,
+            episode=run.public_id,
+            origin=str(excerpt.origin),
+        )
+        fields = MemoryFields(
+            content=excerpt.text,
+            kind=excerpt.kind,
+            key=excerpt.key,
+            provenance=provenance,
+            observed_at=excerpt.observed_at,
+        )
+        quoted = exposure.quoted_in(excerpt.text)
+        if excerpt.source == "user":
+            labels, sources = Labels().within(memory.labels for memory in quoted), set()
+        else:
+            # A paraphrase cannot be traced, so it is as closed as all that the run has read.
+            labels = exposure.labels
+            slot = (space.id, excerpt.key)
+            sources = {m.ref for m in quoted if m.key is None or (m.ref.space, m.key) != slot}
+        number = excerpt.origin.number if isinstance(excerpt.origin, MessageOrigin) else None
+        rewords_user = excerpt.rewords_user and (
+            excerpt.source != "user" or self._caller.grant.is_token
+        )
+        return replace(
+            drafts.from_fields(self._steward, self._caller, space, fields, excerpt.path),
+            sources=sorted(sources),
+            citation=Citation(run.ref, number, rewords_user, labels),
+        )
+
+    def _settled(
+        self, tx: Transaction, pairs: list[tuple[Excerpt, Screened]]
+    ) -> list[WriteResult | None]:
+        """The result of each that is not to be written: a repeat, or what may not come back."""
+        if not pairs:
+            return []
+        space = self._material.space
+        pointers = {e.origin.pointer for e, _ in pairs if isinstance(e.origin, StateOrigin)}
+        erased = marks.erased_pointers(tx, self._material, pointers)
+        before = repeats.PromotedBefore(tx, self._material.run.ref)
+        unasked = [write for _, write in pairs if self._candidates is None]
+        held = repeats.HeldWordForWord(tx, space, unasked)
+        readable = access.readable_memories(tx, {s for _, w in pairs for s in w.draft.sources})
+
+        def settle(excerpt: Excerpt, draft: Draft) -> WriteResult | None:
+            if excerpt.is_erased or place_of(excerpt.origin) in erased:
+                return _result("rejected", storing.PREVIOUSLY_ERASED)
+            if equal := before.memory_for(excerpt.origin, draft) or held.memory_for(draft):
+                return self._duplicate(tx, equal)
+            if not all(source in readable for source in draft.sources):
+                return _result("rejected", UNREADABLE_QUOTE)
+            return None
+
+        return [settle(excerpt, write.draft) for excerpt, write in pairs]
+
+    def _duplicate(self, tx: Transaction, ref: Ref) -> WriteResult:
+        result = _result("duplicate", storing.DUPLICATE)
+        if version := access.current_versions(tx, [ref]).get(ref):
+            result.memory = views.view(tx, self._material.space, version)
+            tx.audit("memory.read", [result.memory.id])
+        return result
+
+
+def _result(outcome: Outcome, reason: Reason) -> WriteResult:
+    return WriteResult(outcome=outcome, reasons=[ReasonView(**vars(reason))], memory=None)
