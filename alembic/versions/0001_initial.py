@@ -416,6 +416,35 @@ CREATE UNIQUE INDEX run_actions_key ON run_actions (space, record_id, key_hash);
 CREATE INDEX run_actions_open ON run_actions (space, record_id, number) WHERE status NOT IN
     ('completed', 'failed');
 
+CREATE TABLE promotion_marks (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    revision bigint NOT NULL,
+    extracted_through bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    PRIMARY KEY (space, record_id, revision, extracted_through),
+    CONSTRAINT promotion_marks_run FOREIGN KEY (space, record_id)
+        REFERENCES runs (space, id)
+);
+
+CREATE TABLE contexts (
+    space uuid NOT NULL,
+    id bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    key_id bigint NOT NULL,
+    sealed bytea NOT NULL,
+    created_at timestamptz NOT NULL,
+    expires_at timestamptz,
+    hidden_at timestamptz,
+    run_id bigint,
+    run_revision integer,
+    PRIMARY KEY (space, id)
+);
+CREATE INDEX contexts_expiring ON contexts (tenant_id, expires_at) WHERE expires_at IS NOT NULL
+    AND hidden_at IS NULL;
+CREATE INDEX contexts_hidden ON contexts (tenant_id, space) WHERE hidden_at IS NOT NULL;
+CREATE INDEX contexts_of_run ON contexts (space, run_id, id) WHERE run_id IS NOT NULL;
+
 CREATE TABLE held_copies (
     space uuid NOT NULL,
     key_id bigint NOT NULL,
@@ -487,6 +516,8 @@ WALLS = {
         "run_steps",
         "run_snapshots",
         "run_actions",
+        "promotion_marks",
+        "contexts",
         "held_copies",
     ],
     """
