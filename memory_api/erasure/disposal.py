@@ -40,10 +40,11 @@ _HAS_RECORDS = "SELECT " + " OR ".join(
 )
 
 
-def discard(tx: Transaction, nodes: Collection[Node], *, final: bool = True) -> None:
+def discard(tx: Transaction, nodes: Collection[Node], *, final: bool = True) -> list[Node]:
     """Hide and, unless held, destroy: for all that goes without an erasure, as by expiry.
 
-    What is `final` goes to the ledger, so that no restore brings it back.
+    What is `final` goes to the ledger, so that no restore brings it back. Returns those that
+    were not hidden before.
     """
     hidden = hide(tx, nodes)
     if hidden and final:
@@ -52,6 +53,7 @@ def discard(tx: Transaction, nodes: Collection[Node], *, final: bool = True) -> 
         # An erasure that waits on part of a record still needs its words, to redact quotes.
         awaited = {row[0] for row in tx.execute(_AWAITED, **_addresses(space, group))}
         destroy(tx, space, [node for node in group if node.id not in awaited])
+    return hidden
 
 
 def hide(tx: Transaction, nodes: Collection[Node]) -> list[Node]:

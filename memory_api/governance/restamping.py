@@ -84,7 +84,6 @@ def _restamp(tx: Transaction, space: Space, stamping: Stamping, rows: list[Any])
     ]
     batches.update_all(tx, space.id, changes)
     moved = [row.changed(**new) for row, new in changes if new["expires_at"] != row.expires_at]
-    # Not left to the sweeper: the ledger must have these before the change is acknowledged.
     if gone := [row for row in moved if row.expires_at and row.expires_at <= tx.now]:
         expiry.expire(tx, gone)
     if stamping.table is Memory:

@@ -10,6 +10,7 @@ from memory_api.governance.schemas import PolicyKind, PolicyView, RetentionImpac
 from memory_api.governance.tables import PolicyVersion
 from memory_api.identity.caller import Caller
 from memory_api.steward import Steward
+from memory_api.sweeping import sweeper
 from memory_api.web.paging import Page, PageRequest
 from memory_api.web.problems import log_failure
 from policies.rules import WritePolicy
@@ -103,6 +104,8 @@ def _apply(steward: Steward, caller: Caller, version: int) -> None:
     try:
         for _ in restamping.resume(steward, caller.tenant):
             pass
+        # Policies are not in the ledger, so what they have hidden must be, before the reply.
+        sweeper.sweep_expired(steward, caller.tenant)
     except Exception as error:
         log_failure(f"Applying the retention policy in tenant {caller.tenant.id}", error)
         raise PartlyApplied(version=version) from None

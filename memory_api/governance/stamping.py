@@ -11,7 +11,7 @@ from memory_api.database.columns import SpaceRow
 from memory_api.database.transaction import Transaction
 from memory_api.database.visibility import live, unexpired
 from memory_api.identity.caller import Caller, Space
-from memory_api.memories import deadlines, usage
+from memory_api.memories import deadlines
 from memory_api.memories.tables import Memory, Revision
 from memory_api.owners import spaces
 from memory_api.owners.tables import Owner
@@ -38,18 +38,13 @@ class Stamping:
     columns: Callable[[Transaction, Space, Any], dict[str, Any]]
 
 
-def _memory_facts(tx: Transaction, space: Space, memory: Memory) -> Facts:
-    return deadlines.memory_facts(space.owner, usage.at_latest_use(memory, tx.now))
-
-
-def _memory_columns(tx: Transaction, space: Space, memory: Memory) -> dict[str, Any]:
-    used = usage.at_latest_use(memory, tx.now)
-    due = deadlines.of_memory(tx, space, used)
-    return {**due, "used_at": used.used_at} if due["watches_use"] else due
-
-
 STAMPINGS = (
-    Stamping(Memory, live("t"), _memory_facts, _memory_columns),
+    Stamping(
+        Memory,
+        live("t"),
+        lambda tx, space, row: deadlines.memory_facts(space.owner, row, tx.now),
+        deadlines.of_memory,
+    ),
     Stamping(
         Revision,
         _NOT_CURRENT,

@@ -1,7 +1,7 @@
 """When a memory or a revision falls due, under the tenant's present retention rules."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from memory_api.database.transaction import Transaction
@@ -9,10 +9,14 @@ from memory_api.identity.caller import Space
 from memory_api.memories.tables import Description, Memory, Revision
 from retention.schedule import Facts, earliest
 
+# Until a rule watches a memory, its use is noted this coarsely, so that most reads write nothing.
+UNWATCHED_PRECISION = timedelta(hours=1)
+
 
 def of_memory(tx: Transaction, space: Space, memory: Memory) -> dict[str, Any]:
     """The columns to set on it."""
-    due = tx.tenant.schedule.deadlines(memory_facts(space.owner, memory))
+    facts = memory_facts(space.owner, memory, tx.now)
+    due = tx.tenant.schedule.deadlines(facts)
     # Whatever the rules now say, only `archiving` can put an archived memory back in the index.
     reached = memory.archive_at if memory.is_archived(tx.now) else memory.archived_at
     return {
@@ -20,6 +24,7 @@ def of_memory(tx: Transaction, space: Space, memory: Memory) -> dict[str, Any]:
         "review_at": due.review_at,
         "archive_at": reached or due.archive_at,
         "watches_use": due.watches_use,
+        **({"used_at": facts.used_at} if due.watches_use else {}),
     }
 
 
@@ -30,10 +35,14 @@ def of_revision(tx: Transaction, space: Space, revision: Revision) -> datetime |
     return earliest(asked, revision.inherited_expiry, due.expires_at)
 
 
-def memory_facts(owner: str, memory: Memory) -> Facts:
+def memory_facts(owner: str, memory: Memory, now: datetime) -> Facts:
+    used_at = memory.used_at
+    if used_at and not memory.watches_use:
+        # A rule that begins to watch it must not mistake coarse notes for idleness.
+        used_at = min(now, used_at + UNWATCHED_PRECISION)
     return replace(
         _facts(owner, memory, superseded_at=None),
-        used_at=memory.used_at,
+        used_at=used_at,
         unarchived_at=memory.unarchived_at,
         confirmed_at=memory.confirmed_at,
     )

@@ -1,7 +1,6 @@
 """Note that memories were used, for the retention rules that count idleness."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
 from uuid import UUID
 
 from memory_api.database.transaction import Transaction
@@ -9,9 +8,6 @@ from memory_api.identity.caller import Space
 from memory_api.ids import by_space
 from memory_api.memories import access, deadlines, inheritance
 from memory_api.memories.tables import Memory
-
-# Until a rule watches a memory, its use is noted this coarsely, so that most reads write nothing.
-_UNWATCHED_PRECISION = timedelta(hours=1)
 
 _NOTE_UNWATCHED = """
     UPDATE memories SET used_at = %(now)s
@@ -27,20 +23,13 @@ def note_use(tx: Transaction, spaces: Mapping[UUID, Space], memories: Iterable[M
     for memory in memories:
         if memory.watches_use:
             watched.append(memory.ref)
-        elif not memory.used_at or tx.now - memory.used_at > _UNWATCHED_PRECISION:
+        elif not memory.used_at or tx.now - memory.used_at > deadlines.UNWATCHED_PRECISION:
             stale.append(memory.ref)
     if watched:
         tx.lock({ref.space for ref in watched})
         for memory, _ in access.current_versions(tx, watched).values():
             due = deadlines.of_memory(tx, spaces[memory.space], memory.changed(used_at=tx.now))
-            tx.update(memory, used_at=tx.now, **due)
+            tx.update(memory, **{**due, "used_at": tx.now})
         inheritance.pass_on(tx, watched)
     for space, refs in by_space(stale).items():
         tx.execute(_NOTE_UNWATCHED, space=space, ids=[ref.id for ref in refs])
-
-
-def at_latest_use(memory: Memory, now: datetime) -> Memory:
-    """For a rule that begins to watch it, which must not take coarse notes for idleness."""
-    if memory.watches_use or not memory.used_at:
-        return memory
-    return memory.changed(used_at=min(now, memory.used_at + _UNWATCHED_PRECISION))

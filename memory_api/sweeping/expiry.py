@@ -26,13 +26,12 @@ _NAMES: dict[NodeType, tuple[str, Prefix]] = {
 
 def expire(tx: Transaction, rows: Sequence[SpaceRow]) -> Counter[str]:
     """The rows are of one table. Counts what was destroyed, and as `held` what was only hidden."""
-    nodes = with_cascade(tx, rows)
+    doomed = with_cascade(tx, rows)
     # An entry that outlived its own time to live has expired in every backup too.
     lapsed = {
         node_of(row) for row in rows if isinstance(row, CacheEntry) and row.asked_expiry <= tx.now
     }
-    discard(tx, lapsed, final=False)
-    discard(tx, nodes - lapsed)
+    nodes = discard(tx, lapsed, final=False) + discard(tx, doomed - lapsed)
     counts: Counter[str] = Counter()
     for space, group in by_space(nodes).items():
         counts.update({"held": len(group)} if is_held(tx, space) else counted(group))

@@ -79,8 +79,10 @@ def _archive(tx: Transaction, memories: Sequence[Memory]) -> Counter[str]:
 
 _EXPIRING: tuple[type[SpaceRow], ...] = (*RECORD_TABLES.values(), Revision)
 
+EXPIRY_STEPS = tuple(map(_expired, _EXPIRING))
+
 STEPS = (
-    *map(_expired, _EXPIRING),
+    *EXPIRY_STEPS,
     *map(_hidden, _EXPIRING),
     Step(HeldCopy, UNHELD, _clear_copies),
     Step(

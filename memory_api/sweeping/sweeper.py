@@ -5,7 +5,7 @@ processes may sweep at once. A pass only moves forward through the rows, so it a
 """
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from uuid import UUID
@@ -18,9 +18,10 @@ from memory_api.errors import NotFound, Unavailable
 from memory_api.events.ordering import prune_events
 from memory_api.governance import restamping
 from memory_api.identity.caller import Caller
+from memory_api.identity.tenants import Tenant
 from memory_api.steward import Steward
 from memory_api.sweeping import probe
-from memory_api.sweeping.steps import ERASURE_DUE, LEFTOVERS, STEPS, Leftover, Step
+from memory_api.sweeping.steps import ERASURE_DUE, EXPIRY_STEPS, LEFTOVERS, STEPS, Leftover, Step
 from memory_api.web.problems import log_failure
 
 _DEADLOCK_RETRIES = 3
@@ -47,6 +48,12 @@ def sweep(
     return report
 
 
+def sweep_expired(steward: Steward, tenant: Tenant) -> None:
+    """The part of a pass that puts what has expired in the ledger."""
+    for _ in _TenantSweep(steward, Caller.service(tenant), Report()).take(EXPIRY_STEPS):
+        pass
+
+
 def _turns(steward: Steward, tenant_id: UUID, report: Report) -> Iterator[None]:
     try:
         yield from _TenantSweep(steward, Caller.service(steward.tenant(tenant_id)), report).turns()
@@ -67,13 +74,16 @@ class _TenantSweep:
         yield from self._finish_erasures()
         with self._contained("Applying the retention policy"):
             yield from restamping.resume(self.steward, self.service.tenant)
-        for step in STEPS:
-            for space in self._spaces(step):
-                yield from self._sweep_space(step, space)
+        yield from self.take(STEPS)
         for leftover in LEFTOVERS:
             while self._clear(leftover) == self.steward.settings.sweep_batch_size:
                 yield
         prune_events(self.steward, self.service.tenant)
+
+    def take(self, steps: Iterable[Step]) -> Iterator[None]:
+        for step in steps:
+            for space in self._spaces(step):
+                yield from self._sweep_space(step, space)
 
     @contextmanager
     def _contained(self, what: str) -> Iterator[None]:

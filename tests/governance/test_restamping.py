@@ -23,6 +23,11 @@ def history(client, memory):
     return [version["revision"] for version in client.items(f"/v1/memories/{memory['id']}/history")]
 
 
+def in_ledger(service, admin):
+    written = [e for e in service.steward.ledger.entries() if e["tenant"] == str(admin.tenant.id)]
+    return {record[2] for entry in written for record in entry["records"]}
+
+
 def test_restamping_knows_every_kind_of_row_that_expires_or_is_hidden():
     expiring = {table for table in TABLES if {"expires_at", "hidden_at"} <= {*table.model_fields}}
     assert expiring == {stamping.table for stamping in STAMPINGS}
@@ -63,9 +68,18 @@ def test_a_change_of_rule_passes_on_to_what_was_derived(service, admin, agent, c
     retain(admin, {"match": {"owners": [ALICE]}, "max_age": "P1D"})
     assert agent.items("/v1/memories") == []
     problem(cached(agent, owner=BOB), 404)
-    written = [e for e in service.steward.ledger.entries() if e["tenant"] == str(admin.tenant.id)]
-    in_ledger = {record[2] for entry in written for record in entry["records"]}
-    assert in_ledger >= {Ref.parse(m["id"], "mem").id for m in (source, child, grandchild)}
+    assert in_ledger(service, admin) >= {
+        Ref.parse(m["id"], "mem").id for m in (source, child, grandchild)
+    }
+
+
+def test_an_heir_that_a_rule_hides_is_in_the_ledger_before_the_reply(service, admin, agent, clock):
+    source = agent.remember("Prefers aisle seats.")
+    agent.remember_all(["A batch", "lies between."])
+    summary = agent.summarize(source)
+    clock.advance(days=2)
+    retain(admin, {"max_age": "P9D"}, {"match": {"kinds": ["summary"]}, "max_age": "P1D"})
+    assert in_ledger(service, admin) == {Ref.parse(summary["id"], "mem").id}
 
 
 def test_a_change_that_brings_a_memory_under_a_rule_takes_its_heirs_at_once(admin, agent, clock):
@@ -145,3 +159,23 @@ def test_a_dry_run_counts_what_a_put_then_does(admin, agent, clock):
     assert ok(admin.get("/v1/policies/retention"))["version"] == 0
     retain(admin, *rules)
     assert len(agent.items("/v1/memories")) == 1
+
+
+def test_a_finished_run_ages_from_its_finish(admin, agent, clock):
+    def status(run):
+        return agent.get(f"/v1/runs/{run['id']}").status_code
+
+    running, finished = (
+        ok(agent.post("/v1/runs", json={"owner": ALICE, "task": "Book a flight."})) for _ in "ab"
+    )
+    clock.advance(days=10)
+    ok(agent.post(f"/v1/runs/{finished['id']}/finish", json={"status": "succeeded"}))
+    clock.advance(days=2)
+    for records, max_age, statuses in (
+        ("finished_run", "P3D", [200, 200]),
+        ("finished_run", "P1D", [200, 404]),
+        ("run", "P13D", [200, 404]),
+        ("run", "P11D", [404, 404]),
+    ):
+        retain(admin, {"match": {"records": [records]}, "max_age": max_age})
+        assert [status(running), status(finished)] == statuses
