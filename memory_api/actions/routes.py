@@ -13,7 +13,7 @@ router = api_router("Actions")
 
 Key = Annotated[str, Path(min_length=1, max_length=2048)]
 
-_ACTION = "/runs/{run_id}/actions/{key:path}"
+_ACTION = "/runs/{run_id}/actions/{key:text}"
 
 
 class Decision(Strict):

@@ -13,7 +13,7 @@ CacheKey = Annotated[str, Path(min_length=1, max_length=2048)]
 OwnerName = Annotated[Name, Query()]
 
 
-@router.put("/cache/{key:path}")
+@router.put("/cache/{key:text}")
 def put_cached(
     key: CacheKey, body: CacheWrite, steward: TheSteward, caller: TheCaller
 ) -> CacheView:
@@ -21,13 +21,13 @@ def put_cached(
     return service.put(steward, caller, key, body)
 
 
-@router.get("/cache/{key:path}")
+@router.get("/cache/{key:text}")
 def get_cached(
     key: CacheKey, owner: OwnerName, steward: TheSteward, caller: TheCaller
 ) -> CacheView:
     return service.get(steward, caller, key, owner)
 
 
-@router.delete("/cache/{key:path}", status_code=204)
+@router.delete("/cache/{key:text}", status_code=204)
 def delete_cached(key: CacheKey, owner: OwnerName, steward: TheSteward, caller: TheCaller) -> None:
     service.delete(steward, caller, key, owner)

@@ -36,6 +36,12 @@ def connect(url: str) -> Connection:
         ) from None
 
 
+def _configure(connection: Connection) -> None:
+    register_vector(connection)
+    # In another zone, a time late in the year 9999 cannot be read. PgBouncer tracks this setting.
+    connection.execute("SET TIME ZONE 'UTC'")
+
+
 class Database:
     def __init__(self, url: str, role: str | None, settings: Settings) -> None:
         self.url = url
@@ -53,7 +59,7 @@ class Database:
             timeout=settings.pool_timeout_seconds,
             # Give up soon, so that the next request starts afresh instead of a long back-off.
             reconnect_timeout=2,
-            configure=register_vector,
+            configure=_configure,
             open=True,
         )
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
+from memory_api.errors import Invalid
 from memory_api.identity.caller import Caller
 from memory_api.memories import access, drafts, payload, writing
 from memory_api.memories.drafts import Draft
@@ -33,6 +34,8 @@ def _drafted(steward: Steward, caller: Caller, request: SummaryRequest) -> Draft
         payloads = unseal_all(tx, [found[ref].revision for ref in refs])
         tx.audit("memory.summarize", (ref.public("mem") for ref in refs))
     texts = ["\n".join(payload.words(opened["fields"])) for opened in payloads]
+    if not any(text.strip() for text in texts):
+        raise Invalid.field("memory_ids", "these memories hold no text to summarize")
     summary = MemoryFields(
         content=_summary(steward, texts, request.max_tokens),
         kind="summary",

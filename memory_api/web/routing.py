@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
+from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
@@ -23,6 +24,15 @@ from memory_api.web.problems import field_path
 _DEADLOCK_RETRIES = 3
 _PARSED_INLINE_BYTES = 64 * 1024
 _LONGEST_IDEMPOTENCY_KEY = 256
+
+
+class _AnyText(PathConvertor):
+    """For `{key:text}`. A plain `path` drops a final newline, which would make two keys one."""
+
+    regex = "(?s:.*)"
+
+
+register_url_convertor("text", _AnyText())
 
 
 class _CheckedRequest(Request):

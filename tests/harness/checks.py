@@ -13,6 +13,9 @@ ORDER = {
 }
 STATED = {"provenance": {"source": "user"}}
 
+# These list ids because they were erased: for the feed of events, and for the next scrub.
+_NOTES_OF_ERASURE = ("events", "remains")
+
 
 def derived_from(*memories, **provenance):
     return {"provenance": {"derived_from": ids(memories), **provenance}}
@@ -73,7 +76,7 @@ def rows_of(service, client, owner):
         for table, column in columns
     )
     rows = service.sql(counts, {"space": client.tenant.keys.space_id(owner)})
-    return {table: count for table, count in rows if count}
+    return {table: count for table, count in rows if count and table not in _NOTES_OF_ERASURE}
 
 
 def at_once(*calls):
