@@ -22,17 +22,25 @@ def erase(steward: Steward, caller: Caller, request: ErasureRequest) -> ErasureV
             tx.audit("erasure.plan", (), **erasure.counts)
         return _view(signer, caller, erasure)
 
-    def perform() -> ErasureView:
+    def perform() -> tuple[Transaction, ErasureView]:
         with steward.transaction(caller) as tx:
             erasure = acceptance.accept(tx, targets.authorize(tx, request))
             replays.save(tx, str(erasure.id))
-        completion.finish_begun(steward, tx)
-        try:
-            return get(steward, caller, erasure.id)
-        except Unavailable:
-            return _view(signer, caller, erasure)
+        return tx, _view(signer, caller, erasure)
 
-    return replays.once(steward, caller, perform, lambda tx, saved: _read(signer, tx, UUID(saved)))
+    def replay(tx: Transaction, saved: str) -> tuple[Transaction, ErasureView]:
+        earlier = _read(signer, tx, UUID(saved))
+        if earlier.status == "in_progress":
+            # The first request may still be at work, or have died: this one owes the same answer.
+            tx.erasures_begun.append(earlier.id)
+        return tx, earlier
+
+    committed, accepted = replays.once(steward, caller, perform, replay)
+    completion.finish_begun(steward, committed)
+    try:
+        return get(steward, caller, accepted.id)
+    except Unavailable:
+        return accepted
 
 
 def get(steward: Steward, caller: Caller, erasure_id: UUID) -> ErasureView:
