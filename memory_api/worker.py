@@ -5,14 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from memory_api.audit.chaining import chaining
-from memory_api.identity.tenants import Tenant
 from memory_api.scrubbing.service import scrub_if_due
 from memory_api.steward import Steward
 from memory_api.sweeping import sweeper
 from memory_api.web.problems import log_failure
-
-# Run for every tenant at every pass, after the sweep, which also finishes erasures.
-TENANT_JOBS: tuple[Callable[[Steward, Tenant], object], ...] = ()
 
 _STOP_WAIT_SECONDS = 5
 
@@ -21,16 +17,8 @@ def run_jobs(steward: Steward, stopping: Callable[[], bool] = lambda: False) -> 
     # First, and with no job run if it fails: a restored database may lack a hold.
     steward.catch_up(steward)
     sweeper.sweep(steward, stopping)
-    for job in TENANT_JOBS:
-        for tenant_id in steward.tenant_ids():
-            if stopping():
-                return
-            try:
-                job(steward, steward.tenant(tenant_id))
-            except Exception as error:
-                # One tenant's fault must not stop the others' jobs. The next pass tries again.
-                log_failure(f"The job {job.__name__} of tenant {tenant_id}", error)
-    scrub_if_due(steward)
+    if not stopping():
+        scrub_if_due(steward)
 
 
 def beside_server(steward: Steward) -> AbstractContextManager[None]:

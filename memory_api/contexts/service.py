@@ -43,8 +43,11 @@ def build(steward: Steward, caller: Caller, request: ContextRequest) -> ContextV
 
 
 def expiry(tx: Transaction, space: Space, context: Context) -> datetime | None:
-    facts = Facts(record="context", owner=space.owner, changed_at=context.created_at)
-    return tx.tenant.schedule.deadlines(facts).expires_at
+    return tx.tenant.schedule.deadlines(facts(space, context)).expires_at
+
+
+def facts(space: Space, context: Context) -> Facts:
+    return Facts(record="context", owner=space.owner, changed_at=context.created_at)
 
 
 def _attempt(steward: Steward, caller: Caller, request: ContextRequest) -> ContextView | None:

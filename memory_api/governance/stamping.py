@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from memory_api.cache import service as cache
 from memory_api.cache.tables import CacheEntry
+from memory_api.contexts import service as contexts
+from memory_api.contexts.tables import Context
 from memory_api.database.columns import SpaceRow
 from memory_api.database.transaction import Transaction
 from memory_api.database.visibility import live, unexpired
@@ -38,6 +41,21 @@ class Stamping:
     columns: Callable[[Transaction, Space, Any], dict[str, Any]]
 
 
+def _expiring(
+    table: type[SpaceRow],
+    facts: Callable[[Space, Any], Facts],
+    expiry: Callable[[Transaction, Space, Any], datetime | None],
+    standing: str = live("t"),
+) -> Stamping:
+    """For a row whose only deadline is its expiry."""
+    return Stamping(
+        table,
+        standing,
+        lambda _, space, row: facts(space, row),
+        lambda tx, space, row: {"expires_at": expiry(tx, space, row)},
+    )
+
+
 STAMPINGS = (
     Stamping(
         Memory,
@@ -45,24 +63,15 @@ STAMPINGS = (
         lambda tx, space, row: deadlines.memory_facts(space.owner, row, tx.now),
         deadlines.of_memory,
     ),
-    Stamping(
+    _expiring(
         Revision,
+        lambda space, row: deadlines.revision_facts(space.owner, row),
+        deadlines.of_revision,
         _NOT_CURRENT,
-        lambda _, space, row: deadlines.revision_facts(space.owner, row),
-        lambda tx, space, row: {"expires_at": deadlines.of_revision(tx, space, row)},
     ),
-    Stamping(
-        CacheEntry,
-        live("t"),
-        lambda _, space, row: cache.facts(space, row),
-        lambda tx, space, row: {"expires_at": cache.expiry(tx, space, row)},
-    ),
-    Stamping(
-        Run,
-        live("t"),
-        lambda _, space, row: runs.facts(space, row),
-        lambda tx, space, row: {"expires_at": runs.expiry(tx, space, row)},
-    ),
+    _expiring(CacheEntry, cache.facts, cache.expiry),
+    _expiring(Run, runs.facts, runs.expiry),
+    _expiring(Context, contexts.facts, contexts.expiry),
 )
 
 

@@ -179,3 +179,14 @@ def test_a_finished_run_ages_from_its_finish(admin, agent, clock):
     ):
         retain(admin, {"match": {"records": [records]}, "max_age": max_age})
         assert [status(running), status(finished)] == statuses
+
+
+def test_contexts_are_restamped(admin, agent, clock):
+    agent.remember("Prefers aisle seats.")
+    asked = {"owners": [ALICE], "query": "seats", "max_tokens": 500}
+    path = f"/v1/contexts/{ok(agent.post('/v1/context', json=asked))['id']}"
+    retain(admin, {"match": {"records": ["context"]}, "max_age": "P30D"})
+    clock.advance(days=8)
+    ok(agent.get(path))
+    retain(admin, {"match": {"records": ["context"]}, "max_age": "P7D"})
+    problem(agent.get(path), 404)

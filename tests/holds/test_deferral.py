@@ -85,6 +85,13 @@ def expiry_of_a_run(w):
     return lambda: w.clock.advance(days=31), opening(w, run)
 
 
+def expiry_of_a_context(w):
+    w.agent.remember(WORDS)
+    asked = {"owners": [ALICE], "query": "seats", "max_tokens": 500}
+    path = f"/v1/contexts/{ok(w.agent.post('/v1/context', json=asked))['id']}"
+    return lambda: w.clock.advance(days=8), lambda: w.agent.get(path).status_code == 200
+
+
 def purge_history(w):
     memory = ok(w.agent.change(w.agent.remember(WORDS), content="Prefers windows."))["memory"]
 
@@ -157,6 +164,7 @@ PATHS = [
     tighter_rule,
     expiry_of_an_old_revision,
     expiry_of_a_run,
+    expiry_of_a_context,
     purge_history,
     rejection_of_a_memory,
     rejection_of_a_change,
@@ -191,7 +199,7 @@ def test_a_hold_defers_destruction_until_its_release(service, admin, agent, alic
     assert not is_visible()
     sweep(service, admin)
     assert before - openable(service, admin)
-    for table in ("memories", "revisions", "cache_entries", "runs"):
+    for table in ("memories", "revisions", "cache_entries", "runs", "contexts"):
         assert count(service, admin, table, "hidden_at IS NOT NULL") == 0
     assert count(service, admin, "erasures", "status <> 'completed'") == 0
     assert count(service, admin, "held_copies") == 0
