@@ -14,15 +14,18 @@ from memory_api.cache.routes import router as cache
 from memory_api.contexts.routes import router as contexts
 from memory_api.erasure.routes import router as erasure
 from memory_api.events.routes import router as events
+from memory_api.export.routes import router as export
 from memory_api.governance.routes import router as policies
 from memory_api.holds.routes import router as holds
 from memory_api.identity.routes import router as identity
 from memory_api.mcp.endpoint import McpEndpoint
 from memory_api.memories.routes import router as memories
+from memory_api.metrics.routes import router as metrics
 from memory_api.owners.routes import router as owners
 from memory_api.promotion.routes import router as promotion
 from memory_api.recall.routes import router as recall
 from memory_api.receipts.routes import router as receipts
+from memory_api.requests.routes import router as requests
 from memory_api.runs.routes import router as runs
 from memory_api.steward import Steward
 from memory_api.summaries.routes import router as summaries
@@ -43,6 +46,9 @@ ROUTERS = (
     receipts,
     audit,
     events,
+    requests,
+    export,
+    metrics,
     policies,
     holds,
     identity,

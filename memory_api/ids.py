@@ -9,7 +9,7 @@ from uuid import UUID
 
 from memory_api.errors import NotFound
 
-Prefix = Literal["mem", "run", "ctx", "cache"]
+Prefix = Literal["mem", "run", "ctx", "cache", "note"]
 
 _BODY = re.compile(r"[a-z2-7]{39}")
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Literal, NamedTuple, Protocol
 from uuid import UUID
 
-NodeType = Literal["owner", "memory", "summary", "revision", "cache", "context", "run"]
+NodeType = Literal["owner", "memory", "summary", "revision", "cache", "context", "run", "request"]
 
 
 class Node(NamedTuple):
@@ -48,7 +48,7 @@ def effect(event: Event, source: NodeType, target: NodeType) -> Effect:
         return Effect.REDACT if event is Event.ERASED else Effect.NONE
     if event is Event.CORRECTED and target == "memory":
         return Effect.REVIEW
-    if event is Event.CORRECTED and target == "revision":
+    if event is Event.CORRECTED and target in ("revision", "request"):
         return Effect.NONE
     return Effect.DESTROY
 

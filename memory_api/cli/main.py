@@ -9,6 +9,7 @@ from memory_api.cli import (
     audit,
     database,
     demo,
+    export,
     importing,
     jobs,
     keys,
@@ -38,6 +39,7 @@ app.add_typer(database.app, name="db")
 app.add_typer(ledger.app, name="ledger")
 app.add_typer(keys.tenants, name="tenants")
 app.add_typer(keys.app, name="keys")
+app.command()(export.export)
 app.add_typer(audit.app, name="audit")
 app.add_typer(receipts.app, name="receipt")
 

@@ -20,6 +20,7 @@ from memory_api.memories.tables import Memory, Revision
 from memory_api.owners.tables import Owner
 from memory_api.promotion.tables import PromotionMark
 from memory_api.recall.tables import Chunk
+from memory_api.requests.tables import RequestNote, UserRequest
 from memory_api.runs.tables import Run, Snapshot, Step
 from memory_api.scrubbing.tables import Remains
 from memory_api.sealing.tables import DeploymentKey, RecordKey, TenantKey
@@ -56,6 +57,8 @@ TABLES: tuple[type[Row], ...] = (
     Action,
     PromotionMark,
     Context,
+    UserRequest,
+    RequestNote,
     HeldCopy,
     Edge,
     RecordKey,
@@ -65,6 +68,7 @@ RECORD_TABLES: dict[NodeType, type[Record]] = {
     "memory": Memory,
     "cache": CacheEntry,
     "context": Context,
+    "request": RequestNote,
     "run": Run,
 }
 

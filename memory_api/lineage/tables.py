@@ -4,7 +4,15 @@ from uuid import UUID
 import sqlalchemy as sa
 from sqlmodel import Field
 
-from memory_api.database.columns import OnErasure, Rules, SpaceRow, Wall, bigint, text
+from memory_api.database.columns import (
+    OnErasure,
+    Rules,
+    SpaceRow,
+    Wall,
+    bigint,
+    partial_index,
+    text,
+)
 from memory_api.ids import Ref
 from retention.cascade import NodeType
 
@@ -16,7 +24,10 @@ class Edge(SpaceRow, table=True):
     """
 
     __tablename__ = "edges"
-    __table_args__ = (sa.Index("edges_source", "source_space", "source_id"),)
+    __table_args__ = (
+        sa.Index("edges_source", "source_space", "source_id"),
+        partial_index("edges_subjects", "tenant_id", where="source_type = 'owner'"),
+    )
     rules: ClassVar[Rules] = Rules(Wall.TENANT, OnErasure.WITH_REVISION, export=None)
 
     record_id: int = bigint(primary_key=True)

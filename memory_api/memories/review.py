@@ -38,6 +38,12 @@ def approve(steward: Steward, caller: Caller, memory_id: str, number: int | None
     return _decide(steward, caller, memory_id, number, "memory.approve", _approve)
 
 
+def approve_within(tx: Transaction, memory_id: str, number: int) -> None:
+    """As one step of the caller's transaction."""
+    _approve(tx, *_load_for_decision(tx, memory_id), number)
+    tx.audit("memory.approve", [memory_id], revision=number)
+
+
 def confirm(steward: Steward, caller: Caller, memory_id: str, number: int | None) -> MemoryView:
     """Vouch for the current revision. If that one is pending, this approves it."""
     return _decide(steward, caller, memory_id, number, "memory.confirm", _confirm)

@@ -74,7 +74,7 @@ def write(
 
 
 def change(steward: Steward, caller: Caller, memory_id: str, patch: MemoryChange) -> WriteResult:
-    return write(steward, caller, lambda: [_amended(steward, caller, memory_id, patch)])[0]
+    return write(steward, caller, lambda: [amended(steward, caller, memory_id, patch)])[0]
 
 
 def kept(result: WriteResult) -> MemoryView:
@@ -102,7 +102,7 @@ def reread(tx: Transaction, memory_id: str, number: int) -> MemoryView:
     return views.view(tx, space, version)
 
 
-def _amended(steward: Steward, caller: Caller, memory_id: str, patch: MemoryChange) -> Draft:
+def amended(steward: Steward, caller: Caller, memory_id: str, patch: MemoryChange) -> Draft:
     with steward.transaction(caller) as tx:
         space, memory = access.load(tx, Ref.parse(memory_id, "mem"))
         caller.space_to_write(space.owner)

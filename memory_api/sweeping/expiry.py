@@ -21,6 +21,7 @@ _NAMES: dict[NodeType, tuple[str, Prefix]] = {
     "cache": ("cache_entries", "cache"),
     "context": ("contexts", "ctx"),
     "run": ("runs", "run"),
+    "request": ("request_notes", "note"),
 }
 
 

@@ -1,0 +1,1 @@
+"""All that is kept for one owner, as JSON Lines."""

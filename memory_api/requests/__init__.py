@@ -1,0 +1,1 @@
+"""Users' requests for correction, erasure and export."""

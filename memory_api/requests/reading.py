@@ -1,0 +1,88 @@
+"""Find and show requests. An admin sees the tenant's, and a user their own."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from uuid import UUID
+
+from memory_api.database.transaction import Transaction
+from memory_api.database.visibility import live
+from memory_api.errors import NotFound
+from memory_api.identity.caller import Caller
+from memory_api.ids import Ref, by_space
+from memory_api.owners import spaces
+from memory_api.requests.schemas import RequestView
+from memory_api.requests.tables import RequestNote, RequestStatus, UserRequest
+from memory_api.sealing.records import unseal_intact
+from memory_api.steward import Steward
+from memory_api.web.paging import Page, PageRequest
+
+OVERDUE = "(status = 'open' AND due_at < %(now)s)"
+
+_VISIBLE = "tenant_id = %(tenant)s AND (%(governs_all)s OR space = %(own_space)s)"
+
+
+def get(steward: Steward, caller: Caller, request_id: UUID) -> RequestView:
+    caller.require_role("admin", "user")
+    with steward.transaction(caller) as tx:
+        return reread(tx, str(request_id))
+
+
+def reread(tx: Transaction, request_id: str) -> RequestView:
+    tx.audit("request.read", [request_id])
+    return views(tx, [load(tx, UUID(request_id))])[0]
+
+
+def list_requests(
+    steward: Steward,
+    caller: Caller,
+    status: RequestStatus | None,
+    overdue: bool | None,
+    page: PageRequest,
+) -> Page[RequestView]:
+    """Newest first."""
+    caller.require_role("admin", "user")
+    after, position = page.after(created_at=datetime, id=UUID)
+    conditions = [_VISIBLE]
+    if status is not None:
+        conditions.append("status = %(status)s")
+    if overdue is not None:
+        conditions.append(f"{OVERDUE} = %(overdue)s")
+    where = " AND ".join([*conditions, after])
+    with steward.transaction(caller) as tx:
+        found = tx.select(UserRequest, where, status=status, overdue=overdue, **position)
+        shown, cursor = page.cut(found, lambda request: (request.created_at, request.id))
+        tx.audit("request.list", (str(request.id) for request in shown))
+        return Page(items=views(tx, shown), next_cursor=cursor)
+
+
+def load(tx: Transaction, request_id: UUID) -> UserRequest:
+    if request := tx.first(UserRequest, f"{_VISIBLE} AND id = %(id)s", id=request_id):
+        return request
+    raise NotFound
+
+
+def views(tx: Transaction, requests: Sequence[UserRequest]) -> list[RequestView]:
+    names = {id_: s.owner for id_, s in spaces.named(tx, (r.space for r in requests)).items()}
+    contents = contents_of(tx, requests)
+    return [
+        RequestView(
+            **request.model_dump(exclude={"memory_id"}),
+            owner=names.get(request.space),
+            memory_id=request.memory.public("mem") if request.memory else None,
+            content=contents.get(request.id),
+            overdue=request.status == "open" and request.due_at < tx.now,
+        )
+        for request in requests
+    ]
+
+
+def contents_of(tx: Transaction, requests: Sequence[UserRequest]) -> dict[UUID, str | None]:
+    refs = by_space(Ref(request.space, request.note_id) for request in requests if request.note_id)
+    tx.admit(refs)
+    where = f"space = %(space)s AND id = ANY(%(ids)s) AND {live('t')}"
+    notes = [
+        note
+        for space, group in refs.items()
+        for note in tx.select(RequestNote, where, space=space, ids=[ref.id for ref in group])
+    ]
+    return {note.request_id: payload["content"] for note, payload in unseal_intact(tx, notes)}

@@ -1,0 +1,49 @@
+from memory_api.ids import parse_uuid
+from memory_api.requests import deciding, filing, reading
+from memory_api.requests.schemas import Completion, NewRequest, RequestView
+from memory_api.requests.tables import RequestStatus
+from memory_api.web.fields import Strict
+from memory_api.web.paging import Page, Paging
+from memory_api.web.routing import TheCaller, TheSteward, api_router
+
+router = api_router("Requests and export")
+
+
+@router.post("/requests", status_code=201)
+def file_request(body: NewRequest, steward: TheSteward, caller: TheCaller) -> RequestView:
+    """A user asks for a correction, an erasure or an export."""
+    return filing.file(steward, caller, body)
+
+
+@router.get("/requests")
+def list_requests(
+    page: Paging,
+    steward: TheSteward,
+    caller: TheCaller,
+    status: RequestStatus | None = None,
+    overdue: bool | None = None,
+) -> Page[RequestView]:
+    """Newest first: the tenant's for an admin, and their own for a user."""
+    return reading.list_requests(steward, caller, status, overdue, page)
+
+
+@router.get("/requests/{request_id}")
+def get_request(request_id: str, steward: TheSteward, caller: TheCaller) -> RequestView:
+    return reading.get(steward, caller, parse_uuid(request_id))
+
+
+@router.post("/requests/{request_id}/complete")
+def complete_request(
+    request_id: str, steward: TheSteward, caller: TheCaller, body: Completion | None = None
+) -> RequestView:
+    """Make the correction or the erasure that was asked for, and close the request. Admins only."""
+    wording = body.content if body else None
+    return deciding.complete(steward, caller, parse_uuid(request_id), wording)
+
+
+@router.post("/requests/{request_id}/decline")
+def decline_request(
+    request_id: str, steward: TheSteward, caller: TheCaller, body: Strict | None = None
+) -> RequestView:
+    """Close the request and change nothing else. Admins only."""
+    return deciding.decline(steward, caller, parse_uuid(request_id))
