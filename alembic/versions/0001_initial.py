@@ -445,6 +445,42 @@ CREATE INDEX contexts_expiring ON contexts (tenant_id, expires_at) WHERE expires
 CREATE INDEX contexts_hidden ON contexts (tenant_id, space) WHERE hidden_at IS NOT NULL;
 CREATE INDEX contexts_of_run ON contexts (space, run_id, id) WHERE run_id IS NOT NULL;
 
+CREATE TABLE requests (
+    space uuid NOT NULL,
+    id uuid NOT NULL,
+    tenant_id uuid NOT NULL,
+    type text NOT NULL,
+    status text NOT NULL,
+    memory_space uuid,
+    memory_id bigint,
+    note_id bigint,
+    erasure_ids uuid[] NOT NULL,
+    created_at timestamptz NOT NULL,
+    due_at timestamptz NOT NULL,
+    closed_at timestamptz,
+    PRIMARY KEY (space, id)
+);
+CREATE INDEX requests_id ON requests (tenant_id, id);
+CREATE INDEX requests_listing ON requests (tenant_id, created_at);
+CREATE INDEX requests_open ON requests (tenant_id, due_at) WHERE status = 'open';
+
+CREATE TABLE request_notes (
+    space uuid NOT NULL,
+    id bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    key_id bigint NOT NULL,
+    sealed bytea NOT NULL,
+    created_at timestamptz NOT NULL,
+    expires_at timestamptz,
+    hidden_at timestamptz,
+    request_id uuid NOT NULL,
+    PRIMARY KEY (space, id)
+);
+CREATE INDEX request_notes_expiring ON request_notes (tenant_id, expires_at) WHERE expires_at IS
+    NOT NULL AND hidden_at IS NULL;
+CREATE INDEX request_notes_hidden ON request_notes (tenant_id, space) WHERE hidden_at IS NOT
+    NULL;
+
 CREATE TABLE held_copies (
     space uuid NOT NULL,
     key_id bigint NOT NULL,
@@ -469,6 +505,7 @@ CREATE TABLE edges (
     PRIMARY KEY (space, record_id, revision, source_space, source_id, source_revision)
 );
 CREATE INDEX edges_source ON edges (source_space, source_id);
+CREATE INDEX edges_subjects ON edges (tenant_id) WHERE source_type = 'owner';
 
 CREATE TABLE memsteward_keys.record_keys (
     space uuid NOT NULL,
@@ -501,6 +538,7 @@ WALLS = {
         "cutoffs",
         "erased_origins",
         "owners",
+        "requests",
         "edges",
         "memsteward_keys.record_keys",
     ],
@@ -518,6 +556,7 @@ WALLS = {
         "run_actions",
         "promotion_marks",
         "contexts",
+        "request_notes",
         "held_copies",
     ],
     """
