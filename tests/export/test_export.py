@@ -116,12 +116,8 @@ def test_a_slow_reader_holds_no_connection_and_gets_nothing_erased_meanwhile(ser
     memories = admin.remember_all([f"Note {n}." for n in range(403)], index=False)
     chunks = exporting.export(service.steward, Caller.service(admin.tenant), ALICE)
     first = next(chunks)
-    assert (
-        service.sql(
-            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state ~ 'idle in'"
-        )
-        == []
-    )
+    states = service.sql("SELECT state FROM pg_stat_activity WHERE datname = current_database()")
+    assert ("idle in transaction",) not in states
     admin.erase(memory_ids=[memories.pop()["id"]])
     *lines, _ = map(json.loads, b"".join([first, *chunks]).splitlines())
     assert [line["id"] for line in lines] == [memory["id"] for memory in memories]
