@@ -8,6 +8,7 @@ import json
 import sys
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -16,6 +17,7 @@ import httpx
 
 from benchmarks.server import add_server_options, chosen_server, post
 
+OWNER = "user:counter"
 SHORT_RUN = 50
 ROUNDS = 160
 
@@ -44,31 +46,41 @@ def reads_back_equal(client: httpx.Client, messages: list[Message]) -> bool:
     )
 
 
-def costs_by_length(client: httpx.Client, steps: int) -> dict[str, tuple[float, float]]:
+def costs_by_length(
+    client: httpx.Client, steps: int, reads: Mapping[str, Callable[[str], object]]
+) -> dict[str, tuple[float, float]]:
     """Median seconds near step 50 and beyond `steps`, taken in turns so that both share any load.
 
-    The short runs are several, to keep each near its 50th step.
+    The short runs are several, to keep each near its 50th step. After each step, each of `reads`
+    is timed on the run's id.
     """
     long = _grown(client, steps)
     shorts = [_grown(client, SHORT_RUN - 8) for _ in range(ROUNDS // 16)]
     seconds: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
     for turn in range(ROUNDS):
         for side, run in enumerate([shorts[turn % len(shorts)], long]):
-            path = f"/v1/runs/{run['id']}"
             started = time.perf_counter()
             run.update(_append(client, run))
-            appended = time.perf_counter()
-            _get(client, path)
-            read = time.perf_counter()
-            _get(client, f"{path}/messages", limit=40)
-            seconds["append a step"][side].append(appended - started)
-            seconds["read the state"][side].append(read - appended)
-            seconds["read 40 messages"][side].append(time.perf_counter() - read)
+            seconds["append a step"][side].append(time.perf_counter() - started)
+            for name, read in reads.items():
+                started = time.perf_counter()
+                read(run["id"])
+                seconds[name][side].append(time.perf_counter() - started)
     return {name: (median(early), median(late)) for name, (early, late) in seconds.items()}
 
 
+def report_costs(costs: dict[str, tuple[float, float]], steps: int) -> bool:
+    """Whether nothing costs the long run more than twice what it costs a short one."""
+    for name, (early, late) in costs.items():
+        print(
+            f"{name}: {early * 1e3:.1f} ms at step {SHORT_RUN}, {late * 1e3:.1f} ms at step "
+            f"{steps}, ratio {late / early:.2f}."
+        )
+    return all(late <= 2 * early for early, late in costs.values())
+
+
 def _grown(client: httpx.Client, steps: int) -> Any:
-    run = post(client, "/v1/runs", {"owner": "user:counter", "task": "Count."})
+    run = post(client, "/v1/runs", {"owner": OWNER, "task": "Count."})
     for _ in range(steps):
         run = _append(client, run)
     return run
@@ -96,15 +108,16 @@ def main() -> None:
     runs = conversations(options.data)
 
     with chosen_server(options) as server, server.client() as client:
-        costs = costs_by_length(client, options.steps)
-        for name, (early, late) in costs.items():
-            print(
-                f"{name}: {early * 1e3:.1f} ms at step {SHORT_RUN}, {late * 1e3:.1f} ms at step "
-                f"{options.steps}, ratio {late / early:.2f}."
-            )
+        reads = {
+            "read the state": lambda run_id: _get(client, f"/v1/runs/{run_id}"),
+            "read 40 messages": lambda run_id: _get(
+                client, f"/v1/runs/{run_id}/messages", limit=40
+            ),
+        }
+        is_flat = report_costs(costs_by_length(client, options.steps, reads), options.steps)
         equal = Counter(reads_back_equal(client, messages) for messages in runs)
         print(f"{equal[True]} of {len(runs)} runs ({sum(map(len, runs))} steps) read back equal.")
-    if equal[False] or any(late > 2 * early for early, late in costs.values()):
+    if equal[False] or not is_flat:
         sys.exit("A run differs, or a long run costs more than twice what a short one does.")
 
 

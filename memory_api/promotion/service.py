@@ -72,6 +72,8 @@ class _Promotion:
         with self._steward.transaction(self._caller) as tx:
             space, run = run_access.load(tx, self._run_id)
             self._caller.space_to_write(space.owner)
+            if self._model:
+                tx.audit("run.messages", [self._run_id])  # They leave, even if nothing is written.
             if self._candidates is None:
                 done = marks.extracted_through(tx, run) if self._model else 0
                 self._material = material.messages_after(tx, space, run, done)

@@ -2,7 +2,7 @@ import pytest
 
 from memory_api.contexts import service as contexts
 from tests.harness.api import ALICE, BOB, ok, problem
-from tests.harness.runs import claim, context, put, said, start, step, url
+from tests.harness.runs import claim, context, put, redact, said, start, step, url
 
 SEATS = "Prefers window seats on long flights."
 
@@ -138,6 +138,16 @@ def test_a_memory_erased_while_it_is_built_is_not_quoted(agent, seats, meanwhile
     built = context(agent, start(agent))
     assert built["memory_ids"] == [other["id"]]
     assert SEATS not in built["text"]
+
+
+@pytest.mark.parametrize("place", ["task", "state", "message", "action"])
+def test_a_run_redacted_while_it_is_built_is_not_quoted(service, agent, meanwhile, place):
+    texts = {"task": "Help.", "state": "", "message": "Hi", "action": "", place: "Lives in Oslo"}
+    run = start(agent, task=texts["task"], state={"note": texts["state"]})
+    ok(claim(agent, step(agent, run, messages=[said(texts["message"])]), args=[texts["action"]]))
+    assert "Oslo" in context(agent, run)["text"]
+    meanwhile(lambda: redact(service, agent, run, "Lives in Oslo"))
+    assert "Oslo" not in context(agent, run)["text"]
 
 
 def test_a_run_deleted_while_it_is_built_leaves_no_context(admin, agent, meanwhile):

@@ -3,6 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+from memory_api.identity.caller import Caller
+from memory_api.runs import access, parts
+from memory_api.sealing.records import reseal, unseal
+from retention import quotes
 from tests.harness.api import ALICE, ok
 
 
@@ -65,3 +69,13 @@ def promote(api, run, *candidates, headers=None):
 def context(api, run=None, **fields):
     body = {"run_id": run["id"]} if run else {"owners": [ALICE]}
     return ok(api.post("/v1/context", json={**body, **fields}), 200)
+
+
+def redact(service, api, run, text):
+    """Blank a text in every row of the run, leaving its memories and contexts alone."""
+    with service.steward.transaction(Caller.service(api.tenant)) as tx:
+        for rows in parts.sealed_rows(tx, access.load(tx, run["id"], to_change=True)[1]):
+            for row in rows:
+                payload = unseal(tx, row)
+                spans = quotes.Quotes([text]).find(payload, row.shape, forced=True)
+                tx.update(row, sealed=reseal(tx, row, quotes.apply(payload, spans)))

@@ -2,6 +2,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from memory_api.memories import drafts
 from tests.harness.api import ALICE, ok, problem
 from tests.harness.runs import (
     at_once,
@@ -9,6 +10,7 @@ from tests.harness.runs import (
     finish,
     promote,
     put,
+    redact,
     said,
     send_promotion,
     start,
@@ -164,6 +166,22 @@ def test_the_mark_of_a_redaction_never_becomes_a_memory(agent):
     refused = [{"message": 1}, {"message": 1, "content": "Lives in Oslo."}, {"pointer": "/city"}]
     assert outcomes(promote(agent, run, *refused)) == ["rejected"] * 3
     assert [result["memory"]["content"] for result in promote(agent, run)] == ["I have a cat."]
+
+
+@pytest.mark.parametrize("candidate", [{"message": 1}, {"pointer": "/seat"}])
+def test_text_redacted_while_it_is_promoted_is_not_written(
+    service, agent, run, monkeypatch, candidate
+):
+    screen = drafts.screen
+
+    def overtaken(*arguments):
+        redact(service, agent, run, "window")
+        return screen(*arguments)
+
+    monkeypatch.setattr(drafts, "screen", overtaken)
+    problem(send_promotion(agent, run, candidate), 409, "run_redacted")
+    assert (contents(agent), contents(agent, status="pending")) == ([], [])
+    assert outcomes(promote(agent, run, {"message": 2})) == ["review"]
 
 
 def test_feeding_contexts_back_adds_no_memory(agent, run):
