@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
+from functools import cache
 from typing import Any, ClassVar, Self
 from uuid import UUID
 
@@ -57,14 +58,25 @@ class Row(SQLModel):
 
     @classmethod
     def new(cls, **columns: Any) -> Self:
-        # Skips the ORM's change tracking, which nothing here uses and which costs ten times more.
-        return cls.model_construct(**columns)
+        return cls.whole({**_defaults(cls), **columns})
+
+    @classmethod
+    def whole(cls, columns: dict[str, Any]) -> Self:
+        # Skips validation and the ORM's change tracking, which cost a hundred times more.
+        row: Self = cls.__new__(cls)
+        object.__setattr__(row, "__dict__", columns)
+        return row
 
     def changed(self, **columns: Any) -> Self:
-        return self.model_copy(update=columns)
+        return self.whole({**vars(self), **columns})
 
     def primary_key(self) -> dict[str, Any]:
         return {column.name: getattr(self, column.name) for column in self.__table__.primary_key}
+
+
+@cache
+def _defaults(table: type[Row]) -> dict[str, Any]:
+    return {name: f.get_default() for name, f in table.model_fields.items() if not f.is_required()}
 
 
 def column(sql_type: Any, **options: Any) -> Any:

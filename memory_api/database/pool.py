@@ -53,6 +53,7 @@ class Database:
                 "prepare_threshold": 2 if settings.prepare_statements else None,
                 "application_name": "memsteward",
                 "connect_timeout": 10,
+                "client_encoding": "UTF8",
             },
             min_size=1,
             max_size=settings.pool_size,

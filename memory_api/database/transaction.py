@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 import psycopg
-from psycopg import sql
+from psycopg import pq
 
 from memory_api.audit.tables import AuditEntry
 from memory_api.clock import Clock
@@ -193,7 +193,7 @@ class Transaction:
         if settings != self._settings:
             # SET LOCAL, not set_config(), because only it reaches the workers of a Citus cluster.
             commands = self._preamble + [
-                f"SET LOCAL memsteward.{name} = {sql.quote(value, self._connection).strip()}"
+                f"SET LOCAL memsteward.{name} = {self._quoted(value)}"
                 for name, value in settings.items()
                 if self._settings.get(name) != value
             ]
@@ -203,10 +203,15 @@ class Transaction:
             statements.insert(self._connection, self._unwritten.pop(table))
         return self._connection
 
+    def _quoted(self, value: str) -> str:
+        escaping = pq.Escaping(self._connection.pgconn)
+        return escaping.escape_literal(value.encode()).decode()
+
     def _wall_settings(self) -> dict[str, str]:
         spaces = ",".join(map(str, self._admitted))
         return {
             **self.caller.wall_settings,
+            "sole": self.caller.wall_settings["tenant"] + spaces,
             "spaces": "*" if self._admitted_all or self._past_the_wall else spaces,
             **({"governed": "*"} if self._past_the_wall else {}),
         }

@@ -18,6 +18,15 @@ def live(record: str) -> str:
 
 
 @cache
+def live_in_space(record: str) -> str:
+    """The same, and cheaper, for a statement whose records are all in the space `%(space)s`."""
+    return (
+        f"({record}.space = %(space)s AND {unexpired(record)} AND {record}.id > "
+        "(SELECT coalesce(max(through), 0) FROM cutoffs WHERE space = %(space)s))"
+    )
+
+
+@cache
 def labels_allow(row: str) -> str:
     """`Grant.can_read`, for a row whose owner is known to be in reach."""
     return (

@@ -26,22 +26,29 @@ def _shared(label: str) -> str:
     return f"(cardinality({label}) = 0 OR {label} && {_setting(label)}::text[])"
 
 
-def _in_tenant(condition: str) -> str:
-    # The CASE keeps the planner from counting these against a filter that already implies them.
-    tenant = f"nullif({_setting('tenant')}, '')::uuid"
-    return f"CASE WHEN tenant_id = {tenant} THEN {condition} ELSE false END"
+_TENANT_MATCHES = f"tenant_id = nullif({_setting('tenant')}, '')::uuid"
+
+
+def _in_admitted_space(condition: str) -> str:
+    # A policy is evaluated for every row, so the usual case of one space reads one setting.
+    return (
+        f"CASE WHEN {_setting('sole')} = tenant_id::text || space::text THEN {condition} "
+        f"WHEN {_TENANT_MATCHES} THEN {_listed('spaces')} AND {condition} ELSE false END"
+    )
 
 
 _LABELS_ALLOW = (
-    f"({_listed('governed')} OR (strpos({_setting('sensitivities')}, sensitivity) > 0 "
+    "((sensitivity = 'normal' AND readers = '{}' AND purposes = '{}') "
+    f"OR {_listed('governed')} OR (strpos({_setting('sensitivities')}, sensitivity) > 0 "
     f"AND {_shared('readers')} AND {_shared('purposes')}))"
 )
 
 CONDITIONS = {
     Wall.DIRECTORY: f"coalesce({_setting('tenant')}, '') IN ('', tenant_id::text)",
-    Wall.TENANT: _in_tenant("true"),
-    Wall.SPACE: _in_tenant(_listed("spaces")),
-    Wall.LABELS: _in_tenant(f"{_listed('spaces')} AND {_LABELS_ALLOW}"),
+    # The CASE keeps the planner from counting this against a filter that already implies it.
+    Wall.TENANT: f"CASE WHEN {_TENANT_MATCHES} THEN true ELSE false END",
+    Wall.SPACE: _in_admitted_space("true"),
+    Wall.LABELS: _in_admitted_space(_LABELS_ALLOW),
 }
 
 

@@ -1,5 +1,6 @@
 """An authenticated caller, and the spaces that it has been authorized for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -69,9 +70,9 @@ class Caller:
         return {
             "governs_all": self.is_admin,
             "own_space": keys.space_id(grant.principal) if grant.role == "user" else _NO_SPACE,
-            "cleared_for": list(SENSITIVITIES[: SENSITIVITIES.index(grant.clearance) + 1]),
-            "reader_names": [keys.names.conceal(name) for name in (grant.principal, *grant.groups)],
-            "key_purposes": list(grant.purposes),
+            "cleared_for": _array(SENSITIVITIES[: SENSITIVITIES.index(grant.clearance) + 1]),
+            "reader_names": _array(map(keys.names.conceal, (grant.principal, *grant.groups))),
+            "key_purposes": _array(grant.purposes),
         }
 
     @cached_property
@@ -81,9 +82,9 @@ class Caller:
         return {
             "tenant": str(self.tenant.id),
             "governed": "*" if self.is_admin else str(facts["own_space"]),
-            "sensitivities": ",".join(facts["cleared_for"]),
-            "readers": _array_literal(facts["reader_names"]),
-            "purposes": _array_literal(facts["key_purposes"]),
+            "sensitivities": facts["cleared_for"],
+            "readers": facts["reader_names"],
+            "purposes": facts["key_purposes"],
         }
 
 
@@ -91,6 +92,7 @@ def _out_of_reach(field: str, cause: str) -> Forbidden:
     return Forbidden(f"{field}: {cause}", errors=[{"field": field, "cause": cause}])
 
 
-def _array_literal(items: list[str]) -> str:
+def _array(items: Iterable[str]) -> str:
+    """The text of a Postgres array, which serves both as a parameter and as a setting."""
     quoted = (item.replace("\\", "\\\\").replace('"', '\\"') for item in items)
     return "{" + ",".join(f'"{item}"' for item in quoted) + "}"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from memory_api.database import statements
 from memory_api.database.transaction import Transaction
-from memory_api.database.visibility import labels_allow, live, readable, unexpired
+from memory_api.database.visibility import labels_allow, live, live_in_space, readable, unexpired
 from memory_api.errors import NotFound
 from memory_api.identity.caller import Space
 from memory_api.ids import Ref, by_space
@@ -19,7 +19,8 @@ _MEMORY_COLUMNS = len(statements.column_names(Memory))
 _VERSIONS = f"""
     SELECT {statements.column_list(Memory, "m")}, {statements.column_list(Revision, "r")}
     FROM memories m JOIN revisions r ON (r.space, r.record_id) = (m.space, m.id)
-    WHERE {readable("m")} AND {unexpired("r")} AND (r.waiting_since IS NULL OR {labels_allow("r")})
+    WHERE {labels_allow("m")} AND {unexpired("r")}
+      AND (r.waiting_since IS NULL OR {labels_allow("r")})
 """
 
 
@@ -32,6 +33,10 @@ class Version(NamedTuple):
 
 def versions(tx: Transaction, where: str, /, **params: Any) -> list[Version]:
     """`where` names the memory `m` and the revision `r`, and keeps to authorized spaces."""
+    return _versions(tx, f"{live('m')} AND {where}", params)
+
+
+def _versions(tx: Transaction, where: str, params: dict[str, Any]) -> list[Version]:
     return [
         Version(
             statements.from_values(Memory, row[:_MEMORY_COLUMNS]),
@@ -57,13 +62,13 @@ def waiting_versions(tx: Transaction, refs: Iterable[Ref]) -> dict[Ref, Version]
 
 def _versions_at(tx: Transaction, refs: Iterable[Ref], number: str) -> dict[Ref, Version]:
     where = (
-        "m.space = %(space)s AND m.id = ANY(%(ids)s) AND r.record_id = ANY(%(ids)s) "
+        f"{live_in_space('m')} AND m.id = ANY(%(ids)s) AND r.record_id = ANY(%(ids)s) "
         f"AND r.number = {number}"
     )
     return {
         found.memory.ref: found
         for space, group in by_space(refs).items()
-        for found in versions(tx, where, space=space, ids=[ref.id for ref in group])
+        for found in _versions(tx, where, {"space": space, "ids": [ref.id for ref in group]})
     }
 
 

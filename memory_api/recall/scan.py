@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from pgvector import HalfVector
 
 from memory_api.database.transaction import Transaction
-from memory_api.database.visibility import readable
+from memory_api.database.visibility import labels_allow, live_in_space
 from memory_api.ids import Ref
 from memory_api.memories.payload import namespace_hashes
 from memory_api.ranking.candidates import Candidates
 from memory_api.recall.schemas import SearchRequest
 
 _SEARCHABLE = (
-    f"m.space = %(space)s AND m.status = 'active' AND {readable('m')} "
+    f"{live_in_space('m')} AND {labels_allow('m')} AND m.status = 'active' "
     "AND coalesce(m.archive_at > %(now)s, true)"
 )
 
@@ -31,32 +31,39 @@ _FILTERS = {
     "min_outcome_score": "m.outcome_score >= %(min_outcome_score)s",
 }
 
-# The rows come back packed in two values, which NumPy reads without a loop in Python.
+# The rows come back packed in a few values, which NumPy reads without a loop in Python. A FULL
+# JOIN can only be hashed or merged: with no statistics yet, a plain one may be planned as a loop.
 _SCAN = """
     SELECT string_agg(fixed, ''), string_agg(terms, '')
     FROM (
-        SELECT int8send(m.id) || float8send(c.vector <#> %(vector)b) || int4send(length(c.terms))
-               || int4send(c.words) || c.speaker || int8send(c.episode)
-               || timestamptz_send(m.observed_at)
-               || int4send(CASE m.trust WHEN 'unconfirmed' THEN 0 WHEN 'stated' THEN 1 ELSE 2 END)
-               AS fixed,
-               c.terms
-        FROM memories m
-        JOIN chunks c ON (c.space, c.record_id, c.revision) = (m.space, m.id, m.revision)
-        WHERE {where}
-        ORDER BY c.record_id, c.revision, c.number
+        SELECT m.fixed || c.fixed AS fixed, c.terms
+        FROM (
+            SELECT m.id, m.revision,
+                   int8send(m.id) || timestamptz_send(m.observed_at)
+                   || CASE m.trust WHEN 'unconfirmed' THEN '\\x00' WHEN 'stated' THEN '\\x01'
+                                   ELSE '\\x02'::bytea END AS fixed
+            FROM memories m WHERE {where} OFFSET 0
+        ) m
+        FULL JOIN (
+            SELECT record_id, revision, number, terms,
+                   float8send(vector <#> %(vector)b) || int4send(length(terms))
+                   || int4send(words) || speaker || int8send(episode) AS fixed
+            FROM chunks WHERE space = %(space)s OFFSET 0
+        ) c ON (c.record_id, c.revision) = (m.id, m.revision)
+        WHERE num_nulls(m.id, c.record_id) = 0
+        ORDER BY m.id, c.number
     ) visible
 """
 _FIXED = np.dtype(
     [
         ("memory_id", ">i8"),
+        ("observed_at", ">i8"),
+        ("trust", "i1"),
         ("distance", ">f8"),
         ("term_bytes", ">i4"),
         ("words", ">i4"),
         ("speaker", np.uint32, 2),
         ("episode", ">i8"),
-        ("observed_at", ">i8"),
-        ("trust", ">i4"),
     ]
 )
 _POSTGRES_EPOCH = 946_684_800
