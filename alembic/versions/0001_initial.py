@@ -543,9 +543,10 @@ WALLS = {
         "memsteward_keys.record_keys",
     ],
     """
-    CASE WHEN tenant_id = nullif(current_setting('memsteward.tenant', true), '')::uuid THEN
+    CASE WHEN current_setting('memsteward.sole', true) = tenant_id::text || space::text THEN
+    true WHEN tenant_id = nullif(current_setting('memsteward.tenant', true), '')::uuid THEN
     (current_setting('memsteward.spaces', true) = '*' OR
-    strpos(current_setting('memsteward.spaces', true), space::text) > 0) ELSE false END
+    strpos(current_setting('memsteward.spaces', true), space::text) > 0) AND true ELSE false END
     """: [
         "revisions",
         "chunks",
@@ -560,10 +561,19 @@ WALLS = {
         "held_copies",
     ],
     """
-    CASE WHEN tenant_id = nullif(current_setting('memsteward.tenant', true), '')::uuid THEN
+    CASE WHEN current_setting('memsteward.sole', true) = tenant_id::text || space::text THEN
+    ((sensitivity = 'normal' AND readers = '{}' AND purposes = '{}') OR
+    (current_setting('memsteward.governed', true) = '*' OR
+    strpos(current_setting('memsteward.governed', true), space::text) > 0) OR
+    (strpos(current_setting('memsteward.sensitivities', true), sensitivity) > 0 AND
+    (cardinality(readers) = 0 OR readers && current_setting('memsteward.readers', true)::text[])
+    AND (cardinality(purposes) = 0 OR purposes &&
+    current_setting('memsteward.purposes', true)::text[]))) WHEN tenant_id =
+    nullif(current_setting('memsteward.tenant', true), '')::uuid THEN
     (current_setting('memsteward.spaces', true) = '*' OR
-    strpos(current_setting('memsteward.spaces', true), space::text) > 0) AND
-    ((current_setting('memsteward.governed', true) = '*' OR
+    strpos(current_setting('memsteward.spaces', true), space::text) > 0) AND ((sensitivity =
+    'normal' AND readers = '{}' AND purposes = '{}') OR
+    (current_setting('memsteward.governed', true) = '*' OR
     strpos(current_setting('memsteward.governed', true), space::text) > 0) OR
     (strpos(current_setting('memsteward.sensitivities', true), sensitivity) > 0 AND
     (cardinality(readers) = 0 OR readers && current_setting('memsteward.readers', true)::text[])
