@@ -7,7 +7,7 @@ from typing import Any
 from policies.detectors import PLACEHOLDER, Category, Finding, detect, redact
 
 # These name owners and places, where an address is a name and says nothing about anyone.
-_NAMING_FIELDS = frozenset({"subjects", "speaker", "ref", "origin", "episode"})
+_NAMING_FIELDS = frozenset({"subjects", "speaker", "ref", "origin", "episode", "readers"})
 
 
 def screen(fields: Mapping[str, Any]) -> dict[str, list[Finding]]:

@@ -16,8 +16,8 @@ from policies.screening import has_substance, redact_field, screen
 
 Verdict = Literal["store", "review", "reject"]
 
-# Redacted, these would stop telling one slot, source or person from another.
-_IDENTIFYING_FIELDS = ("key", "namespace", "origin", "subjects")
+# Redacted, these would stop telling one slot, source, person or purpose from another.
+_IDENTIFYING_FIELDS = ("key", "namespace", "origin", "subjects", "readers", "purposes")
 _BODY_FIELDS = ("content", "value")
 # What a rule sees of a field that is left out, so that it need not test for null.
 _EMPTY_FIELDS: dict[str, Any] = {

@@ -19,7 +19,8 @@ from memory_api.web.fields import check_json, check_size
 from policies.access import Labels, Source
 from policies.write import Decision, Proposal, decide
 
-LABEL_FIELDS = ("readers", "purposes", "sensitivity")
+_NAMED_LABELS = ("readers", "purposes")
+LABEL_FIELDS = (*_NAMED_LABELS, "sensitivity")
 
 
 @dataclass(frozen=True)
@@ -137,13 +138,14 @@ def decided(caller: Caller, draft: Draft) -> Screened:
         kind=draft.kind,
         source=draft.source,
         sensitivity=draft.labels.get("sensitivity", "normal"),
-        fields=dict(draft.fields),
+        fields={**draft.fields, **{name: draft.labels.get(name) for name in _NAMED_LABELS}},
         promoted=draft.citation is not None,
         rewords_user=bool(draft.citation and draft.citation.rewords_user),
         from_other_owner=any(source.space != draft.space.id for source in draft.sources),
     )
     decision = decide(caller.tenant.write_policy, proposal)
-    return Screened(replace(draft, fields=cast(Fields, decision.fields)), proposal, decision)
+    redacted = cast(Fields, {name: decision.fields[name] for name in draft.fields})
+    return Screened(replace(draft, fields=redacted), proposal, decision)
 
 
 def _check_limits(steward: Steward, write: MemoryFields, path: str) -> None:

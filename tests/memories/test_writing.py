@@ -65,9 +65,16 @@ def test_every_door_redacts_before_anything_is_kept(agent):
         assert result["memory"]["content"].endswith("each month.")
 
 
-@pytest.mark.parametrize("fields", [{"content": CARD}, {"content": "Pays monthly.", "key": CARD}])
+def test_an_address_makes_a_memory_personal_unless_it_only_names_a_reader(admin):
+    assert admin.remember("Write to alice@example.com.")["sensitivity"] == "personal"
+    assert admin.remember("Likes tea.", readers=["alice@example.com"])["sensitivity"] == "normal"
+
+
+@pytest.mark.parametrize(
+    "fields", [{"content": CARD}, {"key": CARD}, {"readers": [CARD]}, {"purposes": [CARD]}]
+)
 def test_a_rejected_write_names_its_rule_and_keeps_nothing(service, agent, fields):
-    body = problem(agent.write(**fields), 422, "policy_rejected")
+    body = problem(agent.write(**{"content": "Pays monthly.", **fields}), 422, "policy_rejected")
     assert all(reason["rule"] for reason in body["reasons"])
     assert CARD not in str(body)
     assert rows_of(service, agent, ALICE) == {}
