@@ -39,7 +39,7 @@ def database_url(settings: Settings, *, adopt: bool = False) -> Iterator[str]:
 
 @contextmanager
 def open_steward(
-    settings: Settings, *, clock: Clock = system_clock, adopt: bool = False
+    settings: Settings, *, clock: Clock = system_clock, adopt: bool = False, restoring: bool = False
 ) -> Iterator[Steward]:
     master_key, ledger = MasterKey(settings.master_key_file), Ledger(settings.ledger_folder)
     with database_url(settings, adopt=adopt) as url:
@@ -47,6 +47,11 @@ def open_steward(
         with connect(url) as connection, connection.transaction():
             migrations.lock_setup(connection)
             role = walls.choose_role(connection)
+            if not restoring and statements.select(connection, Deployment, "is_restoring", {}):
+                raise SetupError(
+                    "A restore of this database has not finished: wait for it or, if it was "
+                    "interrupted, run `memsteward restore` again."
+                )
             if keys := statements.select(connection, DeploymentKey, "true", {}):
                 master_key.unwrap(keys[0].wrapped, keys[0].deployment_id.bytes)
             else:
@@ -54,8 +59,9 @@ def open_steward(
         with closing(Database(url, role, settings)) as database:
             tenants = Tenants(master_key)
             steward = Steward(settings, clock, database, master_key, ledger, tenants, catch_up)
-            ledger.verify()
-            catch_up(steward)
+            if not restoring:
+                ledger.verify()
+                catch_up(steward)
             yield steward
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from memory_api.actions.schemas import ActionView
 from memory_api.actions.tables import IS_OPEN, Action
 from memory_api.database.transaction import Transaction
+from memory_api.ids import Ref
 from memory_api.runs.log import OF_RUN
 from memory_api.runs.tables import Run
 from memory_api.sealing.records import unseal_all
@@ -13,6 +14,10 @@ from memory_api.sealing.records import unseal_all
 
 def key_hash(tx: Transaction, run: Run, key: str) -> bytes:
     return tx.keys.digest("action key", run.space, run.id, key)
+
+
+def fingerprint(tx: Transaction, run: Ref, tool: str, args: Any) -> bytes:
+    return tx.keys.digest("action", run.space, run.id, tool, args)
 
 
 def with_key(tx: Transaction, run: Run, key: str) -> Action | None:

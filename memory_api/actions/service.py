@@ -113,7 +113,7 @@ def _first_claim(tx: Transaction, space: Space, run: Run, key: str, call: Claim)
         **Action.address(run),
         number=run.action_count,
         key_hash=queries.key_hash(tx, run, key),
-        fingerprint=_fingerprint(tx, run, call),
+        fingerprint=queries.fingerprint(tx, run.ref, call.tool, call.args),
         claimant_hash=None if call.needs_approval else _claimant_hash(tx, call),
         status="awaiting_approval" if call.needs_approval else "attempted",
         created_at=tx.now,
@@ -133,7 +133,9 @@ def _repeated_claim(
     is_as_stored = comparable([call.tool, call.args]) == comparable(
         [payload["tool"], payload["args"]]
     )
-    if not is_as_stored and action.fingerprint != _fingerprint(tx, run, call):
+    if not is_as_stored and action.fingerprint != queries.fingerprint(
+        tx, run.ref, call.tool, call.args
+    ):
         raise Conflict(
             "This key was claimed for another tool or other arguments.", code="action_mismatch"
         )
@@ -187,10 +189,6 @@ def _existing(tx: Transaction, run: Run, key: str) -> Action:
     if action := queries.with_key(tx, run, key):
         return action
     raise NotFound("This run has no action with that key.")
-
-
-def _fingerprint(tx: Transaction, run: Run, call: Claim) -> bytes:
-    return tx.keys.digest("action", run.space, run.id, call.tool, call.args)
 
 
 def _claimant_hash(tx: Transaction, call: Claim) -> bytes | None:

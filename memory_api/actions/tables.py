@@ -21,7 +21,9 @@ class Action(RunPart, table=True):
         sa.Index("run_actions_key", "space", "record_id", "key_hash", unique=True),
         partial_index("run_actions_open", "space", "record_id", "number", where=IS_OPEN),
     )
-    rules: ClassVar[Rules] = Rules(Wall.SPACE, OnErasure.WITH_RECORD, export="run_action")
+    rules: ClassVar[Rules] = Rules(
+        Wall.SPACE, OnErasure.WITH_RECORD, export="run_action", rebuilt=("fingerprint",)
+    )
     shape: ClassVar[Shape] = {"key": "fixed", "tool": "fixed", "external_id": "fixed"}
 
     number: int = bigint(primary_key=True)

@@ -7,6 +7,7 @@ import typer
 
 from memory_api.cli import (
     audit,
+    backups,
     database,
     demo,
     export,
@@ -31,6 +32,8 @@ app.command()(serve.serve)
 app.command()(demo.demo)
 app.command()(database.migrate)
 app.command("import")(importing.import_file)
+app.command()(backups.backup)
+app.command()(backups.restore)
 app.command()(maintenance.scrub)
 app.add_typer(maintenance.master_key, name="master-key")
 app.command()(jobs.sweep)

@@ -45,24 +45,34 @@ def schema_version(connection: Connection) -> str | None:
     return str(row[0]) if row else None
 
 
-def migrate(url: str) -> None:
+def versions() -> list[str]:
+    """Every schema version that this release knows, oldest first."""
+    scripts = ScriptDirectory.from_config(alembic_config())
+    return [script.revision for script in scripts.walk_revisions()][::-1]
+
+
+def upgrade(migrating: sa.Connection, version: str) -> None:
     config = alembic_config()
-    scripts = ScriptDirectory.from_config(config)
+    config.attributes["connection"] = migrating
+    command.upgrade(config, version)
+
+
+def migrate(url: str) -> None:
+    known = versions()
     with connect(url) as connection:
         version = schema_version(connection)
-        if version == scripts.get_current_head():
+        if version == known[-1]:
             return
-        if version and version not in {script.revision for script in scripts.walk_revisions()}:
+        if version and version not in known:
             raise SetupError(
                 "The database was written by a newer release of memsteward: upgrade to open it."
             )
-        _install_pgvector(connection)
+        install_pgvector(connection)
     try:
         with engine(url).begin() as migrating:
             migrating.execute(sa.text(f"SELECT pg_advisory_xact_lock({_SETUP_LOCK})"))
             migrating.execute(sa.text("SET LOCAL lock_timeout = '30s'"))
-            config.attributes["connection"] = migrating
-            command.upgrade(config, "head")
+            upgrade(migrating, known[-1])
     except sa.exc.DBAPIError as error:
         cause = str(error.orig).splitlines()[0]
         raise SetupError(
@@ -77,7 +87,7 @@ def _transactional(url: str) -> Connection:
     return connection
 
 
-def _install_pgvector(connection: Connection) -> None:
+def install_pgvector(connection: Connection) -> None:
     try:
         with connection.transaction():
             lock_setup(connection)

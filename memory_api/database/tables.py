@@ -22,3 +22,4 @@ class Deployment(Row, table=True):
     created_at: datetime = moment()
     embedding_model: str | None = text(default=None)
     embedding_revision: str | None = text(default=None)
+    is_restoring: bool = False

@@ -83,10 +83,15 @@ def hide(tx: Transaction, nodes: Collection[Node]) -> list[Node]:
     return hidden
 
 
-def destroy(tx: Transaction, space: UUID, nodes: Collection[Node]) -> bool:
-    """Delete hidden records with their keys and all their rows. False if a hold defers that."""
+def destroy(
+    tx: Transaction, space: UUID, nodes: Collection[Node], *, despite_hold: bool = False
+) -> bool:
+    """Delete hidden records with their keys and all their rows. False if a hold defers that.
+
+    `despite_hold` is for a restore, whose records without keys no hold could preserve.
+    """
     tx.lock([space])
-    if is_held(tx, space):
+    if is_held(tx, space) and not despite_hold:
         return False
     revisions = [node for node in nodes if node.type == "revision"]
     whole = [node for node in nodes if node.type != "revision"]

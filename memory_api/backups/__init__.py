@@ -1,0 +1,1 @@
+"""Backups in two files, data and keys, and restoring from them."""
