@@ -15,6 +15,7 @@ CREATE TABLE deployment (
     created_at timestamptz NOT NULL,
     embedding_model text,
     embedding_revision text,
+    is_restoring boolean NOT NULL,
     PRIMARY KEY (id)
 );
 
