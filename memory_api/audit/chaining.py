@@ -15,6 +15,8 @@ _STOP_WAIT_SECONDS = 5
 
 
 def chain_all(steward: Steward) -> None:
+    # First, so that a restore under a running server is recorded while its gap is still the end.
+    steward.catch_up(steward)
     for tenant_id in steward.tenant_ids():
         try:
             is_sound = not chain.extend(steward, steward.tenant(tenant_id))

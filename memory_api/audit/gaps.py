@@ -1,5 +1,7 @@
 """Go on after audit entries were lost, by writing the loss into the log for good."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from memory_api.audit import chain, verification
@@ -10,6 +12,7 @@ from memory_api.database.transaction import Transaction
 from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant
 from memory_api.steward import Steward
+from memory_api.web.problems import log_failure
 
 
 def acknowledge_restore(steward: Steward) -> None:
@@ -17,9 +20,11 @@ def acknowledge_restore(steward: Steward) -> None:
 
     It owns up only to what a restore can lose: the end of a log, and tenants made since.
     """
-    for tenant in steward.all_tenants():
-        acknowledge_end(steward, tenant, restore=True)
-    _acknowledge_absent_tenants(steward)
+    for tenant_id in steward.tenant_ids():
+        with _not_stopping_the_restore():
+            acknowledge_end(steward, steward.tenant(tenant_id), restore=True)
+    with _not_stopping_the_restore():
+        _acknowledge_absent_tenants(steward)
 
 
 def acknowledge_all(steward: Steward) -> None:
@@ -47,6 +52,15 @@ def acknowledge_end(steward: Steward, tenant: Tenant, *, restore: bool) -> None:
         if signed is None and kept.sequence:
             checkpoints.write(tenant.id, kept)
     chain.extend(steward, tenant)
+
+
+@contextmanager
+def _not_stopping_the_restore() -> Iterator[None]:
+    """Erasures must be replayed regardless. A gap that goes unrecorded fails verification."""
+    try:
+        yield
+    except Exception as error:
+        log_failure("Recording a gap in the audit log", error)
 
 
 def _is_noted(tx: Transaction, signed: Checkpoint, kept: Checkpoint) -> bool:

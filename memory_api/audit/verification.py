@@ -68,7 +68,7 @@ def verify(steward: Steward, tenant: Tenant) -> Report:
     for entry in _chained(steward, tenant):
         walk.check(entry)
     walk.finish()
-    if report.faults and tenant.id not in {present.id for present in steward.all_tenants()}:
+    if report.faults and tenant.id not in steward.tenant_ids():
         return Report(tenant.id, tenant.name)  # Deleted meanwhile, which `absent_tenants` judges.
     return report
 
@@ -78,7 +78,7 @@ def absent_tenants(steward: Steward) -> dict[UUID, Checkpoint]:
     checkpoints = Checkpoints(steward)
     with checkpoints.locked():
         signed = checkpoints.of_all_tenants()
-        present = {tenant.id for tenant in steward.all_tenants()}
+        present = set(steward.tenant_ids())
     return {id_: c for id_, c in signed.items() if id_ not in present and c.absence != "deleted"}
 
 

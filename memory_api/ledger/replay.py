@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from uuid import UUID
 
+from memory_api.audit.gaps import acknowledge_restore
 from memory_api.database.registry import TABLES
 from memory_api.database.statements import Connection
 from memory_api.database.transaction import Transaction
@@ -71,6 +72,7 @@ def _require_whole_schema(connection: Connection) -> None:
 
 def _replay(steward: Steward, done: marks.Marks, last: int) -> int:
     steward.ledger.verify()
+    acknowledge_restore(steward)
     tenants: dict[str, Tenant | None] = {}
     touched: dict[UUID, Tenant] = {}
     replayed = 0

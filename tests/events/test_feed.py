@@ -1,5 +1,4 @@
-from memory_api import worker
-from memory_api.erasure import acceptance
+from memory_api.erasure import acceptance, completion
 from memory_api.erasure.disposal import discard
 from memory_api.erasure.targets import Target
 from memory_api.events.ordering import prune_events
@@ -90,8 +89,7 @@ def test_a_held_erasure_is_announced_once(service, admin):
     assert admin.erase(owner=ALICE)["status"] == "held"
     assert told(admin) == [("erased", memory["id"])]
     ok(admin.delete(f"/v1/holds/{hold['id']}"), 204)
-    for job in worker.TENANT_JOBS:
-        job(service.steward, admin.tenant)
+    assert completion.finish_all(service.steward, admin.tenant) == 1
     assert told(admin) == [("erased", memory["id"])]
 
 

@@ -1,0 +1,28 @@
+import pytest
+
+from memory_api.audit import verification
+from memory_api.audit.chaining import chain_all
+from tests.harness.api import ALICE, ok
+
+
+@pytest.mark.parametrize("server", ["stopped", "running"])
+def test_a_restore_leaves_a_reported_gap_in_the_audit_log_and_the_same_receipt_key(
+    deployment, server
+):
+    with deployment.service.new_tenant() as admin:
+        admin.remember("Has asthma.")
+        dump = deployment.dump("pg_restore")
+        admin.erase(owner=ALICE)
+        published = ok(admin.get("/.well-known/jwks.json"))
+    deployment.service.new_tenant().close()
+    chain_all(deployment.service.steward)
+    if server == "stopped":
+        deployment.restore(dump)
+    else:
+        deployment.load(dump, deployment.database_url, "--clean", "--if-exists")
+        chain_all(deployment.service.steward)
+    kept, made_since = verification.verify_all(deployment.service.steward)
+    assert kept.faults == made_since.faults == []
+    assert kept.acknowledged[0].startswith("entries 2 to 4 are missing (acknowledged after a rest")
+    assert "missing, with the tenant" in made_since.acknowledged[0]
+    assert ok(deployment.client(admin).get("/.well-known/jwks.json")) == published
