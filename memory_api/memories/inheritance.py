@@ -13,11 +13,12 @@ from memory_api.owners import spaces
 from retention.schedule import earliest
 
 
-def pass_on(tx: Transaction, changed: Iterable[Ref]) -> None:
+def pass_on(tx: Transaction, changed: Iterable[Ref], *, sparing: Ref | None = None) -> None:
     """Call under the lock of the changed memories' spaces."""
     level = set(changed)
     while level:
         heirs = {link.ref for link in edges.out_of(tx, level) if link.record_type == "memory"}
+        heirs -= {sparing}
         if not heirs:
             return
         tx.lock({heir.space for heir in heirs})
@@ -34,7 +35,8 @@ def pass_on(tx: Transaction, changed: Iterable[Ref]) -> None:
 def _follow_sources(tx: Transaction, space: Space, memory: Memory) -> bool:
     """Whether the memory now passes on anything else than before."""
     links = [link for link in edges.into(tx, [memory.ref]) if link.source_type == "memory"]
-    sources = access.unhidden_memories(tx, {link.source for link in links})
+    # A slot rewritten from its own value would otherwise hold itself to its present expiry.
+    sources = access.unhidden_memories(tx, {link.source for link in links} - {memory.ref})
     own = f"space = %(space)s AND record_id = %(id)s AND {unexpired('t')}"
     revisions = tx.select(Revision, own, space=memory.space, id=memory.id)
 

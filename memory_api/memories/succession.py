@@ -82,8 +82,11 @@ def _supersede(tx: Transaction, space: Space, memory: Memory) -> None:
 def _cascade_correction(tx: Transaction, memory: Memory) -> None:
     root = memory_node(memory.space, memory.id, memory.kind)
     plan = plan_cascade(tx, Event.CORRECTED, [root])
-    _send_to_review(tx, {node for node in plan.review if node[1:3] != root[1:3]})
+    doubted = {node for node in plan.review if node[1:3] != root[1:3]}
+    _send_to_review(tx, doubted)
     discard(tx, {node for node in plan.destroy if node[1:3] != root[1:3]})
+    # What waits for review expires, and what was made from it must show that.
+    inheritance.pass_on(tx, (Ref(node.space, node.id) for node in doubted), sparing=memory.ref)
 
 
 def _send_to_review(tx: Transaction, nodes: set[Node]) -> None:

@@ -108,6 +108,26 @@ def test_a_correction_within_one_batch_cascades_like_any_other(alice):
     assert contents(alice.items("/v1/reviews")) == ["Pays Bergen's taxes."]
 
 
+def test_approving_a_memory_does_not_let_it_outlive_a_source_left_in_review(alice, clock):
+    source = alice.remember("Lives in Oslo.")
+    child = alice.remember("Lives in Norway.", **derived_from(source))
+    grandchild = alice.remember("Lives in Europe.", **derived_from(child))
+    ok(alice.change(source, content="Lives in Bergen."))
+    approved = ok(decide(alice, "approve", grandchild))
+    assert approved["expires_at"] == ok(alice.read(child))["expires_at"] is not None
+    ok(decide(alice, "approve", child))
+    clock.advance(days=31)
+    assert ok(alice.read(grandchild))["expires_at"] is None
+
+
+def test_an_approved_slot_that_cites_itself_does_not_keep_the_expiry_of_its_review(alice):
+    source = alice.remember("Adopted a cat.")
+    slot = alice.remember("Has one cat.", key="pets")
+    alice.remember("Has two cats.", key="pets", **derived_from(slot, source))
+    ok(alice.change(source, content="Adopted a kitten."))
+    assert ok(decide(alice, "approve", slot))["expires_at"] is None
+
+
 def test_a_change_of_tags_is_no_correction(alice):
     source = alice.remember("Lives in Oslo.")
     summary = alice.summarize(source)
