@@ -20,6 +20,7 @@ from memory_api.memories.tables import Memory, Revision
 from memory_api.owners.tables import Owner
 from memory_api.promotion.tables import PromotionMark
 from memory_api.recall.tables import Chunk
+from memory_api.redaction.tables import RedactionTask
 from memory_api.requests.tables import RequestNote, UserRequest
 from memory_api.runs.tables import Run, Snapshot, Step
 from memory_api.scrubbing.tables import Remains
@@ -44,6 +45,7 @@ TABLES: tuple[type[Row], ...] = (
     Hold,
     Erasure,
     ErasureTarget,
+    RedactionTask,
     Cutoff,
     ErasedOrigin,
     Owner,

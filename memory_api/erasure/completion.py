@@ -12,6 +12,7 @@ from memory_api.events import emitting
 from memory_api.holds.queries import is_held
 from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant
+from memory_api.redaction import service as redaction
 from memory_api.steward import Steward
 from retention.cascade import Node
 
@@ -21,6 +22,7 @@ _BATCH = 1000
 
 _SPACES_WITH_WORK = """
     SELECT space FROM erasure_targets WHERE erasure_id = %(erasure)s
+    UNION SELECT space FROM redaction_tasks WHERE erasure_id = %(erasure)s
     UNION SELECT space FROM cutoffs WHERE erasure_id = %(erasure)s
 """
 _OF_ERASURE = "space = %(space)s AND erasure_id = %(erasure)s"
@@ -30,10 +32,12 @@ def finish_begun(steward: Steward, committed: Transaction) -> None:
     """Finish the erasures that a request has just begun, or hand them to the background."""
     for erasure_id in committed.erasures_begun:
         try:
+            # Whatever its size: the reply says that nothing of it can be seen any more.
+            redaction.redact(steward, committed.tenant, erasure_id)
             with steward.transaction(Caller.service(committed.tenant)) as tx:
                 counts = load(tx, erasure_id).counts
             if sum(counts.values()) - counts["embeddings"] < FINISHED_BEFORE_REPLY:
-                finish(steward, committed.tenant, erasure_id)
+                _destroy_all(steward, committed.tenant, erasure_id)
                 continue
         except Unavailable:
             pass  # The request has taken effect, so it must not be reported as failed.
@@ -51,6 +55,11 @@ def finish_all(steward: Steward, tenant: Tenant) -> int:
 
 def finish(steward: Steward, tenant: Tenant, erasure_id: UUID) -> Erasure:
     """Do all that no hold defers. Any number of processes may do so at once."""
+    redaction.redact(steward, tenant, erasure_id)
+    return _destroy_all(steward, tenant, erasure_id)
+
+
+def _destroy_all(steward: Steward, tenant: Tenant, erasure_id: UUID) -> Erasure:
     service = Caller.service(tenant)
     with steward.transaction(service) as tx:
         spaces = _spaces_with_work(tx, erasure_id)
@@ -82,6 +91,8 @@ def _destroy_batch(tx: Transaction, erasure_id: UUID, space: UUID) -> bool:
     params = {"space": space, "erasure": erasure_id}
     if targets := tx.select(ErasureTarget, f"{_OF_ERASURE} LIMIT {_BATCH}", **params):
         return destroy(tx, space, [target.node for target in targets])
+    if redaction.drop_originals(tx, erasure_id, space):
+        return True
     cutoff = tx.first(Cutoff, _OF_ERASURE, **params)
     if cutoff and (nodes := _under(tx, cutoff)):
         origins.bury(tx, nodes)

@@ -42,6 +42,9 @@ class ErasureView(BaseModel):
     id: UUID
     status: ErasureStatus
     counts: ErasureCounts
+    read_by_runs: list[str] | None = Field(
+        default=None, description="By provenance_ref only: the runs that read what was erased."
+    )
     receipt: str | None = None
     created_at: datetime
     completed_at: datetime | None

@@ -3,13 +3,14 @@
 from uuid import UUID
 
 from memory_api.database.transaction import Transaction
-from memory_api.erasure import acceptance, completion, targets
+from memory_api.erasure import acceptance, completion, planning, targets
 from memory_api.erasure.schemas import ErasureCounts, ErasureRequest, ErasureView
 from memory_api.erasure.tables import Erasure
 from memory_api.errors import NotFound, Unavailable
 from memory_api.idempotency import replays
 from memory_api.identity.caller import Caller
 from memory_api.receipts.issuing import receipt
+from memory_api.redaction import service as redaction
 from memory_api.sealing.primitives import Signer
 from memory_api.steward import Steward
 
@@ -18,9 +19,9 @@ def erase(steward: Steward, caller: Caller, request: ErasureRequest) -> ErasureV
     signer = steward.signing_keys.receipts
     if request.dry_run:
         with steward.transaction(caller) as tx:
-            erasure, _ = acceptance.planned(tx, targets.authorize(tx, request))
-            tx.audit("erasure.plan", (), **erasure.counts)
-        return _view(signer, caller, erasure)
+            planned = planning.plan(tx, targets.authorize(tx, request))
+            tx.audit("erasure.plan", (), **planned.erasure.counts)
+        return _view(signer, caller, redaction.predict(steward, caller.tenant, planned))
 
     def perform() -> tuple[Transaction, ErasureView]:
         with steward.transaction(caller) as tx:
@@ -54,7 +55,7 @@ def _read(signer: Signer, tx: Transaction, erasure_id: UUID) -> ErasureView:
         Erasure,
         "tenant_id = %(tenant)s AND id = %(id)s AND (%(governs_all)s OR requester_hash = %(hash)s)",
         id=erasure_id,
-        hash=acceptance.requester_hash(tx),
+        hash=planning.requester_hash(tx),
     )
     if erasure is None:
         raise NotFound
@@ -63,10 +64,12 @@ def _read(signer: Signer, tx: Transaction, erasure_id: UUID) -> ErasureView:
 
 def _view(signer: Signer, caller: Caller, erasure: Erasure) -> ErasureView:
     counts = ErasureCounts(**(erasure.counts if caller.is_admin else erasure.requester_counts))
+    runs = sorted(run for run, opens in erasure.read_by_runs.items() if opens or caller.is_admin)
     return ErasureView(
         id=erasure.id,
         status=erasure.status,
         counts=counts,
+        read_by_runs=runs if erasure.kind == "provenance_ref" else None,
         receipt=receipt(signer, erasure, counts.model_dump(), whole=caller.is_admin),
         created_at=erasure.created_at,
         completed_at=erasure.completed_at,

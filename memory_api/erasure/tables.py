@@ -39,6 +39,7 @@ class Erasure(Row, table=True):
     requester_hash: bytes
     counts: dict[str, int] = json()
     requester_counts: dict[str, int] = json()  # Only what the requester could read.
+    read_by_runs: dict[str, bool] = json()  # By ref only: each run, and if the requester opens it.
     created_at: datetime = moment()
     completed_at: datetime | None = moment(default=None)
 

@@ -79,11 +79,8 @@ def purge(tx: Transaction, entry: Entry) -> None:
     if successor in revisions:
         _approve_again(tx, revisions[successor], at)
     earlier = [Node("revision", *ref, key[1]) for key in revisions if key < successor]
-    roots = _present(tx, earlier, at)
-    if any(root.type != "revision" for root in roots):
+    if roots := _present(tx, earlier, at):
         acceptance.accept_again(tx, Target("purge", roots), UUID(entry["erasure"]), at)
-    elif roots:
-        acceptance.purge(tx, roots, UUID(entry["erasure"]), at)
 
 
 def discard(tx: Transaction, entry: Entry) -> None:

@@ -13,7 +13,7 @@ from memory_api.erasure import completion
 from memory_api.errors import NotFound, SetupError
 from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant
-from memory_api.ledger import marks, removals, safeguards
+from memory_api.ledger import marks, redactions, removals, safeguards
 from memory_api.ledger.file import LedgerUnusable
 from memory_api.ledger.lines import FORMAT, Entry
 from memory_api.steward import Steward
@@ -31,6 +31,7 @@ PASSES: tuple[dict[str, Replayer], ...] = (
         "origins": safeguards.origins,
         "erasure": removals.erasure,
         "purge": removals.purge,
+        "redaction": redactions.redaction,
         "discard": removals.discard,
     },
 )

@@ -79,3 +79,11 @@ def redact(service, api, run, text):
                 payload = unseal(tx, row)
                 spans = quotes.Quotes([text]).find(payload, row.shape, forced=True)
                 tx.update(row, sealed=reseal(tx, row, quotes.apply(payload, spans)))
+
+
+def shown(api, run):
+    """All that the API shows of a run, at every revision, in lower case."""
+    latest = ok(api.get(url(run)))["revision"]
+    replies = [api.get(url(run), params={"revision": number}) for number in range(latest + 1)]
+    replies += [api.get(url(run, part)) for part in ("messages", "actions")]
+    return str([ok(reply) for reply in replies]).lower()

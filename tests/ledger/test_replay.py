@@ -11,6 +11,7 @@ from memory_api.identity.caller import Caller
 from memory_api.identity.keys import mark_revoked
 from memory_api.ledger import replay
 from tests.harness.api import ALICE, BOB, ok, problem
+from tests.harness.runs import claim, said, start, step, url
 from tests.harness.service import CHECKOUT, create_database, eventually
 
 
@@ -159,7 +160,44 @@ def holds(admin):
     assert (statuses, contents(admin)) == (["held", "completed"], [])
 
 
+def quotes_of_a_memory_that_the_dump_never_had(admin):
+    facts = ["Is allergic to peanuts.", "Has had asthma since 2019."]
+    run = step(admin, start(admin), messages=[said(" ".join(facts))])
+    ok(claim(admin, run, args={"note": facts[0]}), 201)
+    yield
+    ok(admin.post(url(run, "actions", "refund-1", "complete"), json={"result": facts[0]}))
+    for memory in admin.remember_all(facts):
+        admin.erase(memory_ids=[memory["id"]])
+    admin = yield
+    assert admin.items(url(run, "messages"))[0]["message"] == said("[erased] [erased]")
+    assert ok(claim(admin, run, args={"note": facts[0]}), 200)["args"] == {"note": "[erased]"}
+
+
+def source_of_a_promoted_memory(admin):
+    run = step(admin, start(admin), messages=[said("I am vegan, by the way.")])
+    cited = {"candidates": [{"message": 1, "content": "vegan"}]}
+    memory = ok(admin.post(url(run, "promote"), json=cited))["results"][0]["memory"]
+    yield
+    erasure = admin.erase(memory_ids=[memory["id"]])
+    admin = yield
+    assert admin.items(url(run, "messages"))[0]["message"] == said("I am [erased], by the way.")
+    assert ok(admin.get(f"/v1/erasures/{erasure['id']}"))["counts"] == erasure["counts"]
+
+
+def deleted_run(admin):
+    run = step(admin, start(admin), messages=[said("I am vegan.")])
+    ok(admin.post(url(run, "promote"), json={"candidates": [{"message": 1}]}))
+    yield
+    ok(admin.delete(url(run)), 204)
+    admin = yield
+    problem(admin.get(url(run)), 404)
+    assert contents(admin) == ["I am vegan."]
+
+
 STORIES = (
+    quotes_of_a_memory_that_the_dump_never_had,
+    source_of_a_promoted_memory,
+    deleted_run,
     erased_memory,
     erased_owner,
     derived_only_in_the_dump,
@@ -186,6 +224,8 @@ def test_a_restored_dump_undoes_nothing_that_the_ledger_holds(deployment, progra
         next(story)
     with deployment.service.new_tenant() as unknown_to_the_dump:
         unknown_to_the_dump.erase(owner=ALICE)
+    words = rb"(?i)alice|asthma|peanuts|vegan|graz|doctor|lawsuit|doc/1|chat/1"
+    assert not re.search(words, deployment.service.steward.ledger.path.read_bytes())
     deployment.restore(dump)
     assert replay.catch_up(deployment.service.steward) == 0
     for story, admin in zip(stories, admins, strict=True):

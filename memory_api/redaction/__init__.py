@@ -1,0 +1,1 @@
+"""Redact the quotes of erased memories from runs, which stay resumable."""
