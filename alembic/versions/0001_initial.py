@@ -157,6 +157,7 @@ CREATE TABLE erasures (
     requester_hash bytea NOT NULL,
     counts jsonb NOT NULL,
     requester_counts jsonb NOT NULL,
+    read_by_runs jsonb NOT NULL,
     created_at timestamptz NOT NULL,
     completed_at timestamptz,
     PRIMARY KEY (tenant_id, id)
@@ -173,6 +174,19 @@ CREATE TABLE erasure_targets (
     PRIMARY KEY (space, record_id, revision, erasure_id)
 );
 CREATE INDEX erasure_targets_erasure ON erasure_targets (erasure_id, space);
+
+CREATE TABLE redaction_tasks (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    erasure_id uuid NOT NULL,
+    tenant_id uuid NOT NULL,
+    is_reader boolean NOT NULL,
+    is_open_to_requester boolean NOT NULL,
+    is_counted boolean NOT NULL,
+    is_done boolean NOT NULL,
+    PRIMARY KEY (space, record_id, erasure_id)
+);
+CREATE INDEX redaction_tasks_erasure ON redaction_tasks (erasure_id, space, record_id);
 
 CREATE TABLE cutoffs (
     space uuid NOT NULL,
@@ -536,6 +550,7 @@ WALLS = {
         "holds",
         "erasures",
         "erasure_targets",
+        "redaction_tasks",
         "cutoffs",
         "erased_origins",
         "owners",
