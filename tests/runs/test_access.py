@@ -81,7 +81,7 @@ def test_an_external_id_names_one_live_run_of_an_owner(admin, agent):
     first, bobs = start(agent, external_id="thread"), start(agent, BOB, external_id="thread")
     again = {"owner": ALICE, "task": "t", "external_id": "thread"}
     problem(agent.post("/v1/runs", json=again), 409, "external_id_taken")
-    other = finish(agent, start(agent, external_id="other"))
+    other = ok(agent.get(url(finish(agent, start(agent, external_id="other")))))
     assert agent.items("/v1/runs", owner=ALICE, external_id="thread") == [first]
     assert agent.items("/v1/runs", external_id="thread", limit=1) == [bobs, first]
     assert agent.items("/v1/runs", status="succeeded") == [other]

@@ -67,7 +67,8 @@ def test_the_present_is_read_without_the_steps_before_the_last_snapshot(service,
     with service.steward.transaction(Caller.service(agent.tenant)) as tx:
         _, stored = access.load(tx, run["id"])
         count = stored.message_count
-        assert log.last_messages(tx, stored, 3) == [
+        last = log.last_messages(tx, stored, 3)
+        assert [(m.number, m.message, m.by_token) for m in last] == [
             (count - 2, said(f"Number {count - 3}."), False),
             (count - 1, said("One."), True),
             (count, said("Two."), True),

@@ -117,7 +117,7 @@ def test_a_finished_run_takes_no_more_steps(agent):
     assert (run["status"], run["score"], run["revision"]) == ("succeeded", 0.5, 1)
     problem(send_step(agent, run), 409, "run_finished")
     problem(agent.post(url(run, "finish"), json={"status": "failed"}), 409, "run_finished")
-    assert ok(agent.get(url(run))) == run
+    assert {**ok(agent.get(url(run))), "results": []} == run
 
 
 def test_a_request_sent_again_does_nothing_again(agent):
