@@ -123,3 +123,11 @@ def test_a_finished_run_starts_nothing_but_can_settle_what_it_started(admin, age
         problem(claim(agent, run, key), 409, "run_finished")
     ok(claim(agent, run), 200)
     assert ok(tell(agent, run, "complete", result="paid"))["status"] == "completed"
+
+
+def test_only_the_claimant_that_was_granted_gets_a_lost_201_again(agent):
+    run = start(agent)
+    for claimant, status in [("first", 201), ("first", 201), ("second", 200), (None, 200)]:
+        ok(claim(agent, run, claimant=claimant), status)
+    ok(tell(agent, run, "confirm"))
+    ok(claim(agent, run, claimant="first"), 200)
