@@ -12,17 +12,23 @@ from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant
 from memory_api.steward import Steward
 
+_NUMBERED_AT_ONCE = 100_000
 _PRUNED_AT_ONCE = 5000
 
 _UNNUMBERED = "FROM events WHERE tenant_id = %(tenant)s AND position IS NULL"
+_KEY = "concat_ws('/', space, record_id, type, revision)"
+# A look-up and not a join: statistics never know of unnumbered rows, so the planner would take
+# them for a few and compare each with every other.
 _NUMBER = f"""
-    UPDATE events e SET position = %(head)s + new.number
-    FROM (SELECT space, record_id, type, revision,
-                 row_number() OVER (ORDER BY at, space, record_id, revision, type) AS number
-          {_UNNUMBERED}) AS new
-    WHERE e.tenant_id = %(tenant)s AND e.position IS NULL
-      AND (e.space, e.record_id, e.type, e.revision)
-          = (new.space, new.record_id, new.type, new.revision)
+    WITH new AS MATERIALIZED (
+        SELECT jsonb_object_agg(key, number) AS numbers FROM (
+            SELECT {_KEY} AS key,
+                   row_number() OVER (ORDER BY at, space, record_id, revision, type) AS number
+            {_UNNUMBERED} ORDER BY number LIMIT {_NUMBERED_AT_ONCE}
+        ) AS oldest
+    )
+    UPDATE events SET position = %(head)s + ((SELECT numbers FROM new) -> {_KEY})::bigint
+    WHERE tenant_id = %(tenant)s AND position IS NULL AND (SELECT numbers FROM new) ? {_KEY}
 """
 _LAST_OF_OLD = f"""
     SELECT max(position) FROM (
@@ -44,7 +50,11 @@ def number_new(tx: Transaction) -> None:
         return
     head = _locked_head(tx)
     position = max(head.position, microseconds(tx.now))
-    tx.update(head, position=position + tx.execute(_NUMBER, head=position).rowcount)
+    numbered = _NUMBERED_AT_ONCE
+    while numbered == _NUMBERED_AT_ONCE:
+        numbered = tx.execute(_NUMBER, head=position).rowcount
+        position += numbered
+    tx.update(head, position=position)
 
 
 def prune_events(steward: Steward, tenant: Tenant) -> None:
