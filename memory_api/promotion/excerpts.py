@@ -34,6 +34,10 @@ class Excerpt:
     key: str | None = None
     path: str = ""  # Comes before a field's name in an error.
 
+    @property
+    def message(self) -> int | None:
+        return self.origin.number if isinstance(self.origin, MessageOrigin) else None
+
 
 def of_candidates(material: Material, candidates: list[Candidate]) -> list[Excerpt]:
     excerpts = []
@@ -52,18 +56,15 @@ def of_candidates(material: Material, candidates: list[Candidate]) -> list[Excer
     return excerpts
 
 
-def picked(material: Material) -> list[Excerpt]:
-    """The user's lasting statements, word for word."""
-    said = (
-        (number, user_text(logged.message))
-        for number, logged in material.messages.items()
-        if not logged.by_token
-    )
+def picked(material: Material, done: int) -> list[Excerpt]:
+    """The user's lasting statements, word for word. One made again after `done` counts anew."""
+    messages = material.messages
+    said = [(n, user_text(logged.message)) for n, logged in messages.items() if not logged.by_token]
+    earlier, later = [s for s in said if s[0] <= done], [s for s in said if s[0] > done]
     return [
-        replace(
-            _of_message(material, material.messages[found.message], found.text), kind=found.kind
-        )
-        for found in pick_statements(said, material.exposure.texts)
+        replace(_of_message(material, messages[found.message], found.text), kind=found.kind)
+        for part in (earlier, later)
+        for found in pick_statements(part, material.exposure.texts)
         if MARKER not in found.text
     ]
 

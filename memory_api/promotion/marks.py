@@ -15,20 +15,23 @@ from memory_api.runs.state import comparable, look_up
 from memory_api.runs.tables import Run
 
 
-def add(tx: Transaction, run: Run, *, extracted: bool) -> None:
+def add(tx: Transaction, run: Run, *, examined: bool) -> None:
     mark = PromotionMark.new(
         space=run.space,
         tenant_id=run.tenant_id,
         record_id=run.id,
         revision=run.revision,
-        extracted_through=run.message_count if extracted else 0,
+        examined_through=run.message_count if examined else 0,
     )
     tx.add_missing([mark])
 
 
-def extracted_through(tx: Transaction, run: Run) -> int:
-    """A language model words its facts differently each time, so it reads each message once."""
-    return max((mark.extracted_through for mark in _marks(tx, run)), default=0)
+def examined_through(tx: Transaction, run: Run) -> int:
+    """Without candidates, a message yields memories once.
+
+    A second look would bring back what was rejected or erased, or a fact in other words.
+    """
+    return max((mark.examined_through for mark in _marks(tx, run)), default=0)
 
 
 def erased_pointers(tx: Transaction, material: Material, pointers: Collection[str]) -> set[str]:

@@ -12,11 +12,12 @@ from memory_api.memories.schemas import MemoryFields, Outcome, ProvenanceIn, Rea
 from memory_api.promotion import excerpts, marks, material, repeats
 from memory_api.promotion.excerpts import Excerpt
 from memory_api.promotion.material import Material
-from memory_api.promotion.origin import MessageOrigin, StateOrigin, place_of
+from memory_api.promotion.origin import StateOrigin, place_of
 from memory_api.promotion.schemas import Candidate, FinishedRun
 from memory_api.runs import access as run_access
 from memory_api.runs import lifecycle, reading
 from memory_api.runs.schemas import FinishRequest
+from memory_api.runs.tables import Run
 from memory_api.steward import Steward
 from memory_api.web.fields import check_count
 from policies.access import Labels
@@ -72,19 +73,18 @@ class _Promotion:
         with self._steward.transaction(self._caller) as tx:
             space, run = run_access.load(tx, self._run_id)
             self._caller.space_to_write(space.owner)
-            if self._model:
-                tx.audit("run.messages", [self._run_id])  # They leave, even if nothing is written.
-            if self._candidates is None:
-                done = marks.extracted_through(tx, run) if self._model else 0
-                self._material = material.messages_after(tx, space, run, done)
-            else:
+            done = self._done(tx, run)
+            if self._candidates is not None:
                 self._material = material.cited_by(tx, space, run, self._candidates)
+            else:
+                self._material = material.messages_after(tx, space, run, done if self._model else 0)
+                tx.audit("run.messages", [self._run_id])
         if self._candidates is not None:
             self._excerpts = excerpts.of_candidates(self._material, self._candidates)
         elif self._model:
             self._excerpts = excerpts.extracted(self._material, self._model)
         else:
-            self._excerpts = excerpts.picked(self._material)
+            self._excerpts = excerpts.picked(self._material, done)
         return [self._draft(excerpt) for excerpt in self._excerpts]
 
     def guard(self, tx: Transaction) -> None:
@@ -96,20 +96,22 @@ class _Promotion:
         space, run = run_access.load(tx, self._run_id, to_change=True)
         if self._finishing:
             run = lifecycle.mark_finished(tx, space, run, self._finishing)
-        # Another caller's language model may have read the same messages meanwhile.
-        done = marks.extracted_through(tx, run) if self._model else 0
-        pairs = [
-            (excerpt, write)
-            for excerpt, write in zip(self._excerpts, writes, strict=True)
-            if not isinstance(excerpt.origin, MessageOrigin) or excerpt.origin.number > done
+        done = self._done(tx, run)
+        pairs = list(zip(self._excerpts, writes, strict=True))
+        wanted = [
+            (write, result)
+            for (excerpt, write), result in zip(pairs, self._settled(tx, pairs), strict=True)
+            if result or excerpt.message is None or excerpt.message > done
         ]
-        settled = self._settled(tx, pairs)
-        fresh = [write for (_, write), result in zip(pairs, settled, strict=True) if not result]
-        written = storing.store(tx, fresh) if fresh else []
-        marks.add(tx, self._material.run, extracted=self._model is not None)
-        tx.audit("run.promote", [self._run_id], candidates=len(pairs))
-        in_order = iter(written)
-        return [result or next(in_order) for result in settled]
+        fresh = [write for write, result in wanted if not result]
+        written = iter(storing.store(tx, fresh) if fresh else ())
+        marks.add(tx, self._material.run, examined=self._candidates is None)
+        tx.audit("run.promote", [self._run_id], candidates=len(wanted))
+        return [result or next(written) for _, result in wanted]
+
+    def _done(self, tx: Transaction, run: Run) -> int:
+        """The last message from which nothing new may come. A candidate may cite any."""
+        return marks.examined_through(tx, run) if self._candidates is None else 0
 
     def _draft(self, excerpt: Excerpt) -> Draft:
         run, space, exposure = self._material.run, self._material.space, self._material.exposure
@@ -134,14 +136,13 @@ class _Promotion:
             labels = exposure.labels
             slot = (space.id, excerpt.key)
             sources = {m.ref for m in quoted if m.key is None or (m.ref.space, m.key) != slot}
-        number = excerpt.origin.number if isinstance(excerpt.origin, MessageOrigin) else None
         rewords_user = excerpt.rewords_user and (
             excerpt.source != "user" or self._caller.grant.is_token
         )
         return replace(
             drafts.from_fields(self._steward, self._caller, space, fields, excerpt.path),
             sources=sorted(sources),
-            citation=Citation(run.ref, number, rewords_user, labels),
+            citation=Citation(run.ref, excerpt.message, rewords_user, labels),
         )
 
     def _settled(

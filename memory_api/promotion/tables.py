@@ -13,5 +13,5 @@ class PromotionMark(SpaceRow, table=True):
 
     record_id: int = bigint(primary_key=True)
     revision: int = bigint(primary_key=True)
-    # The last message that the language model read for it, or 0.
-    extracted_through: int = bigint(primary_key=True)
+    # The last message that it looked through, or 0 if it had candidates.
+    examined_through: int = bigint(primary_key=True)

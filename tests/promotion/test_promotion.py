@@ -156,8 +156,18 @@ def test_an_erased_memory_is_not_promoted_again_at_any_revision(agent, alice, ru
     assert [result["reasons"][0]["rule"] for result in again] == ["previously_erased"] * 2
     assert "stored" not in outcomes(promote(agent, run))
 
-    run = step(agent, run, patch=put("/seat", "2C"), messages=[said(SEATS)])
+    run = step(agent, run, patch=put("/seat", "2C"))
     assert outcomes(promote(agent, run, {"pointer": "/seat"})) == ["review"]
+
+
+def test_only_a_new_statement_brings_back_what_was_erased(agent):
+    run = step(agent, start(agent), messages=[said("I have a cat.")])
+    run = step(agent, run, messages=[said("Yes. I have a cat!")])
+    (first,) = promote(agent, run)
+    agent.erase(memory_ids=[first["memory"]["id"]])
+    assert promote(agent, run) == []
+    (again,) = promote(agent, step(agent, run, messages=[said("I have a cat.")]))
+    assert (again["outcome"], again["memory"]["provenance"]["message"]) == ("stored", 3)
 
 
 def test_the_mark_of_a_redaction_never_becomes_a_memory(agent):
