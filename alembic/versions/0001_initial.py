@@ -435,9 +435,9 @@ CREATE TABLE promotion_marks (
     space uuid NOT NULL,
     record_id bigint NOT NULL,
     revision bigint NOT NULL,
-    extracted_through bigint NOT NULL,
+    examined_through bigint NOT NULL,
     tenant_id uuid NOT NULL,
-    PRIMARY KEY (space, record_id, revision, extracted_through),
+    PRIMARY KEY (space, record_id, revision, examined_through),
     CONSTRAINT promotion_marks_run FOREIGN KEY (space, record_id)
         REFERENCES runs (space, id)
 );
