@@ -6,6 +6,7 @@ from memory_api.database.registry import TABLES
 from memory_api.governance import restamping
 from memory_api.governance.stamping import STAMPINGS
 from memory_api.ids import Ref
+from memory_api.requests.tables import RequestNote
 from tests.harness.api import ALICE, BOB, ok, problem
 from tests.harness.retention import cache, cached, count, retain, sweep
 
@@ -30,7 +31,8 @@ def in_ledger(service, admin):
 
 def test_restamping_knows_every_kind_of_row_that_expires_or_is_hidden():
     expiring = {table for table in TABLES if {"expires_at", "hidden_at"} <= {*table.model_fields}}
-    assert expiring == {stamping.table for stamping in STAMPINGS}
+    # No rule can match an open request's words: they go when the request is closed.
+    assert expiring - {RequestNote} == {stamping.table for stamping in STAMPINGS}
 
 
 def test_a_tighter_rule_hides_at_once_and_a_looser_one_revives_nothing(admin, agent, clock):
