@@ -28,6 +28,7 @@ class Listing:
     status: Status = "active"
     as_of: datetime | None = None
     archived: bool | None = None
+    namespace: list[str] | None = None
     review_due: bool = False
 
 
@@ -62,6 +63,8 @@ def list_memories(
     """Newest first. With no owner, from all in the caller's reach."""
     if listing.as_of and listing.status == "pending":
         raise Invalid.field("as_of", "lists active revisions only")
+    if listing.namespace is not None and listing.owner is None:
+        raise Invalid.field("namespace", "needs an owner")
     sort: dict[str, Any] = {"m.id": int, "m.space": UUID}
     after, position = page.after(**sort)
     with steward.transaction(caller) as tx:
@@ -113,6 +116,9 @@ def _conditions(
         conditions.append("r.kind = %(kind)s")
     if listing.tag:
         conditions.append("%(tag)s = ANY(r.tags)")
+    if listing.namespace is not None:
+        params["namespace"] = payload.namespace_hashes(tx.keys, params["space"], listing.namespace)
+        conditions.append("r.namespace_hashes = %(namespace)s::bigint[]")
     if listing.key:
         if reach is None:
             every = "SELECT space FROM owners WHERE tenant_id = %(tenant)s"

@@ -4,6 +4,7 @@ from fastapi import Query, Response
 
 from memory_api.lineage.service import LineageView, lineage_of
 from memory_api.memories import archiving, reading, review, writing
+from memory_api.memories.namespace_query import NamespaceQuery, parse_namespace
 from memory_api.memories.schemas import (
     BatchWrite,
     MemoryChange,
@@ -65,9 +66,11 @@ def list_memories(
     status: Status = "active",
     as_of: Annotated[Time | None, Query()] = None,
     archived: bool | None = None,
+    namespace: NamespaceQuery = None,
 ) -> Page[MemoryView]:
     """Newest first. `as_of` gives the revisions that were current then."""
-    listing = reading.Listing(owner, key, kind, tag, status, as_of, archived)
+    labels = parse_namespace("namespace", namespace)
+    listing = reading.Listing(owner, key, kind, tag, status, as_of, archived, labels)
     return reading.list_memories(steward, caller, listing, page)
 
 

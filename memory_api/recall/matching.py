@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeGuard
 
 _ABSENT = object()
 _MOST_CONDITIONS = 100
@@ -32,12 +32,12 @@ def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     return holds
 
 
-_ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "$eq": _equal,
     "$ne": lambda value, other: not _equal(value, other),
     "$in": lambda value, options: any(_equal(value, option) for option in options),
-    **{name: _ordered(compare) for name, compare in _ORDERINGS.items()},
+    **{name: _ordered(compare) for name, compare in ORDERINGS.items()},
 }
 
 
@@ -54,7 +54,7 @@ def checked(conditions: dict[str, Any]) -> dict[str, Any]:
             if operator_name == "$in" and not isinstance(operand, list):
                 raise ValueError("$in takes a list")
             is_ordered = _is_number(operand) or isinstance(operand, str)
-            if operator_name in _ORDERINGS and not is_ordered:
+            if operator_name in ORDERINGS and not is_ordered:
                 raise ValueError(f"{operator_name} takes a number or a string")
     return conditions
 
@@ -68,10 +68,12 @@ def matches(document: Any, conditions: dict[str, Any]) -> bool:
     )
 
 
+def is_operators(condition: Any) -> TypeGuard[dict[str, Any]]:
+    return isinstance(condition, dict) and any(name.startswith("$") for name in condition)
+
+
 def _as_operators(condition: Any) -> dict[str, Any]:
-    if isinstance(condition, dict) and any(name.startswith("$") for name in condition):
-        return condition
-    return {"$eq": condition}
+    return condition if is_operators(condition) else {"$eq": condition}
 
 
 def _shown(name: str) -> str:

@@ -1,5 +1,12 @@
-from memory_api.recall import service
+from typing import Annotated
+
+from fastapi import Query
+
+from memory_api.memories.namespace_query import NamespaceQuery, parse_namespace
+from memory_api.recall import namespaces, service
 from memory_api.recall.schemas import SearchRequest, SearchResult, SearchResults
+from memory_api.web.fields import Name
+from memory_api.web.paging import Page, Paging
 from memory_api.web.routing import TheCaller, TheSteward, api_router
 
 router = api_router("Recall")
@@ -10,3 +17,16 @@ def search(body: SearchRequest, steward: TheSteward, caller: TheCaller) -> Searc
     """The owners' memories that best answer the query, of those that this key may read."""
     hits = service.search(steward, caller, body)
     return SearchResults(results=[SearchResult(memory=hit.view, score=hit.score) for hit in hits])
+
+
+@router.get("/namespaces")
+def list_namespaces(
+    steward: TheSteward,
+    caller: TheCaller,
+    page: Paging,
+    owner: Annotated[Name | None, Query()] = None,
+    prefix: NamespaceQuery = None,
+) -> Page[namespaces.NamespaceView]:
+    """The namespaces in which this key can read an active memory, oldest first."""
+    labels = parse_namespace("prefix", prefix) or []
+    return namespaces.list_namespaces(steward, caller, owner, labels, page)

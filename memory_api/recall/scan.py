@@ -3,6 +3,7 @@
 Every statistic of the ranking comes from these rows, so no score tells of a hidden memory.
 """
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -13,7 +14,7 @@ from pgvector import HalfVector
 from memory_api.database.transaction import Transaction
 from memory_api.database.visibility import labels_allow, live_in_space
 from memory_api.ids import Ref
-from memory_api.memories.payload import namespace_hashes
+from memory_api.memories.payload import key_hash, namespace_hashes
 from memory_api.ranking.candidates import Candidates
 from memory_api.recall.schemas import SearchRequest
 
@@ -29,6 +30,8 @@ _FILTERS = {
     "observed_after": "m.observed_at >= %(observed_after)s",
     "observed_before": "m.observed_at < %(observed_before)s",
     "min_outcome_score": "m.outcome_score >= %(min_outcome_score)s",
+    "key": "m.key_hash = %(key)s",
+    "namespace": "m.namespace_hashes = %(namespace)s::bigint[]",
 }
 
 # The rows come back packed in a few values, which NumPy reads without a loop in Python. A FULL
@@ -99,10 +102,18 @@ def newest_first(tx: Transaction, spaces: list[UUID], request: SearchRequest) ->
     return [ref for _, ref in sorted(dated, reverse=True)]
 
 
+def under_namespace(tx: Transaction, space: UUID, prefix: Sequence[str]) -> tuple[str, list[int]]:
+    """A condition on the memory `m`, and the value of its parameter `prefix`."""
+    condition = f"m.namespace_hashes[1:{len(prefix)}] = %(prefix)s::bigint[]"
+    return condition, namespace_hashes(tx.keys, space, prefix)
+
+
 def _where(tx: Transaction, space: UUID, request: SearchRequest) -> tuple[str, dict[str, Any]]:
     given = request.filter.model_dump(exclude_none=True) if request.filter else {}
     conditions = [_SEARCHABLE, *(sql for name, sql in _FILTERS.items() if name in given)]
-    if prefix := request.namespace_prefix:
-        conditions.append(f"m.namespace_hashes[1:{len(prefix)}] = %(prefix)s::bigint[]")
-        given["prefix"] = namespace_hashes(tx.keys, space, prefix)
+    given["key"] = key_hash(tx.keys, space, given.get("key"))
+    given["namespace"] = namespace_hashes(tx.keys, space, given.get("namespace", []))
+    if request.namespace_prefix:
+        condition, given["prefix"] = under_namespace(tx, space, request.namespace_prefix)
+        conditions.append(condition)
     return " AND ".join(conditions), {**given, "space": space}

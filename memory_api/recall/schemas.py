@@ -4,11 +4,12 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from memory_api.memories.schemas import MemoryView, Namespace, RecordId
 from memory_api.memories.tables import Kind
-from memory_api.recall import matching
-from memory_api.web.fields import Label, Name, Strict, Time
+from memory_api.recall import matching, value_filter
+from memory_api.web.fields import Label, Name, Reference, Strict, Time
 from policies.access import Source
 
 Conditions = Annotated[dict[str, Any], AfterValidator(matching.checked)]
+ValueConditions = Annotated[dict[str, Any], AfterValidator(value_filter.checked)]
 
 
 class SearchFilter(Strict):
@@ -21,6 +22,14 @@ class SearchFilter(Strict):
     observed_before: Time | None = None
     min_outcome_score: float | None = Field(default=None, ge=0, le=1)
     metadata: Conditions | None = None
+    value: ValueConditions | None = None
+    key: Reference | None = None
+    namespace: Namespace | None = Field(default=None, description="Exactly this one.")
+
+    def matches_sealed(self, memory: MemoryView) -> bool:
+        return matching.matches(memory.metadata, self.metadata or {}) and (
+            not self.value or value_filter.matches(memory.value, self.value)
+        )
 
 
 class SearchRequest(Strict):
@@ -30,6 +39,9 @@ class SearchRequest(Strict):
     offset: int = Field(default=0, ge=0, lt=2**31)
     filter: SearchFilter | None = None
     namespace_prefix: Namespace | None = None
+    unindexed: bool = Field(
+        default=False, description="After the ranked results, those written with `index: false`."
+    )
     asked_at: Time | None = None
     run_id: RecordId | None = None
     rerank: bool = False

@@ -17,7 +17,7 @@ from memory_api.memories.schemas import MemoryView
 from memory_api.memories.tables import Memory
 from memory_api.ranking.query import parse_query
 from memory_api.ranking.scoring import RERANK_CANDIDATES, blend, score
-from memory_api.recall import matching, scan
+from memory_api.recall import scan
 from memory_api.recall.schemas import SearchRequest
 from memory_api.runs import access as run_access
 from memory_api.runs.recalled import record_reads
@@ -106,10 +106,21 @@ def _ranking(
     )
     ids, scores = (np.concatenate(columns) for columns in zip(*scored, strict=True))
     space_numbers = np.repeat(np.arange(len(spaces)), [len(found) for found, _ in scored])
-    return (
+    ranked = (
         (Ref(spaces[space_numbers[n]], int(ids[n])), float(scores[n]))
         for n in np.lexsort((-ids, -scores))
     )
+    return _then_unindexed(tx, spaces, request, ranked) if request.unindexed else ranked
+
+
+def _then_unindexed(
+    tx: Transaction, spaces: list[UUID], request: SearchRequest, ranked: _Ranking
+) -> _Ranking:
+    seen = set()
+    for ref, points in ranked:
+        seen.add(ref)
+        yield ref, points
+    yield from ((ref, None) for ref in scan.newest_first(tx, spaces, request) if ref not in seen)
 
 
 def _best(
@@ -120,9 +131,9 @@ def _best(
     start: int,
     end: int,
 ) -> list[Hit]:
-    """Unseal down the ranking until enough match, since metadata cannot be filtered in SQL."""
-    conditions = request.filter and request.filter.metadata
-    if not conditions:
+    """Unseal down the ranking until enough match, since SQL cannot filter what is sealed."""
+    wanted = request.filter
+    if not (wanted and (wanted.metadata or wanted.value)):
         ranking, start, end = islice(ranking, start, None), 0, end - start
     hits: list[Hit] = []
     page_size = min(end, _LARGEST_PAGE)
@@ -132,7 +143,7 @@ def _best(
             found[ref] for ref in page if ref in found and found[ref].memory.status == "active"
         ]
         for view in views.views(tx, spaces, active):
-            if not conditions or matching.matches(view.metadata, conditions):
+            if not wanted or wanted.matches_sealed(view):
                 ref = Ref.parse(view.id, "mem")
                 hits.append(Hit(spaces[ref.space], found[ref].memory, view, page[ref]))
         page_size = min(page_size * 4, _LARGEST_PAGE)
