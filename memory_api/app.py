@@ -26,6 +26,7 @@ from memory_api.promotion.routes import router as promotion
 from memory_api.recall.routes import router as recall
 from memory_api.receipts.routes import router as receipts
 from memory_api.requests.routes import router as requests
+from memory_api.run_records.routes import router as run_records
 from memory_api.runs.routes import router as runs
 from memory_api.steward import Steward
 from memory_api.summaries.routes import router as summaries
@@ -42,6 +43,7 @@ ROUTERS = (
     runs,
     promotion,
     actions,
+    run_records,
     erasure,
     receipts,
     audit,

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 # A shape describes a value, or each item if the value is a list. Callers name `data` (any JSON),
-# `message` (OpenAI or Anthropic), `patch` (RFC 6902) or `fixed` (never redacted); the others are
-# parts of a message. A mapping gives the shapes of an object's fields, and the rest are `data`.
+# `message` (OpenAI or Anthropic), `patch` (RFC 6902), `fixed` (never redacted) or `marked` (data in
+# which every member named `$fixed` is fixed); the others are parts of a message.
+# A mapping gives the shapes of an object's fields, and the rest are `data`.
 Shape: TypeAlias = (
-    Literal["data", "message", "patch", "fixed", "block", "call", "arguments"]
+    Literal["data", "message", "patch", "fixed", "marked", "block", "call", "arguments"]
     | Mapping[str, "Shape"]
 )
 Path: TypeAlias = tuple[str | int, ...]
@@ -77,6 +78,8 @@ def _fields(value: dict[str, Any], shape: Shape) -> Mapping[str, Shape]:
             return _CALL
         case "patch":
             return _PATCH
+        case "marked":
+            return {name: "fixed" if name == "$fixed" else "marked" for name in value}
         case str():
             return {}
         case _:

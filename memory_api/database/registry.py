@@ -22,6 +22,7 @@ from memory_api.promotion.tables import PromotionMark
 from memory_api.recall.tables import Chunk
 from memory_api.redaction.tables import RedactionTask
 from memory_api.requests.tables import RequestNote, UserRequest
+from memory_api.run_records.tables import RunRecord
 from memory_api.runs.tables import Run, Snapshot, Step
 from memory_api.scrubbing.tables import Remains
 from memory_api.sealing.tables import DeploymentKey, RecordKey, TenantKey
@@ -57,6 +58,7 @@ TABLES: tuple[type[Row], ...] = (
     Step,
     Snapshot,
     Action,
+    RunRecord,
     PromotionMark,
     Context,
     UserRequest,

@@ -17,6 +17,7 @@ from memory_api.memories.access import Version
 from memory_api.memories.tables import Memory, Revision
 from memory_api.requests import reading
 from memory_api.requests.tables import RequestNote, UserRequest
+from memory_api.run_records.tables import RunRecord
 from memory_api.runs import messages
 from memory_api.runs.tables import Run, Snapshot, Step
 from memory_api.sealing.records import unseal_intact
@@ -136,6 +137,14 @@ def _actions(tx: Transaction, space: Space, actions: Sequence[Action]) -> Lines:
     return _unsealed(tx, actions, line)
 
 
+def _records(tx: Transaction, space: Space, records: Sequence[RunRecord]) -> Lines:
+    def line(record: RunRecord, payload: Any) -> Line:
+        facts = record.model_dump(include={"position", "created_at"})
+        return {"run_id": record.ref.public("run"), **facts, **payload}
+
+    return _unsealed(tx, records, line)
+
+
 def _requests(tx: Transaction, space: Space, requests: Sequence[UserRequest]) -> Lines:
     for request, view in zip(requests, reading.views(tx, requests), strict=True):
         yield request, {**view.model_dump(exclude={"type", "content"}), "request_type": view.type}
@@ -170,6 +179,7 @@ EXPORTERS: dict[str, Exporter] = {
     "run_state": Exporter(_states, Run, admins_only=True),
     "run_action": Exporter(_actions, Run, admins_only=True),
     "context": Exporter(_contexts, Context),
+    "run_record": Exporter(_records, Run, admins_only=True),
     "request": Exporter(_requests, None),
     "request_note": Exporter(_request_notes, RequestNote),
     "held_copy": Exporter(_held_copies, None, admins_only=True),

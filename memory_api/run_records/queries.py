@@ -41,7 +41,9 @@ def page_of(
     where, params = _selecting(tx, run, query.names)
     if query.max_position is not None:
         where += " AND position <= %(max_position)s"
-    after, cursor_params = page.after(ascending=query.order == "ascending", position=int, number=int)
+    after, cursor_params = page.after(
+        ascending=query.order == "ascending", position=int, number=int
+    )
     outline = tx.execute(
         f"SELECT position, number, length(sealed) FROM run_records WHERE {where} AND {after}",
         max_position=query.max_position,

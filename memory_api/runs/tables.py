@@ -59,6 +59,7 @@ class Run(Progress, Record, Sealed, table=True):
     budget: dict[str, float] = json()
     revision: int = bigint(default=0)
     action_count: int = bigint(default=0)
+    record_count: int = bigint(default=0)  # Of all that were ever put.
     reported_seconds: float = 0.0
     score: float | None = None
     lease: UUID | None = None
