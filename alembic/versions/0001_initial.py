@@ -358,6 +358,7 @@ CREATE TABLE runs (
     budget jsonb NOT NULL,
     revision bigint NOT NULL,
     action_count bigint NOT NULL,
+    record_count bigint NOT NULL,
     reported_seconds float NOT NULL,
     score float,
     lease uuid,
@@ -430,6 +431,23 @@ CREATE TABLE run_actions (
 CREATE UNIQUE INDEX run_actions_key ON run_actions (space, record_id, key_hash);
 CREATE INDEX run_actions_open ON run_actions (space, record_id, number) WHERE status NOT IN
     ('completed', 'failed');
+
+CREATE TABLE run_records (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    number bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    key_id bigint NOT NULL,
+    sealed bytea NOT NULL,
+    name_hashes bytea NOT NULL,
+    position bigint NOT NULL,
+    created_at timestamptz NOT NULL,
+    PRIMARY KEY (space, record_id, number),
+    CONSTRAINT run_records_run FOREIGN KEY (space, record_id)
+        REFERENCES runs (space, id)
+);
+CREATE UNIQUE INDEX run_records_name ON run_records (space, record_id, name_hashes);
+CREATE INDEX run_records_order ON run_records (space, record_id, position, number);
 
 CREATE TABLE promotion_marks (
     space uuid NOT NULL,
@@ -571,6 +589,7 @@ WALLS = {
         "run_steps",
         "run_snapshots",
         "run_actions",
+        "run_records",
         "promotion_marks",
         "contexts",
         "request_notes",
