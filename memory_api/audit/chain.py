@@ -18,14 +18,14 @@ from memory_api.steward import Steward
 BATCH = 1000
 
 _UNCHAINED = "tenant_id = %(tenant)s AND sequence IS NULL"
+# The tenant is joined too: as a constant, it could pass for a filter that leaves a single row.
 _CHAIN = """
     UPDATE audit_entries entry
     SET sequence = placed.sequence, previous = placed.previous, link = placed.link
-    FROM unnest(%(times)s::timestamptz[], %(ids)s::uuid[], %(sequences)s::bigint[],
-                %(previous)s::bytea[], %(links)s::bytea[])
-         AS placed (at, id, sequence, previous, link)
-    WHERE entry.tenant_id = %(tenant)s AND entry.sequence IS NULL
-      AND (entry.at, entry.id) = (placed.at, placed.id)
+    FROM unnest(%(tenants)s::uuid[], %(times)s::timestamptz[], %(ids)s::uuid[],
+                %(sequences)s::bigint[], %(previous)s::bytea[], %(links)s::bytea[])
+         AS placed (tenant_id, at, id, sequence, previous, link)
+    WHERE (entry.tenant_id, entry.at, entry.id) = (placed.tenant_id, placed.at, placed.id)
 """
 
 
@@ -102,6 +102,7 @@ def _append(tx: Transaction, head: Checkpoint, entries: list[AuditEntry]) -> Che
         links.append(entry.link_at(tx.keys, sequence, links[-1]))
     tx.execute(
         _CHAIN,
+        tenants=[entry.tenant_id for entry in entries],
         times=[entry.at for entry in entries],
         ids=[entry.id for entry in entries],
         sequences=list(sequences),
