@@ -24,10 +24,19 @@ COUNTED = (
 _NAMES = {"cache": "cache_entries", "run": "runs", "context": "contexts"}
 
 _CHOSEN = "space = %(space)s AND (%(whole)s OR id = ANY(%(ids)s::bigint[]))"
+# Grouped instead of joined: with stale statistics, a join of a whole space can turn quadratic.
 _MEMORIES = f"""
-    SELECT kind = 'summary', {labels_allow("m")}, count(*),
-           sum((SELECT count(*) FROM chunks c WHERE c.space = %(space)s AND c.record_id = m.id))
-    FROM memories m WHERE {_CHOSEN} AND {live("m")} GROUP BY 1, 2
+    SELECT is_summary, is_allowed, count(*), sum(chunks) FROM (
+        SELECT bool_or(is_summary) AS is_summary, bool_or(is_allowed) AS is_allowed,
+               count(*) - 1 AS chunks
+        FROM (
+            SELECT id, kind = 'summary', {labels_allow("m")}
+            FROM memories m WHERE {_CHOSEN} AND {live("m")}
+            UNION ALL
+            SELECT record_id, NULL, NULL FROM chunks
+            WHERE space = %(space)s AND (%(whole)s OR record_id = ANY(%(ids)s::bigint[]))
+        ) AS found (id, is_summary, is_allowed) GROUP BY id
+    ) AS memory WHERE is_summary IS NOT NULL GROUP BY 1, 2
 """
 
 
