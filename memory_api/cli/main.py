@@ -10,6 +10,7 @@ from memory_api.cli import (
     backups,
     database,
     demo,
+    drill,
     export,
     importing,
     jobs,
@@ -35,6 +36,7 @@ app.command("import")(importing.import_file)
 app.command()(backups.backup)
 app.command()(backups.restore)
 app.command()(maintenance.scrub)
+app.command()(drill.drill)
 app.add_typer(maintenance.master_key, name="master-key")
 app.command()(jobs.sweep)
 app.command()(jobs.worker)

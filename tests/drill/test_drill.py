@@ -1,0 +1,81 @@
+import pytest
+
+from memory_api.database.transaction import Transaction
+from memory_api.drill import service as drill
+from memory_api.drill.service import run_drill
+from memory_api.erasure import acceptance, disposal, origins
+from memory_api.recall.tables import Chunk
+from memory_api.scrubbing import partitions, wal
+from memory_api.sealing.tables import RecordKey
+from retention import cascade
+from tests.harness.service import Command, serving
+
+VECTOR, KEY = "database files: vector", "database files: key"
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("drilled"), None) as service:
+        yield service
+
+
+def test_the_command_finds_the_marker_everywhere_before_and_nowhere_after(own):
+    done = Command(own.steward.settings.home).run("drill")
+    assert done.returncode == 0, done.stdout + done.stderr
+    rows = [line.rsplit(maxsplit=2) for line in done.stdout.split("\n\n")[0].splitlines()[1:]]
+    places = ["memory", "summary", "cache entry", "context", "run", "search index", "backup"]
+    assert rows == [[place, "found", "gone"] for place in (*places, VECTOR, KEY)]
+    assert own.steward.all_tenants() == []
+
+
+def test_on_an_external_database_it_says_what_it_could_not_search(tmp_path, empty_database):
+    with serving(tmp_path, empty_database) as external:
+        report = run_drill(external.steward)
+    assert (report.failures, report.unchecked) == ([], [VECTOR, KEY])
+
+
+def sparing(node_type):
+    """The cascade passes over this type of record."""
+    real = cascade.effect
+
+    def effect(event, source, target):
+        return cascade.Effect.NONE if target == node_type else real(event, source, target)
+
+    return cascade, "effect", effect
+
+
+def keeping(kept):
+    """Nothing is deleted from this table."""
+    real = Transaction.delete
+
+    def delete(tx, table, where, /, **params):
+        return 0 if table is kept and "space" in params else real(tx, table, where, **params)
+
+    return Transaction, "delete", delete
+
+
+@pytest.mark.parametrize(
+    ("patch", "failure"),
+    [
+        (sparing("summary"), "summary"),
+        (sparing("cache"), "cache entry"),
+        (sparing("context"), "context"),
+        (keeping(Chunk), "search index"),
+        (keeping(RecordKey), "backup"),
+        ((disposal, "_delete_records", lambda *_: None), "memory"),
+        ((disposal, "destroy_keys", lambda *_: None), "backup"),
+        ((acceptance, "hide", lambda *_: []), "The memory and its copies were hidden at once"),
+        ((origins, "bury", lambda *_: None), "The erased memory cannot be written again"),
+        ((partitions, "rewrite", lambda *_: None), VECTOR),
+        ((wal, "remove", lambda _: []), KEY),
+    ],
+    ids=lambda value: value if isinstance(value, str) else value[1],
+)
+def test_with_any_one_step_disabled_the_drill_fails(own, monkeypatch, patch, failure):
+    monkeypatch.setattr(*patch)
+    assert failure in run_drill(own.steward).failures
+
+
+def test_a_search_that_could_never_find_the_marker_fails_the_drill(own, monkeypatch):
+    monkeypatch.setattr(drill.searches, "found_in_files", lambda *_: set())
+    assert run_drill(own.steward).failures == [VECTOR, KEY]
