@@ -1,5 +1,6 @@
 """Files that are either whole on disk or absent, whenever the power fails."""
 
+import glob
 import os
 import tempfile
 from collections.abc import Iterator
@@ -7,11 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+_DRAFT = ".draft"
+
 
 @contextmanager
 def written_atomically(path: Path, *, replace: bool = True) -> Iterator[BinaryIO]:
     """Write a file with mode 600. Without `replace`, raise FileExistsError if one is there."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=_DRAFT)
     draft = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -25,6 +28,12 @@ def written_atomically(path: Path, *, replace: bool = True) -> Iterator[BinaryIO
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a killed `written_atomically` left, which may hold keys that must not last."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.*{_DRAFT}"):
+        draft.unlink(missing_ok=True)
 
 
 def sync_folder(folder: Path) -> None:

@@ -19,7 +19,7 @@ from memory_api.database.columns import Backup, Sealed
 from memory_api.database.registry import TABLES
 from memory_api.database.turns import Turn, taking
 from memory_api.errors import SetupError
-from memory_api.files import written_atomically
+from memory_api.files import remove_drafts, written_atomically
 from memory_api.holds.tables import HeldCopy
 from memory_api.owners.tables import Owner
 from memory_api.sealing.tables import DeploymentKey
@@ -109,6 +109,7 @@ def _new_file(steward: Steward, path: Path, header: Header, secret: bytes) -> It
             writer = Writer(file, header, secret)
             yield writer
             writer.finish()
+        remove_drafts(path.resolve())
     except OSError as error:
         raise SetupError(f"{path} cannot be written ({error.strerror}).") from None
 

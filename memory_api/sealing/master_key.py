@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memory_api.errors import SetupError
-from memory_api.files import written_atomically
+from memory_api.files import remove_drafts, written_atomically
 from memory_api.sealing import primitives
 
 _PREFIX = b"memsteward-master-key-1:"
@@ -69,6 +69,7 @@ class MasterKey:
         path = self.path.resolve()
         try:
             before = path.stat()
+            remove_drafts(path)
             with written_atomically(path) as file:
                 # Run by root, this must not lock out the account that serves.
                 if before.st_uid != os.geteuid():

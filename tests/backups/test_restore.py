@@ -7,6 +7,7 @@ from memory_api.audit.verification import verify_all
 from memory_api.backups import keyless, loading, rebuilding, snapshot
 from memory_api.database import migrations
 from memory_api.database.columns import Backup, Sealed
+from memory_api.database.pool import connect
 from memory_api.database.registry import TABLES
 from memory_api.errors import SetupError
 from memory_api.identity.keys import create_tenant, delete_tenant
@@ -143,6 +144,47 @@ def test_an_action_is_not_granted_again_and_a_deleted_run_leaves_what_it_promote
         assert_no_leftovers(service)
 
 
+@pytest.mark.parametrize("held", [False, True])
+def test_a_run_redacted_after_the_data_file_comes_back_resumable_without_the_quote(site, held):
+    admin, quote = site.admin, "Was treated for gout last spring."
+    memory = admin.remember(quote)
+    run = runs.start(admin, task=f"Note: {quote}")
+    run = runs.step(admin, run, messages=[runs.said(quote)], patch=runs.put("/note", quote))
+    ok(runs.claim(admin, run, args={"note": quote}), 201)
+    site.back_up("data")
+    runs.step(admin, run, messages=[runs.said("Came after the data file.")])
+    if held:
+        ok(admin.post("/v1/holds", json={"owner": ALICE, "reason": "Lawsuit"}))
+    admin.erase(memory_ids=[memory["id"]])
+    site.back_up("keys")
+    with site.restored() as (_, service, restored):
+        shown = [restored.get(runs.url(run, *part)) for part in ([], ["messages"], ["actions"])]
+        assert all("[erased]" in reply.text and "gout" not in reply.text for reply in shown)
+        assert runs.step(restored, run, messages=[runs.said("Go on.")])["revision"] == 2
+        ok(runs.claim(restored, run, args={"note": "[erased]"}), 200)
+        if held:
+            export = restored.get("/v1/export", params={"owner": ALICE, "held": True})
+            assert f"Note: {quote}" in export.text
+        else:
+            assert_no_leftovers(service)
+
+
+def test_archived_memories_stay_out_of_the_index_and_a_waiting_change_is_put_in(site):
+    admin = site.admin
+    rule = {"name": "old", "match": {"tags": ["old"]}, "archive_after": "PT1S"}
+    ok(admin.put("/v1/policies/retention", json={"rules": [rule]}))
+    archived, tea = admin.remember("Once rowed.", tags=["old"]), admin.remember("Likes tea.")
+    ok(admin.post(f"/v1/memories/{tea['id']}/confirm"))
+    ok(admin.agent().change(tea, content="Likes coffee."), 202)
+    site.service.clock.advance(seconds=2)
+    worker.run_jobs(site.service.steward)
+    site.back_up()
+    with site.restored() as (report, _, restored):
+        assert (report.indexed, ok(restored.read(archived))["content"]) == (2, "Once rowed.")
+        ok(restored.post(f"/v1/memories/{tea['id']}/approve"))
+        assert [memory["content"] for memory in restored.search("rowing")] == ["Likes coffee."]
+
+
 def test_a_run_goes_whole_if_one_of_its_actions_has_no_key(site):
     run = runs.start(site.admin)
     site.back_up("keys")
@@ -172,24 +214,23 @@ def test_a_login_that_is_no_superuser_gets_one_snapshot_while_writes_go_on(open_
             assert service.sql("SELECT count(*) FROM memories") == [(0,)], "the wall is back"
 
 
-@pytest.mark.parametrize(
-    ("module", "step"), [(loading, "_match_tenants"), (keyless, "remove"), (rebuilding, "rebuild")]
-)
-def test_an_interrupted_restore_is_not_served_and_can_be_run_again(site, monkeypatch, module, step):
+def test_an_interrupted_restore_is_not_served_and_can_be_run_again(site, monkeypatch):
     site.admin.remember("Likes tea.")
     site.back_up()
-    home, real = site.new_home(), getattr(module, step)
+    home = site.new_home()
+    for module, step in [(loading, "_match_tenants"), (keyless, "remove"), (rebuilding, "rebuild")]:
 
-    def then_crash(*arguments, **options):
-        real(*arguments, **options)
-        raise KeyboardInterrupt
+        def then_crash(*arguments, real=getattr(module, step), **options):  # noqa: B008
+            real(*arguments, **options)
+            raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(module, step, then_crash)
-        site.restore(home)
-    if module is not loading:
-        with pytest.raises(SetupError, match="not finished"), serving(home.home, home.database_url):
-            pass
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(module, step, then_crash)
+            site.restore(home)
+        with connect(home.database_url) as connection:
+            assert (migrations.schema_version(connection) is None) == (module is loading)
+    with pytest.raises(SetupError, match="not finished"), serving(home.home, home.database_url):
+        pass
     with site.restored(home) as (_, _, restored):
         assert [memory["content"] for memory in restored.search("tea")] == ["Likes tea."]
 

@@ -5,6 +5,7 @@ from memory_api.drill import service as drill
 from memory_api.drill.service import run_drill
 from memory_api.erasure import acceptance, disposal, origins
 from memory_api.recall.tables import Chunk
+from memory_api.redaction import edits
 from memory_api.scrubbing import partitions, wal
 from memory_api.sealing.tables import RecordKey
 from retention import cascade
@@ -64,6 +65,7 @@ def keeping(kept):
         (keeping(RecordKey), "backup"),
         ((disposal, "_delete_records", lambda *_: None), "memory"),
         ((disposal, "destroy_keys", lambda *_: None), "backup"),
+        ((edits, "find", lambda *_: []), "run"),
         ((acceptance, "hide", lambda *_: []), "The memory and its copies were hidden at once"),
         ((origins, "bury", lambda *_: None), "The erased memory cannot be written again"),
         ((partitions, "rewrite", lambda *_: None), VECTOR),

@@ -104,11 +104,13 @@ def test_writes_reads_and_new_tenants_go_on_during_rotations(own):
         admin.close()
 
 
-def test_a_linked_master_key_is_replaced_where_it_lies(tmp_path):
+def test_the_old_key_is_left_neither_behind_a_link_nor_in_a_killed_draft(tmp_path):
     real, link = tmp_path / "secret", tmp_path / "master.key"
     MasterKey(real).create_if_missing()
     link.symlink_to(real)
     before = real.read_bytes()
+    (tmp_path / ".secret.killed.draft").write_bytes(before)
     MasterKey(link).add_new_key()
     MasterKey(link).destroy_earlier_keys()
-    assert link.is_symlink() and before not in real.read_bytes()
+    assert link.is_symlink()
+    assert not any(before in path.read_bytes() for path in tmp_path.iterdir())
