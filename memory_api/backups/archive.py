@@ -66,7 +66,7 @@ class Writer:
         self._frames = count()
         self._write(_MAGIC + encoded)
 
-    def add(self, section: Section, lines: Iterable[bytes | memoryview]) -> int:
+    def add(self, section: Section, lines: Iterable[bytes | bytearray | memoryview]) -> int:
         """Returns how many lines there were. A frame holds whole lines only."""
         self._frame(_SECTION, json.dumps(vars(section)).encode())
         waiting, written = bytearray(), 0

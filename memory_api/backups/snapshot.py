@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
+from psycopg.abc import Buffer
+
 from memory_api.backups.archive import Section
 from memory_api.database import statements
 from memory_api.database.columns import Record, Row, Sealed, Wall
@@ -20,7 +22,7 @@ TEXT_SETTINGS = """
 """
 _BYPASSES_WALLS = "SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"
 
-Lines = Iterator[memoryview]
+Lines = Iterator[Buffer]
 
 
 class Snapshot:
@@ -60,7 +62,7 @@ class Snapshot:
 
     def _copy(self, query: str) -> Lines:
         with self.connection.cursor().copy(f"COPY ({query}) TO STDOUT") as copy:
-            yield from map(memoryview, copy)
+            yield from copy
 
 
 @contextmanager
