@@ -34,11 +34,16 @@ class Scene:
         self.summary_id: str = summary["memory"]["id"]
         self._send("PUT", _CACHE, owner=OWNER, value={"answer": said}, derived_from=sources)
 
-        run = self._send("POST", "/v1/runs", owner=OWNER, task="Book a berth.", state={})
+        # The context is another run's, or redacting this one would take it along by itself.
+        run, other = (
+            self._send("POST", "/v1/runs", owner=OWNER, task=task, state={})
+            for task in ("Book a berth.", "Order a pennant.")
+        )
         self._run = f"/v1/runs/{run['id']}"
         self._query = {"query": "What is her sailing boat named?", "owners": [OWNER]}
+        self._send("POST", "/v1/search", **self._query, run_id=run["id"])
         context = self._send(
-            "POST", "/v1/context", **self._query, run_id=run["id"], max_tokens=2000
+            "POST", "/v1/context", **self._query, run_id=other["id"], max_tokens=2000
         )
         self._context_id: str = context["id"]
         self.records = {

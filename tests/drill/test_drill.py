@@ -3,7 +3,7 @@ import pytest
 from memory_api.database.transaction import Transaction
 from memory_api.drill import service as drill
 from memory_api.drill.service import run_drill
-from memory_api.erasure import acceptance, disposal, origins
+from memory_api.erasure import acceptance, completion, disposal, origins
 from memory_api.recall.tables import Chunk
 from memory_api.redaction import edits
 from memory_api.scrubbing import partitions, wal
@@ -63,7 +63,7 @@ def keeping(kept):
         (sparing("context"), "context"),
         (keeping(Chunk), "search index"),
         (keeping(RecordKey), "backup"),
-        ((disposal, "_delete_records", lambda *_: None), "memory"),
+        ((completion, "_destroy_batch", lambda *_: False), "memory"),
         ((disposal, "destroy_keys", lambda *_: None), "backup"),
         ((edits, "find", lambda *_: []), "run"),
         ((acceptance, "hide", lambda *_: []), "The memory and its copies were hidden at once"),
