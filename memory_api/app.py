@@ -11,6 +11,7 @@ from starlette.routing import Route
 from memory_api.actions.routes import router as actions
 from memory_api.audit.routes import router as audit
 from memory_api.cache.routes import router as cache
+from memory_api.console.routes import ROUTERS as CONSOLE
 from memory_api.contexts.routes import router as contexts
 from memory_api.erasure.routes import router as erasure
 from memory_api.events.routes import router as events
@@ -56,6 +57,7 @@ ROUTERS = (
     identity,
     owners,
     health,
+    *CONSOLE,
 )
 
 

@@ -28,6 +28,8 @@ class Settings(BaseSettings):
     ledger_dir: Path | None = None
 
     public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+$")
+    console_link_seconds: float = Field(default=900, gt=0, le=7 * 86_400)
+    console_sign_in_seconds: float = Field(default=8 * 3600, gt=0, le=30 * 86_400)
 
     database_url: str | None = Field(default=None, repr=False)
     pool_size: PositiveInt = 10

@@ -69,6 +69,19 @@ CREATE INDEX api_keys_listing ON api_keys (tenant_id, created_at);
 CREATE UNIQUE INDEX api_keys_secret ON api_keys (secret_hash);
 CREATE INDEX api_keys_tokens ON api_keys (tenant_id, expires_at) WHERE makers <> '{}';
 
+CREATE TABLE sign_ins (
+    id uuid NOT NULL,
+    tenant_id uuid NOT NULL,
+    secret_hash bytea NOT NULL,
+    is_link boolean NOT NULL,
+    sealed_grant bytea NOT NULL,
+    key_id uuid,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (id)
+);
+CREATE INDEX sign_ins_expiring ON sign_ins (tenant_id, expires_at);
+CREATE UNIQUE INDEX sign_ins_secret ON sign_ins (secret_hash);
+
 CREATE TABLE policy_versions (
     tenant_id uuid NOT NULL,
     kind text NOT NULL,
@@ -555,7 +568,7 @@ CREATE TABLE memsteward_keys.record_keys (
 WALLS = {
     """
     coalesce(current_setting('memsteward.tenant', true), '') IN ('', tenant_id::text)
-    """: ["tenants", "memsteward_keys.tenant_keys", "api_keys", "policy_versions"],
+    """: ["tenants", "memsteward_keys.tenant_keys", "api_keys", "sign_ins", "policy_versions"],
     """
     CASE WHEN tenant_id = nullif(current_setting('memsteward.tenant', true), '')::uuid THEN true
     ELSE false END

@@ -37,6 +37,7 @@ def serve(
         check_embedder(steward)
         url = server.url_of(listener)
         typer.echo(f"memsteward is serving at {url} (API reference: {url}/docs)")
+        typer.echo(f"The console is at {settings.public_url or url}/console")
         try:
             key = create_tenant(steward, DEFAULT_TENANT).secret
         except Conflict:

@@ -5,6 +5,7 @@ from sqlalchemy.orm import configure_mappers
 from memory_api.actions.tables import Action
 from memory_api.audit.tables import AuditEntry
 from memory_api.cache.tables import CacheEntry
+from memory_api.console.tables import SignIn
 from memory_api.contexts.tables import Context
 from memory_api.database.columns import Record, Row
 from memory_api.database.tables import Deployment
@@ -37,6 +38,7 @@ TABLES: tuple[type[Row], ...] = (
     TenantRow,
     TenantKey,
     ApiKey,
+    SignIn,
     PolicyVersion,
     AuditEntry,
     FeedEvent,

@@ -3,9 +3,11 @@
 import hashlib
 import logging
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
+from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
 from memory_api.audit import chain
@@ -36,6 +38,8 @@ from retention.schedule import earliest
 
 log = logging.getLogger(__name__)
 
+_Found = TypeVar("_Found")
+
 LONGEST_TOKEN = timedelta(hours=24)
 
 _FIND_KEY = f"""
@@ -58,25 +62,30 @@ class IssuedKey:
 
 
 def authenticate(steward: Steward, secret: str) -> Caller:
-    """Asks the database every time, so that a revocation holds at once in every process.
+    """Asks the database every time, so that a revocation holds at once in every process."""
+    return caught_up(steward, lambda: _find_caller(steward, secret))
 
-    The same statement notices a database that has been restored under the running server.
+
+def caught_up(steward: Steward, find: Callable[[], tuple[_Found, int]]) -> _Found:
+    """Look a caller up, and notice a database that has been restored under the running server.
+
+    `find` also gives the ledger's progress (`marks.PROGRESS`), from the same statement.
     """
     written = steward.ledger.last_known_sequence()
-    caller, carried_out = _find_caller(steward, secret)
+    found, carried_out = find()
     if carried_out < written:
         try:
             steward.catch_up(steward)
         except SetupError as error:
             log.error("%s", error)
             raise Unavailable from error
-        caller, _ = _find_caller(steward, secret)
-    return caller
+        found, _ = find()
+    return found
 
 
 def _find_caller(steward: Steward, secret: str) -> tuple[Caller, int]:
     with steward.database.connection() as connection:
-        params = {"hash": _hash(secret), "now": steward.clock()}
+        params = {"hash": hash_secret(secret), "now": steward.clock()}
         row = connection.execute(_FIND_KEY, params, binary=True).fetchone()
         if row is None:
             raise Unauthenticated
@@ -167,7 +176,11 @@ def list_keys(steward: Steward, caller: Caller, page: PageRequest) -> Page[KeyDe
 
 
 def grant_of(tenant: Tenant, key: ApiKey) -> Grant:
-    fields = tenant.keys.unseal_setting(key.sealed_grant, _place(key.id, key.secret_hash))
+    place = _place(key.id, key.secret_hash)
+    return parse_grant(tenant.keys.unseal_setting(key.sealed_grant, place))
+
+
+def parse_grant(fields: dict[str, Any]) -> Grant:
     for name, value in fields.items():
         if isinstance(value, list):
             fields[name] = tuple(value)
@@ -208,7 +221,7 @@ def _new_key(
     makers: tuple[UUID, ...],
 ) -> tuple[ApiKey, IssuedKey]:
     secret = ("mst_" if grant.is_token else "msk_") + secrets.token_urlsafe(32)
-    key_id, secret_hash = uuid4(), _hash(secret)
+    key_id, secret_hash = uuid4(), hash_secret(secret)
     key = ApiKey.new(
         id=key_id,
         tenant_id=tenant.id,
@@ -221,7 +234,7 @@ def _new_key(
     return key, IssuedKey(key_id, secret, expires_at)
 
 
-def _hash(secret: str) -> bytes:
+def hash_secret(secret: str) -> bytes:
     # A secret is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode()).digest()
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from memory_api.console.tables import SignIn
 from memory_api.database.columns import Row, SpaceRow
 from memory_api.database.registry import RECORD_TABLES
 from memory_api.database.transaction import Transaction
@@ -93,6 +94,7 @@ STEPS = (
 )
 
 LEFTOVERS = (
+    Leftover("sign_ins", SignIn, "id", "t.expires_at <= %(now)s"),
     Leftover("idempotency_records", IdempotencyRecord, "key_hash", "t.expires_at <= %(now)s"),
     # Kept for a while, so that an admin can still trace a token in recent audit entries.
     Leftover("tokens", ApiKey, "id", "t.makers <> '{}' AND t.expires_at <= %(tokens_before)s"),

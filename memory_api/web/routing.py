@@ -1,6 +1,6 @@
 """The one door to /v1: a route made by `api_router` cannot be reached without a key."""
 
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends
@@ -61,17 +61,8 @@ class ApiRoute(APIRoute):
             _check_query(request, parameters)
             checked = await self._with_body(request)
             request.state.caller = await _with_idempotency_key(caller, checked)
-            for _ in range(_DEADLOCK_RETRIES):
-                try:
-                    return _uncached(await handle(checked))
-                except Contended:
-                    continue
-                except Forbidden:
-                    await run_in_threadpool(
-                        _audit_refusal, await _steward(request), caller, self.name
-                    )
-                    raise
-            raise Contended
+            steward = await _steward(request)
+            return _uncached(await carried_out(steward, caller, self.name, lambda: handle(checked)))
 
         return guarded
 
@@ -95,6 +86,21 @@ async def authenticated(request: Request) -> Caller:
     caller = await run_in_threadpool(keys.authenticate, await _steward(request), secret.strip())
     request.app.state.throttle.admit(caller.key_chain[-1])
     return caller
+
+
+async def carried_out(
+    steward: Steward, caller: Caller, operation: str, handle: Callable[[], Awaitable[Response]]
+) -> Response:
+    """Try again after a deadlock, and audit a refusal."""
+    for _ in range(_DEADLOCK_RETRIES):
+        try:
+            return await handle()
+        except Contended:
+            continue
+        except Forbidden:
+            await run_in_threadpool(_audit_refusal, steward, caller, operation)
+            raise
+    raise Contended
 
 
 def api_router(tag: str) -> APIRouter:

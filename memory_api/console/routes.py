@@ -1,0 +1,32 @@
+"""Every router of the console."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from memory_api.console import assets, entrance, pages
+from memory_api.console.routing import open_router
+from memory_api.console.user import memories
+from memory_api.errors import NotFound
+
+_last = open_router()
+
+
+@_last.get("/static/{name}")
+async def static_file(name: str) -> Response:
+    return assets.response(name)
+
+
+@_last.api_route("/{rest:path}", methods=["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"])
+async def no_such_page(rest: str, request: Request) -> Response:
+    if rest:
+        raise NotFound
+    return pages.redirect(request, "/console")
+
+
+ROUTERS = (
+    entrance.api,
+    entrance.strangers,
+    entrance.members,
+    memories.home,
+    _last,  # Answers every address that is left, so it stays at the end.
+)

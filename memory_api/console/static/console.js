@@ -1,0 +1,35 @@
+// Every page works without this script. It only adds comforts.
+"use strict";
+
+// Show that a form is on its way, and keep it from being sent twice.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if ("download" in form.dataset) return; // The page stays, so nothing would end the wait.
+  if (form.ariaBusy === "true") return event.preventDefault();
+  form.ariaBusy = "true";
+  event.submitter?.classList.add("busy");
+});
+
+function stopWaiting() {
+  for (const form of document.querySelectorAll("form[aria-busy]")) form.ariaBusy = null;
+  for (const button of document.querySelectorAll(".busy")) button.classList.remove("busy");
+}
+window.addEventListener("pageshow", stopWaiting);
+window.addEventListener("keydown", (event) => event.key === "Escape" && stopWaiting());
+
+// <input type="checkbox" data-selects="NAME" hidden> ticks every box of that name in its form.
+for (const all of document.querySelectorAll("[data-selects]")) {
+  all.hidden = false;
+  all.addEventListener("change", () => {
+    for (const box of all.form.elements) {
+      if (box.name === all.dataset.selects) box.checked = all.checked;
+    }
+  });
+}
+
+// On a narrow screen the navigation scrolls sideways, so bring the current page into view.
+const current = document.querySelector("header nav [aria-current]");
+if (current) {
+  const list = current.closest("nav");
+  list.scrollLeft = current.offsetLeft - list.offsetLeft - list.clientWidth / 3;
+}
