@@ -39,6 +39,7 @@ _MESSAGE: Mapping[str, Shape] = {
     "content": "block",
     "tool_calls": "call",
     "function_call": "call",
+    "memsteward": {"origin": "fixed", "original": "marked"},
 }
 _TOOL_MESSAGE: Mapping[str, Shape] = {**_MESSAGE, "name": "fixed"}
 _PATCH: Mapping[str, Shape] = {"op": "fixed", "path": "fixed", "from": "fixed"}

@@ -11,7 +11,7 @@ from memory_api.promotion.material import Material
 from memory_api.promotion.origin import MessageOrigin, Origin, StateOrigin
 from memory_api.promotion.schemas import Candidate
 from memory_api.runs.log import LoggedMessage
-from memory_api.runs.messages import Citation, cite, is_verbatim_part, role_of, user_text
+from memory_api.runs.messages import Citation, cite, is_verbatim_part, origin_of, role_of, user_text
 from memory_api.runs.state import look_up
 from policies.access import Source
 from policies.fence import without_recalled
@@ -28,6 +28,7 @@ class Excerpt:
     source: Source
     observed_at: datetime
     is_erased: bool
+    named_origin: str | None = None  # Stands for `origin` in the memory's provenance.
     speaker: str | None = None
     rewords_user: bool = False
     kind: Kind = "fact"
@@ -56,11 +57,11 @@ def of_candidates(material: Material, candidates: list[Candidate]) -> list[Excer
     return excerpts
 
 
-def picked(material: Material, done: int) -> list[Excerpt]:
-    """The user's lasting statements, word for word. One made again after `done` counts anew."""
+def picked(material: Material, done: set[int]) -> list[Excerpt]:
+    """The user's lasting statements, word for word. One made again outside `done` counts anew."""
     messages = material.messages
     said = [(n, user_text(logged.message)) for n, logged in messages.items() if not logged.by_token]
-    earlier, later = [s for s in said if s[0] <= done], [s for s in said if s[0] > done]
+    earlier, later = [s for s in said if s[0] in done], [s for s in said if s[0] not in done]
     return [
         replace(_of_message(material, messages[found.message], found.text), kind=found.kind)
         for part in (earlier, later)
@@ -100,6 +101,7 @@ def _of_message(material: Material, logged: LoggedMessage, content: str | None) 
         source=cited.source,
         observed_at=logged.logged_at,
         is_erased=_rests_on_erased(cited.text, cite(message).text),
+        named_origin=origin_of(message),
         speaker=name if has_name else "tool" if cited.source == "tool" else role_of(message),
         rewords_user=cited.rewords_user or cited.source == "user",
     )

@@ -15,23 +15,36 @@ from memory_api.runs.state import comparable, look_up
 from memory_api.runs.tables import Run
 
 
-def add(tx: Transaction, run: Run, *, examined: bool) -> None:
-    mark = PromotionMark.new(
-        space=run.space,
-        tenant_id=run.tenant_id,
-        record_id=run.id,
-        revision=run.revision,
-        examined_through=run.message_count if examined else 0,
+def add(tx: Transaction, run: Run, examined: Collection[int]) -> None:
+    numbers = set(examined)
+    starts = sorted(number - 1 for number in numbers if number - 1 not in numbers)
+    ends = sorted(number for number in numbers if number + 1 not in numbers)
+    tx.add_missing(
+        [
+            PromotionMark.new(
+                space=run.space,
+                tenant_id=run.tenant_id,
+                record_id=run.id,
+                revision=run.revision,
+                examined_after=after,
+                examined_through=through,
+            )
+            for after, through in list(zip(starts, ends, strict=True)) or [(0, 0)]
+        ]
     )
-    tx.add_missing([mark])
 
 
-def examined_through(tx: Transaction, run: Run) -> int:
+def examined(tx: Transaction, run: Run) -> set[int]:
     """Without candidates, a message yields memories once.
 
     A second look would bring back what was rejected or erased, or a fact in other words.
     """
-    return max((mark.examined_through for mark in _marks(tx, run)), default=0)
+    numbers: set[int] = set()
+    reached = 0
+    for after, through in sorted((m.examined_after, m.examined_through) for m in _marks(tx, run)):
+        numbers.update(range(max(after, reached) + 1, through + 1))
+        reached = max(reached, through)
+    return numbers
 
 
 def erased_pointers(tx: Transaction, material: Material, pointers: Collection[str]) -> set[str]:

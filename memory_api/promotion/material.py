@@ -38,9 +38,9 @@ def cited_by(tx: Transaction, space: Space, run: Run, candidates: list[Candidate
     return Material(space, run, messages, state, exposure.load(tx, run.ref))
 
 
-def messages_after(tx: Transaction, space: Space, run: Run, number: int) -> Material:
-    found = log.messages_between(tx, run, number + 1, run.message_count)
-    messages = {logged.number: logged for logged in found}
+def numbered(tx: Transaction, space: Space, run: Run, numbers: set[int]) -> Material:
+    found = log.messages_between(tx, run, min(numbers), max(numbers)) if numbers else []
+    messages = {logged.number: logged for logged in found if logged.number in numbers}
     return Material(space, run, messages, None, exposure.load(tx, run.ref))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from memory_api.errors import NotFound
 from memory_api.ids import Ref
+from memory_api.memories.payload import Payload
 
 _FORM = re.compile(
     r"(?P<run>[^/]+)/"
@@ -50,6 +51,17 @@ def parse(origin: str | None) -> Origin | None:
     if found["message"]:
         return MessageOrigin(run, int(found["message"]))
     return StateOrigin(run, int(found["revision"]), found["pointer"])
+
+
+def of_memory(sealed: Payload) -> Origin | None:
+    """Where a revision was promoted from, if it was."""
+    if sealed["run_id"] is None:
+        return None
+    run = Ref.parse(sealed["run_id"], "run")
+    if sealed["message"] is not None:
+        return MessageOrigin(run, sealed["message"])
+    place = parse(sealed["fields"]["origin"])
+    return place if place and place.run == run else None
 
 
 def place_of(origin: Origin) -> int | str:

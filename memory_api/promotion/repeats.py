@@ -37,7 +37,7 @@ class PromotedBefore:
             for row, sealed in unseal_intact(
                 tx, tx.select(Revision, where, space=run.space, ids=ids)
             )
-            if (cited := origin.parse(sealed["fields"]["origin"])) and cited.run == run
+            if (cited := origin.of_memory(sealed)) and cited.run == run
         ]
         # A pointer's value can go from A to B and back, and the slot must then follow it.
         latest: dict[tuple[Ref, str], int] = defaultdict(int)

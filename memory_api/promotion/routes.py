@@ -12,8 +12,9 @@ def promote(
     run_id: str, steward: TheSteward, caller: TheCaller, body: PromotionRequest | None = None
 ) -> WriteResults:
     """Write what the run has learned to memory. The source is set from what is cited."""
-    candidates = body.candidates if body else None
-    return WriteResults(results=service.promote(steward, caller, run_id, candidates))
+    return WriteResults(
+        results=service.promote(steward, caller, run_id, body or PromotionRequest())
+    )
 
 
 @router.post("/runs/{run_id}/finish")

@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -28,6 +28,15 @@ class PromotionRequest(Strict):
     candidates: list[Candidate] | None = Field(
         default=None, description="Without any, what is worth keeping is picked."
     )
+    messages: list[Annotated[int, Field(ge=1, lt=2**31)]] | None = Field(
+        default=None, description="Pick from the messages with these numbers only."
+    )
+
+    @model_validator(mode="after")
+    def _cites_or_picks(self) -> Self:
+        if self.candidates is not None and self.messages is not None:
+            raise ValueError("give at most one of candidates and messages")
+        return self
 
 
 class FinishedRun(RunView):

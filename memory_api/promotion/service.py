@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memory_api.database.transaction import Transaction
+from memory_api.errors import Invalid
 from memory_api.identity.caller import Caller
 from memory_api.ids import Ref
 from memory_api.memories import access, drafts, storing, views, writing
@@ -13,7 +14,7 @@ from memory_api.promotion import excerpts, marks, material, repeats
 from memory_api.promotion.excerpts import Excerpt
 from memory_api.promotion.material import Material
 from memory_api.promotion.origin import StateOrigin, place_of
-from memory_api.promotion.schemas import Candidate, FinishedRun
+from memory_api.promotion.schemas import FinishedRun, PromotionRequest
 from memory_api.runs import access as run_access
 from memory_api.runs import lifecycle, reading
 from memory_api.runs.schemas import FinishRequest
@@ -32,11 +33,11 @@ def promote(
     steward: Steward,
     caller: Caller,
     run_id: str,
-    candidates: list[Candidate] | None,
+    request: PromotionRequest,
     finishing: FinishRequest | None = None,
 ) -> list[WriteResult]:
-    check_count("candidates", len(candidates or ()), steward.settings.max_batch_items)
-    promotion = _Promotion(steward, caller, run_id, candidates, finishing)
+    check_count("candidates", len(request.candidates or ()), steward.settings.max_batch_items)
+    promotion = _Promotion(steward, caller, run_id, request, finishing)
     return writing.write(steward, caller, promotion.drafted, promotion.guard, promotion.store)
 
 
@@ -44,7 +45,7 @@ def finish(steward: Steward, caller: Caller, run_id: str, request: FinishRequest
     """With `promote`, both happen in one transaction or neither does."""
     if not request.promote:
         return FinishedRun(**dict(lifecycle.finish(steward, caller, run_id, request)))
-    results = promote(steward, caller, run_id, None, request)
+    results = promote(steward, caller, run_id, PromotionRequest(), request)
     return FinishedRun(**dict(reading.get(steward, caller, run_id, None)), results=results)
 
 
@@ -59,15 +60,16 @@ class _Promotion:
         steward: Steward,
         caller: Caller,
         run_id: str,
-        candidates: list[Candidate] | None,
+        request: PromotionRequest,
         finishing: FinishRequest | None,
     ) -> None:
         self._steward = steward
         self._caller = caller
         self._run_id = run_id
-        self._candidates = candidates
+        self._candidates = request.candidates
+        self._messages = request.messages
         self._finishing = finishing
-        self._model = steward.language_model if candidates is None else None
+        self._model = steward.language_model if request.candidates is None else None
 
     def drafted(self) -> list[Draft]:
         with self._steward.transaction(self._caller) as tx:
@@ -77,7 +79,8 @@ class _Promotion:
             if self._candidates is not None:
                 self._material = material.cited_by(tx, space, run, self._candidates)
             else:
-                self._material = material.messages_after(tx, space, run, done if self._model else 0)
+                numbers = self._to_examine(run) - (done if self._model else set())
+                self._material = material.numbered(tx, space, run, numbers)
                 tx.audit("run.messages", [self._run_id])
         if self._candidates is not None:
             self._excerpts = excerpts.of_candidates(self._material, self._candidates)
@@ -101,17 +104,24 @@ class _Promotion:
         wanted = [
             (write, result)
             for (excerpt, write), result in zip(pairs, self._settled(tx, pairs), strict=True)
-            if result or excerpt.message is None or excerpt.message > done
+            if result or excerpt.message is None or excerpt.message not in done
         ]
         fresh = [write for write, result in wanted if not result]
         written = iter(storing.store(tx, fresh) if fresh else ())
-        marks.add(tx, self._material.run, examined=self._candidates is None)
+        marks.add(tx, self._material.run, self._to_examine(self._material.run))
         tx.audit("run.promote", [self._run_id], candidates=len(wanted))
         return [result or next(written) for _, result in wanted]
 
-    def _done(self, tx: Transaction, run: Run) -> int:
-        """The last message from which nothing new may come. A candidate may cite any."""
-        return marks.examined_through(tx, run) if self._candidates is None else 0
+    def _to_examine(self, run: Run) -> set[int]:
+        if self._messages is None:
+            return set(range(1, run.message_count + 1)) if self._candidates is None else set()
+        if max(self._messages, default=0) > run.message_count:
+            raise Invalid.field("messages", "the run has no message with one of these numbers")
+        return set(self._messages)
+
+    def _done(self, tx: Transaction, run: Run) -> set[int]:
+        """The messages from which nothing new may come. A candidate may cite any."""
+        return marks.examined(tx, run) if self._candidates is None else set()
 
     def _draft(self, excerpt: Excerpt) -> Draft:
         run, space, exposure = self._material.run, self._material.space, self._material.exposure
@@ -119,7 +129,7 @@ class _Promotion:
             source=excerpt.source,
             speaker=excerpt.speaker,
             episode=run.public_id,
-            origin=str(excerpt.origin),
+            origin=excerpt.named_origin or str(excerpt.origin),
         )
         fields = MemoryFields(
             content=excerpt.text,

@@ -13,5 +13,6 @@ class PromotionMark(SpaceRow, table=True):
 
     record_id: int = bigint(primary_key=True)
     revision: int = bigint(primary_key=True)
-    # The last message that it looked through, or 0 if it had candidates.
+    # The messages that it looked through: none, if it had candidates.
+    examined_after: int = bigint(primary_key=True)
     examined_through: int = bigint(primary_key=True)

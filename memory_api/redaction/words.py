@@ -11,7 +11,7 @@ from memory_api.memories import payload
 from memory_api.memories.payload import Payload
 from memory_api.memories.tables import Revision
 from memory_api.promotion import origin
-from memory_api.promotion.origin import MessageOrigin, Origin
+from memory_api.promotion.origin import Origin
 from memory_api.sealing.records import unseal_intact
 from policies.detectors import detect
 from retention.cascade import Node
@@ -70,7 +70,7 @@ class ErasedWords:
             texts = _not_in(kept, payload.words(sealed["fields"]))
             self._texts[memory.space] += texts
             self._identifiers[memory.space] += _not_in(kept, _identifiers(texts))
-            if texts and (place := _promoted_from(sealed)):
+            if texts and (place := origin.of_memory(sealed)):
                 # A correction carries the citation along, but it is the first words that matter.
                 self._promoted[place.run].setdefault((memory, place), texts)
 
@@ -99,13 +99,3 @@ def _identifiers(texts: Iterable[str]) -> list[str]:
 
 def _not_in(kept: list[str], texts: list[str]) -> list[str]:
     return [text for text in texts if not (kept and Quotes([text]).find(kept, forced=True))]
-
-
-def _promoted_from(sealed: Payload) -> Origin | None:
-    if sealed["run_id"] is None:
-        return None
-    run = Ref.parse(sealed["run_id"], "run")
-    if sealed["message"] is not None:
-        return MessageOrigin(run, sealed["message"])
-    place = origin.parse(sealed["fields"]["origin"])
-    return place if place and place.run == run else None

@@ -19,6 +19,7 @@ Source = Literal["user", "tool", "model"]
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _TEXT_BLOCKS = ("text", "input_text", "output_text")
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_LONGEST_ORIGIN = 2048
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,12 @@ def validate_messages(messages: Sequence[Any], field: str = "messages") -> None:
 
 def role_of(message: Message) -> str:
     return str(message["role"])
+
+
+def origin_of(message: Message) -> str | None:
+    """The message's own name, which it keeps in whichever run it is logged."""
+    named = message.get("memsteward")
+    return _id(named.get("origin")) if isinstance(named, dict) else None
 
 
 def parts_of(message: Message) -> list[Part]:
@@ -211,6 +218,10 @@ def _fault(message: Any) -> tuple[str, str] | None:
     legacy = message.get("function_call")
     if legacy is not None and not _has_string(legacy, "name"):
         return ".function_call", "must name a function"
+    if not isinstance(named := message.get("memsteward", {}), dict):
+        return ".memsteward", "must be an object"
+    if "origin" in named and not 0 < len(origin_of(message) or "") <= _LONGEST_ORIGIN:
+        return ".memsteward.origin", f"must be a string of 1 to {_LONGEST_ORIGIN} characters"
     return None
 
 
