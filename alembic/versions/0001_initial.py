@@ -466,9 +466,10 @@ CREATE TABLE promotion_marks (
     space uuid NOT NULL,
     record_id bigint NOT NULL,
     revision bigint NOT NULL,
+    examined_after bigint NOT NULL,
     examined_through bigint NOT NULL,
     tenant_id uuid NOT NULL,
-    PRIMARY KEY (space, record_id, revision, examined_through),
+    PRIMARY KEY (space, record_id, revision, examined_after, examined_through),
     CONSTRAINT promotion_marks_run FOREIGN KEY (space, record_id)
         REFERENCES runs (space, id)
 );
