@@ -86,3 +86,10 @@ class listing(Generic[P, T]):
             return source.whole() if driver is None else driver.iterate(source)
 
         return bound
+
+    def pages(self, *args: P.args, **kwargs: P.kwargs) -> Pages[T]:
+        """For a plan that wants the list a page at a time: `Runs.list_runs.pages(owner)`."""
+        source = self._define(None, *args, **kwargs)
+        if not isinstance(source, Pages):
+            raise TypeError("This list is a stream, and has no pages.")
+        return source

@@ -37,6 +37,10 @@ class _Driver:
         self._retries = retries
         self._prepare()
 
+    def acts_as(self, other: "_Driver") -> bool:
+        """Whether both call the same service with the same key."""
+        return all(self._options[name] == other._options[name] for name in ("base_url", "headers"))
+
     def _prepare(self) -> None:
         raise NotImplementedError
 
@@ -200,7 +204,7 @@ class _LineBuffer:
 
 
 def _request(http: httpx.Client | httpx.AsyncClient, call: Call) -> httpx.Request:
-    headers = {} if call.body is None else {"Content-Type": "application/json"}
+    headers = {} if call.body is None else {"Content-Type": call.media_type}
     if call.idempotency_key is not None:
         headers["Idempotency-Key"] = call.idempotency_key
     return http.build_request(

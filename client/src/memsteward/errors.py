@@ -69,6 +69,14 @@ class Invalid(ApiError):
 class Rejected(Invalid):
     """The write policy refused a memory, and nothing was kept."""
 
+    @classmethod
+    def of(cls, result: WriteResult) -> "Rejected":
+        """For an item of a batch, which the service reports instead of refusing the request."""
+        rules = ", ".join(reason.rule for reason in result.reasons if reason.action == "reject")
+        detail = f"The write was rejected by the rule {rules}, and nothing was kept."
+        problem = {"status": 422, "code": "policy_rejected", "detail": detail}
+        return cls({**problem, **result.model_dump()})
+
     @property
     def reasons(self) -> list[Reason]:
         return [Reason.model_validate(reason) for reason in self.problem.get("reasons", [])]

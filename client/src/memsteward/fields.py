@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, Required, TypeAlias, TypedDict
 
-from memsteward.models import Kind, Sensitivity, Source
+from memsteward.models import Kind, Role, Sensitivity, Source
 
 Time: TypeAlias = date | str
 """A `datetime`, a `date` or RFC 3339 text. Without an offset, it is UTC."""
@@ -49,6 +49,15 @@ class MemoryChange(MemoryFields, total=False):
     purge_history: bool
 
 
+class Sample(MemoryFields, total=False):
+    owner: str
+    role: Role
+    promoted: bool
+    rewords_user: bool
+    from_other_owner: bool
+    policy: Mapping[str, Any] | str
+
+
 class Filter(TypedDict, total=False):
     kinds: Sequence[Kind]
     tags: Names
@@ -57,6 +66,9 @@ class Filter(TypedDict, total=False):
     observed_before: Time
     min_outcome_score: float
     metadata: Mapping[str, Any]
+    value: Mapping[str, Any]
+    key: str
+    namespace: Names
 
 
 class SearchFields(TypedDict, total=False):
@@ -64,6 +76,7 @@ class SearchFields(TypedDict, total=False):
     offset: int
     filter: Filter | None
     namespace_prefix: Names | None
+    unindexed: bool
     asked_at: Time | None
     rerank: bool
 
@@ -108,6 +121,13 @@ class Candidate(TypedDict, total=False):
 class Report(TypedDict, total=False):
     result: Any
     external_id: str | None
+
+
+class RecordPut(TypedDict, total=False):
+    name: Required[str]
+    value: Required[Any]
+    position: int
+    if_absent: bool
 
 
 class ErasureTarget(TypedDict, total=False):

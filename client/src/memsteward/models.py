@@ -14,6 +14,8 @@ RunStatus: TypeAlias = Literal["running", "exhausted", "succeeded", "failed"]
 ActionStatus: TypeAlias = Literal[
     "awaiting_approval", "attempted", "confirmed", "completed", "failed"
 ]
+RequestType: TypeAlias = Literal["correction", "erasure", "export"]
+RequestStatus: TypeAlias = Literal["open", "completed", "declined"]
 
 
 class Reply(BaseModel):
@@ -99,6 +101,12 @@ class Hit(Reply):
     score: float | None
 
 
+class Namespace(Reply):
+    owner: str
+    namespace: list[str]
+    memories: int
+
+
 class Context(Reply):
     id: str
     text: str
@@ -182,6 +190,18 @@ class Lease(Reply):
     expires_at: datetime
 
 
+class Record(Reply):
+    name: str
+    value: Any
+    position: int
+    created_at: datetime
+
+
+class RecordCounts(Reply):
+    put: int
+    deleted: int
+
+
 class ErasureCounts(Reply):
     memories: int
     summaries: int
@@ -207,6 +227,61 @@ class Hold(Reply):
     reason: str | None
     created_at: datetime
     released_at: datetime | None
+
+
+class UserRequest(Reply):
+    id: str
+    type: RequestType
+    status: RequestStatus
+    owner: str | None
+    memory_id: str | None
+    content: str | None
+    erasure_ids: list[str]
+    overdue: bool
+    created_at: datetime
+    due_at: datetime
+    closed_at: datetime | None
+
+
+class Policy(Reply):
+    version: int
+    rules: list[dict[str, Any]]
+    created_at: datetime | None
+    created_by: str | None
+
+
+class PolicyImpact(Reply):
+    """Its other fields depend on the kind of policy."""
+
+    examined: int
+    rules: list[dict[str, Any]]
+
+
+class Trial(Reply):
+    outcome: Literal["stored", "review", "rejected"]
+    reasons: list[Reason]
+    sensitivity: Sensitivity
+    kept: dict[str, Any] | None
+
+
+class AuditEntry(Reply):
+    id: str
+    at: datetime
+    principal: str | None
+    key_id: str | None
+    token_id: str | None
+    action: str
+    record_ids: list[str]
+    counts: dict[str, int]
+    sequence: int | None
+
+
+class Event(Reply):
+    type: Literal["erased", "expired", "corrected", "purged"]
+    id: str
+    revision: int
+    at: datetime
+    position: str
 
 
 class NewKey(Reply):

@@ -5,7 +5,7 @@ result or throws in its error. Plans call each other with `yield from`.
 """
 
 import json
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -17,6 +17,8 @@ from pydantic import BaseModel
 
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
+
+_JSON = "application/json"
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,13 @@ class Call:
     repeatable: bool = True
     """Whether it may be sent again when it is not known what became of it."""
     streamed: bool = False
+    media_type: str = _JSON
 
     def content(self) -> bytes | None:
         if self.body is None:
             return None
+        if self.media_type != _JSON:
+            return str(self.body).encode()
         text = json.dumps(self.body, separators=(",", ":"), allow_nan=False, default=_as_json)
         return text.encode()
 
@@ -124,6 +129,11 @@ def path(template: str, *parts: str | UUID) -> str:
 
 def given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def in_query(labels: Sequence[str] | None) -> str | None:
+    """A namespace, as a query string carries it."""
+    return None if labels is None else json.dumps(list(labels), ensure_ascii=False)
 
 
 def _as_json(value: Any) -> Any:

@@ -4,11 +4,17 @@ from memsteward.operations.actions import Actions
 from memsteward.operations.erasure import Erasures
 from memsteward.operations.keys import Keys
 from memsteward.operations.memories import Memories
+from memsteward.operations.oversight import Oversight
+from memsteward.operations.policies import Policies
 from memsteward.operations.recall import Recall
+from memsteward.operations.records import Records
+from memsteward.operations.requests import Requests
 from memsteward.operations.runs import Runs
 
 
-class Operations(Memories, Recall, Runs, Actions, Erasures, Keys):
+class Operations(
+    Memories, Recall, Runs, Actions, Records, Erasures, Requests, Policies, Oversight, Keys
+):
     """Every route."""
 
 

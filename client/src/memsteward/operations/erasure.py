@@ -1,4 +1,4 @@
-from typing import Unpack
+from typing import Any, Unpack
 
 from memsteward.binding import listing, operation
 from memsteward.fields import ErasureTarget
@@ -20,6 +20,16 @@ class Erasures:
     @operation
     def get_erasure(self, erasure_id: str) -> Plan[Erasure]:
         return fetch(Erasure, Call("GET", path("/v1/erasures/{}", erasure_id)))
+
+    @operation
+    def delete_memory(self, memory_id: str) -> Plan[Erasure]:
+        """As `forget`, which is better: this cannot be retried if its reply is lost."""
+        return fetch(Erasure, Call("DELETE", path("/v1/memories/{}", memory_id), repeatable=False))
+
+    @operation
+    def receipt_keys(self) -> Plan[dict[str, Any]]:
+        """The JWK Set that receipts are checked against."""
+        return dict((yield Call("GET", "/.well-known/jwks.json")).json())
 
     @operation
     def place_hold(self, owner: str, reason: str) -> Plan[Hold]:

@@ -4,7 +4,7 @@ from typing import Unpack
 from memsteward.binding import listing, operation
 from memsteward.fields import MemoryChange, MemoryFields, Names, NewMemory, Time, listed
 from memsteward.models import Kind, Lineage, Memory, MemoryStatus, Rejection, WriteResult, Written
-from memsteward.plans import Call, Pages, Plan, fetch, given, pages, path
+from memsteward.plans import Call, Pages, Plan, fetch, given, in_query, pages, path
 
 
 class Memories:
@@ -40,14 +40,17 @@ class Memories:
         owner: str | None = None,
         *,
         key: str | None = None,
+        namespace: Names | None = None,
         kind: Kind | None = None,
         tag: str | None = None,
         status: MemoryStatus | None = None,
         as_of: Time | None = None,
+        archived: bool | None = None,
         page_size: int | None = None,
     ) -> Pages[Memory]:
         """Newest first."""
         query = given(owner=owner, key=key, kind=kind, tag=tag, status=status, as_of=as_of)
+        query |= given(archived=archived, namespace=in_query(namespace))
         return pages(Memory, "/v1/memories", page_size, **query)
 
     @operation
@@ -70,6 +73,11 @@ class Memories:
         return fetch(Lineage, Call("GET", path("/v1/memories/{}/lineage", memory_id)))
 
     @operation
+    def unarchive(self, memory_id: str) -> Plan[Memory]:
+        """Put an archived memory back into search."""
+        return fetch(Memory, Call("POST", path("/v1/memories/{}/unarchive", memory_id)))
+
+    @operation
     def summarize(
         self, owner: str, memory_ids: Names, *, max_tokens: int | None = None
     ) -> Plan[Written]:
@@ -78,10 +86,10 @@ class Memories:
 
     @listing
     def list_reviews(
-        self, owner: str | None = None, *, page_size: int | None = None
+        self, owner: str | None = None, *, due: bool = False, page_size: int | None = None
     ) -> Pages[Memory]:
-        """The revisions that wait for this admin's or owner's decision."""
-        return pages(Memory, "/v1/reviews", page_size, owner=owner)
+        """The revisions that wait for a decision, or those that are `due` for a second look."""
+        return pages(Memory, "/v1/reviews", page_size, owner=owner, due=due)
 
     @operation
     def approve(self, memory_id: str, revision: int | None = None) -> Plan[Memory]:

@@ -1,9 +1,9 @@
 from typing import Any, Unpack
 
-from memsteward.binding import operation
+from memsteward.binding import listing, operation
 from memsteward.fields import Names, SearchFields, listed
-from memsteward.models import Cached, Context, Hit
-from memsteward.plans import Call, Plan, fetch, given, path
+from memsteward.models import Cached, Context, Hit, Namespace
+from memsteward.plans import Call, Pages, Plan, fetch, given, in_query, pages, path
 
 
 class Recall:
@@ -20,6 +20,12 @@ class Recall:
         body = given(owners=listed(owners), query=query, run_id=run_id, **fields)
         reply = yield Call("POST", "/v1/search", body)
         return [Hit.model_validate(hit) for hit in reply.json()["results"]]
+
+    @listing
+    def list_namespaces(
+        self, owner: str | None = None, *, prefix: Names | None = None, page_size: int | None = None
+    ) -> Pages[Namespace]:
+        return pages(Namespace, "/v1/namespaces", page_size, owner=owner, prefix=in_query(prefix))
 
     @operation
     def context(
@@ -38,6 +44,11 @@ class Recall:
     @operation
     def get_context(self, context_id: str) -> Plan[Context]:
         return fetch(Context, Call("GET", path("/v1/contexts/{}", context_id)))
+
+    @listing
+    def list_contexts(self, run_id: str, *, page_size: int | None = None) -> Pages[Context]:
+        """What a run's model was shown, newest first."""
+        return pages(Context, path("/v1/runs/{}/contexts", run_id), page_size)
 
     @operation
     def put_cached(

@@ -1,0 +1,43 @@
+from memsteward.binding import listing, operation
+from memsteward.fields import Time
+from memsteward.models import AuditEntry, Event
+from memsteward.plans import Call, Pages, Plan, given, pages
+
+
+class Oversight:
+    @listing
+    def list_audit_entries(
+        self,
+        *,
+        action: str | None = None,
+        record_id: str | None = None,
+        key_id: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        page_size: int | None = None,
+    ) -> Pages[AuditEntry]:
+        """Who did what to which ids, newest first."""
+        query = given(action=action, record_id=record_id, key_id=key_id, since=since, until=until)
+        return pages(AuditEntry, "/v1/audit", page_size, **query)
+
+    @listing
+    def list_events(
+        self, after: str | None = None, *, page_size: int | None = None
+    ) -> Pages[Event]:
+        """Erased, expired and corrected memories, oldest first. `after` is an event's position."""
+        return pages(Event, "/v1/events", page_size, after=after)
+
+    @operation
+    def metrics(self) -> Plan[str]:
+        """In Prometheus's text format."""
+        return str((yield Call("GET", "/metrics")).text)
+
+    @operation
+    def check_alive(self) -> Plan[None]:
+        """Raises unless the service answers."""
+        yield Call("GET", "/healthz")
+
+    @operation
+    def check_ready(self) -> Plan[None]:
+        """Raises unless the service and its database are ready by the last retry."""
+        yield Call("GET", "/readyz")

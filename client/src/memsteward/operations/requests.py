@@ -1,0 +1,44 @@
+from typing import Any
+
+from memsteward.binding import listing, operation
+from memsteward.models import RequestStatus, RequestType, UserRequest
+from memsteward.plans import Call, Lines, Pages, Plan, fetch, given, pages, path
+
+
+class Requests:
+    @operation
+    def file_request(
+        self, type: RequestType, *, memory_id: str | None = None, content: str | None = None
+    ) -> Plan[UserRequest]:
+        """A user asks for a correction, an erasure or an export."""
+        body = given(type=type, memory_id=memory_id, content=content)
+        return fetch(UserRequest, Call("POST", "/v1/requests", body))
+
+    @listing
+    def list_requests(
+        self,
+        *,
+        status: RequestStatus | None = None,
+        overdue: bool | None = None,
+        page_size: int | None = None,
+    ) -> Pages[UserRequest]:
+        return pages(UserRequest, "/v1/requests", page_size, status=status, overdue=overdue)
+
+    @operation
+    def get_request(self, request_id: str) -> Plan[UserRequest]:
+        return fetch(UserRequest, Call("GET", path("/v1/requests/{}", request_id)))
+
+    @operation
+    def complete_request(self, request_id: str, *, content: str | None = None) -> Plan[UserRequest]:
+        """Make the correction or erasure that was asked for. `content` rewords a correction."""
+        call = Call("POST", path("/v1/requests/{}/complete", request_id), given(content=content))
+        return fetch(UserRequest, call)
+
+    @operation
+    def decline_request(self, request_id: str) -> Plan[UserRequest]:
+        return fetch(UserRequest, Call("POST", path("/v1/requests/{}/decline", request_id)))
+
+    @listing
+    def export(self, owner: str, *, held: bool = False) -> Lines[dict[str, Any]]:
+        """All that is kept for an owner, as a stream. The last record has the type `end`."""
+        return Lines(Call("GET", "/v1/export", query={"owner": owner, "held": held}), dict)

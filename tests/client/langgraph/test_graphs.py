@@ -1,0 +1,168 @@
+"""Real graphs, with a scripted model, over both adapters."""
+
+import asyncio
+from itertools import repeat
+
+import pytest
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import SystemMessage
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command, interrupt
+
+import memsteward
+from memsteward.langgraph import Checkpointer, Store
+from tests.harness.api import ALICE, BOB
+
+FACT = "I am allergic to peanuts and shellfish."
+NOTES = ("notes", "alice")
+
+
+def thread(thread_id, **configurable):
+    return {"configurable": {"thread_id": thread_id, **configurable}}
+
+
+def says(text):
+    return {"messages": [{"role": "user", "content": text}]}
+
+
+def texts(state):
+    return [message.text for message in state["messages"]]
+
+
+def graph_of(*nodes, **adapters):
+    builder = StateGraph(MessagesState).add_sequence([(f"n{n}", f) for n, f in enumerate(nodes)])
+    return builder.add_edge(START, "n0").compile(**adapters)
+
+
+def assistant(state, runtime):
+    said = state["messages"][-1].text
+    if said.startswith("I am"):
+        runtime.store.put(NOTES, "diet", {"text": said})
+    known = " ".join(item.value["text"] for item in runtime.store.search(NOTES, query=said))
+    model = GenericFakeChatModel(messages=repeat(f"You told me: {known or 'nothing'}"))
+    return {"messages": [model.invoke([SystemMessage(known), *state["messages"]])]}
+
+
+def ask(state):
+    return {"messages": [("ai", f"Booked: {interrupt(state['messages'][-1].text)}")]}
+
+
+def echo(state):
+    return {"messages": [("ai", state["messages"][-1].text)]}
+
+
+def test_a_graph_remembers_across_threads_and_forgets_after_an_erasure(saver, store, alice):
+    graph = graph_of(assistant, checkpointer=saver, store=store)
+    graph.invoke(says(FACT), thread("monday"))
+    assert FACT in texts(graph.invoke(says("What can I eat?"), thread("tuesday")))[-1]
+
+    (memory,) = alice.items("/v1/memories")
+    alice.erase(memory_ids=[memory["id"]])
+
+    assert texts(graph.invoke(says("And now?"), thread("tuesday"))) == [
+        "What can I eat?",
+        "You told me: [erased]",
+        "And now?",
+        "You told me: nothing",
+    ]
+    assert len(checkpoints := list(saver.list(None))) == 9
+    assert "peanuts" not in repr(checkpoints)
+
+
+def test_an_interrupted_graph_resumes_without_the_quote_and_with_its_ids(saver, store):
+    graph = graph_of(assistant, ask, checkpointer=saver, store=store)
+    waiting = graph.invoke(says(FACT), thread("1"))
+    ids, question = [message.id for message in waiting["messages"]], waiting["__interrupt__"][0]
+    head = saver.get_tuple(thread("1"))
+    structure = [
+        *ids,
+        question.id,
+        head.checkpoint["ts"],
+        *head.parent_config["configurable"].values(),
+    ]
+    store.put(NOTES, "diet", {"text": FACT, "seen": [*structure, "langchain_core.messages.human"]})
+    store.delete(NOTES, "diet")
+
+    assert graph.get_state(thread("1")).interrupts[0].value == "You told me: [erased]"
+    state = asyncio.run(graph.ainvoke(Command(resume={question.id: "soup"}), thread("1")))
+    assert texts(state) == ["[erased]", "You told me: [erased]", "Booked: soup"]
+    assert [(m.type, m.id) for m in state["messages"][:2]] == [("human", ids[0]), ("ai", ids[1])]
+
+
+@pytest.mark.parametrize(
+    "read", [lambda store: store.get(NOTES, "diet"), lambda store: store.search(NOTES)[0]]
+)
+def test_an_erasure_reaches_the_thread_of_another_owner_that_read_it(adapt, store, admin, read):
+    store.put(NOTES, "diet", {"text": FACT})
+
+    def quote(state, runtime):
+        return {"messages": [("ai", read(runtime.store).value["text"])]}
+
+    graph = graph_of(quote, checkpointer=adapt(Checkpointer, BOB), store=store)
+    assert texts(graph.invoke(says("What of Alice?"), thread("1")))[-1] == FACT
+    admin.erase(owner=ALICE)
+    assert texts(graph.get_state(thread("1")).values) == ["What of Alice?", "[erased]"]
+
+
+def test_deleting_a_thread_deletes_its_run_and_keeps_long_term_memory(saver, store, client):
+    graph = graph_of(assistant, checkpointer=saver, store=store)
+    other = client.start_run(ALICE, "Not a thread.", external_id="1")
+    graph.invoke(says(FACT), thread("1"))
+    assert len(list(client.list_runs(ALICE))) == 2
+    saver.delete_thread("1")
+    assert [run.id for run in client.list_runs(ALICE)] == [other.id]
+    assert texts(graph.invoke(says("Hello?"), thread("1"))) == ["Hello?", f"You told me: {FACT}"]
+
+
+def test_a_running_graph_does_not_put_back_a_thread_that_was_erased(saver, admin):
+    def erase_meanwhile(state):
+        admin.erase(owner=ALICE)
+        return echo(state)
+
+    graph = graph_of(echo, erase_meanwhile, checkpointer=saver)
+    with pytest.raises(memsteward.NotFound):
+        graph.invoke(says(FACT), thread("1"), durability="sync")
+    assert admin.items("/v1/runs") == []
+
+
+def test_owners_named_by_a_function_keep_apart_on_the_same_thread_id(adapt, admin):
+    saver = adapt(Checkpointer, lambda config: config["configurable"]["user"])
+    graph = graph_of(echo, checkpointer=saver)
+    for user in (ALICE, BOB):
+        assert texts(graph.invoke(says(user), thread("1", user=user))) == [user, user]
+    with pytest.raises(ValueError, match="no owner"):
+        graph.invoke(says("Who am I?"), thread("1"))
+
+    _, before_echo, _ = graph.get_state_history(thread("1", user=BOB))
+    branch = graph.update_state(before_echo.config, says("Edited."))
+    assert texts(graph.invoke(None, branch)) == [BOB, "Edited.", "Edited."]
+
+    with pytest.raises(ValueError, match="for_owner"):
+        saver.delete_thread("1")
+    saver.for_owner(BOB).delete_thread("1")
+    saver.copy_thread("1", "2")
+    saver.delete_thread("1")
+    assert [(r["owner"], r["external_id"]) for r in admin.items("/v1/runs")] == [
+        (ALICE, "langgraph:2")
+    ]
+
+
+def test_a_subgraph_is_interrupted_inspected_and_resumed(adapt):
+    saver = adapt(Checkpointer, lambda config: config["configurable"]["user"])
+    graph, config = graph_of(graph_of(echo, ask), checkpointer=saver), thread(7, user=ALICE)
+    graph.invoke(says("A table?"), config)
+    inner = graph.get_state(config, subgraphs=True).tasks[0].state
+    assert texts(inner.values) == ["A table?", "A table?"]
+    assert texts(graph.invoke(Command(resume="yes"), config))[-1] == "Booked: yes"
+
+
+def test_the_adapters_have_the_reach_of_their_key(adapt, admin, saver, store):
+    graph_of(assistant, checkpointer=saver, store=store).invoke(says(FACT), thread("1"))
+    stranger = admin.agent(owners=[BOB])
+    with pytest.raises(memsteward.Forbidden):
+        adapt(Store, api=stranger).get(NOTES, "diet")
+    with pytest.raises(memsteward.Forbidden):
+        adapt(Checkpointer, api=stranger).get_tuple(thread("1"))
+    colleague = admin.agent("agent:other")
+    assert adapt(Store, api=colleague).get(NOTES, "diet").value == {"text": FACT}
+    assert adapt(Checkpointer, api=colleague).get_tuple(thread("1")) is None
