@@ -1,5 +1,6 @@
 """A support agent that survives a crash and remembers its customer. It uses no LLM.
 
+    pip install ./client
     export MEMSTEWARD_KEY=...
     python examples/support_agent.py T-1 "Please refund order 1042. I prefer email." --crash
     python examples/support_agent.py T-1 "Please refund order 1042. I prefer email."
@@ -15,68 +16,56 @@ import re
 from pathlib import Path
 from typing import Any
 
-import httpx
+from memsteward import ActionInDoubt, Client, Run
 
 CUSTOMER = "user:alice"
 PAYMENTS = Path("refunds.log")  # Stands in for a payment provider.
 
-api = httpx.Client(
-    base_url=os.environ.get("MEMSTEWARD_URL", "http://127.0.0.1:8750") + "/v1",
-    headers={"Authorization": f"Bearer {os.environ.get('MEMSTEWARD_KEY')}"},
-    timeout=30,
+client = Client(
+    os.environ.get("MEMSTEWARD_URL", "http://127.0.0.1:8750"), os.environ.get("MEMSTEWARD_KEY", "")
 )
 
 
-def post(path: str, **body: Any) -> Any:
-    return api.post(path, json=body).raise_for_status().json()
-
-
-def say(run: Any, role: str, text: str, state: dict[str, Any]) -> Any:
+def say(run: Run, role: str, text: str, state: dict[str, Any]) -> None:
     """One step: the message and the change of state go in together."""
     patch = [{"op": "add", "path": f"/{name}", "value": value} for name, value in state.items()]
-    step = {"messages": [{"role": role, "content": text}], "patch": patch}
-    return post(f"/runs/{run['id']}/steps", expected_revision=run["revision"], **step)
+    run.step(messages=[{"role": role, "content": text}], patch=patch)
 
 
-def refund_once(run: Any, order: str, crash: bool) -> None:
-    action = f"/runs/{run['id']}/actions/refund-{order}"
-    claim = api.put(action, json={"tool": "refund", "args": {"order": order}}).raise_for_status()
-    if claim.status_code == 201:
-        pay(order)
+def refund_once(run: Run, order: str, crash: bool) -> None:
+    def refund(order: str) -> dict[str, str]:
+        with PAYMENTS.open("a") as payments:
+            print(order, file=payments)
         if crash:
             os._exit(1)
-    elif claim.json()["status"] == "completed":
-        return
-    # It was attempted, and only the provider knows whether it went through.
-    elif not PAYMENTS.exists() or order not in PAYMENTS.read_text().split():
-        pay(order)
-    post(f"{action}/complete", result={"refunded": order})
+        return {"refunded": order}
 
-
-def pay(order: str) -> None:
-    with PAYMENTS.open("a") as payments:
-        print(order, file=payments)
+    try:
+        run.act(f"refund-{order}", refund, {"order": order})
+    except ActionInDoubt as doubt:
+        # It was attempted, and only the provider knows whether it went through.
+        if not PAYMENTS.exists() or order not in PAYMENTS.read_text().split():
+            refund(order)
+        client.complete_action(run.id, doubt.action.key, result={"refunded": order})
 
 
 def handle(ticket: str, request: str, crash: bool) -> str:
-    found = api.get("/runs", params={"owner": CUSTOMER, "external_id": ticket}).raise_for_status()
-    run = next(iter(found.json()["items"]), None)
-    run = run or post("/runs", owner=CUSTOMER, task="Answer the customer.", external_id=ticket)
-    if run["revision"] == 0:
-        order = re.search(r"refund order (\d+)", request, re.IGNORECASE)
-        run = say(run, "user", request, {"order": order and order[1]})
-    if "answer" not in run["state"]:
-        if order := run["state"]["order"]:
-            refund_once(run, order, crash)
-        # A real agent would hand this text to its model.
-        context = post("/context", run_id=run["id"], max_tokens=1000)["text"]
-        channel = "by email" if "prefer email" in context else "in this chat"
-        done = f"Order {order} is refunded." if order else "Noted."
-        answer = f"{done} We will follow up {channel}."
-        run = say(run, "assistant", answer, {"answer": answer})
-    if run["status"] == "running":
-        post(f"/runs/{run['id']}/finish", status="succeeded", promote=True)
-    return str(run["state"]["answer"])
+    with client.run(CUSTOMER, "Answer the customer.", external_id=ticket) as run:
+        if run.view.revision == 0:
+            order = re.search(r"refund order (\d+)", request, re.IGNORECASE)
+            say(run, "user", request, {"order": order and order[1]})
+        if "answer" not in run.state:
+            if order := run.state["order"]:
+                refund_once(run, order, crash)
+            # A real agent would hand this text to its model.
+            context = run.context(max_tokens=1000).text
+            channel = "by email" if "prefer email" in context else "in this chat"
+            done = f"Order {order} is refunded." if order else "Noted."
+            answer = f"{done} We will follow up {channel}."
+            say(run, "assistant", answer, {"answer": answer})
+        if run.view.status == "running":
+            run.finish(promote=True)
+    return str(run.state["answer"])
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+from tests.harness.examples import WITH_CLIENT
 from tests.harness.service import CHECKOUT
 
 
@@ -10,7 +11,11 @@ def test_the_support_agent_resumes_without_a_second_refund_and_remembers(agent, 
         given = {"MEMSTEWARD_URL": agent.url, "MEMSTEWARD_KEY": agent.key, "no_proxy": "*"}
         command = [sys.executable, CHECKOUT / "examples/support_agent.py", *arguments]
         done = subprocess.run(
-            command, env=os.environ | given, cwd=tmp_path, capture_output=True, text=True
+            command,
+            env=os.environ | WITH_CLIENT | given,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
         )
         assert (done.returncode, done.stderr) == (int("--crash" in arguments), "")
         return done.stdout

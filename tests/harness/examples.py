@@ -7,6 +7,8 @@ import sys
 
 from tests.harness.service import CHECKOUT
 
+WITH_CLIENT = {"PYTHONPATH": str(CHECKOUT / "client/src"), "LANGSMITH_TRACING": "false"}
+
 
 def code_blocks(page, language):
     text = (CHECKOUT / "docs" / page).read_text()
@@ -16,4 +18,4 @@ def code_blocks(page, language):
 def run_example(page, **environment):
     """The output of a page's Python blocks, run as one program."""
     command = [sys.executable, "-c", "\n".join(code_blocks(page, "python"))]
-    return subprocess.check_output(command, env={**os.environ, **environment}, text=True)
+    return subprocess.check_output(command, env=os.environ | WITH_CLIENT | environment, text=True)

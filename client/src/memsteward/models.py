@@ -290,6 +290,11 @@ class NewKey(Reply):
     expires_at: datetime | None
 
 
+class ConsoleLink(Reply):
+    url: str = Field(repr=False)
+    expires_at: datetime
+
+
 class Key(Reply):
     id: str
     tenant: str

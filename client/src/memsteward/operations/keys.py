@@ -2,7 +2,7 @@ from typing import Unpack
 
 from memsteward.binding import listing, operation
 from memsteward.fields import KeyFields, Names, listed
-from memsteward.models import Key, NewKey, Owner, Role
+from memsteward.models import ConsoleLink, Key, NewKey, Owner, Role
 from memsteward.plans import Call, Pages, Plan, fetch, given, pages, path
 
 
@@ -36,6 +36,11 @@ class Keys:
         """A short-lived, narrower key to hand to a model's tool or a subagent."""
         body = given(owners=listed(owners), ttl_seconds=ttl_seconds, read_only=read_only)
         return fetch(NewKey, Call("POST", "/v1/tokens", body))
+
+    @operation
+    def create_console_link(self, owner: str) -> Plan[ConsoleLink]:
+        """A single-use link that shows an owner their memories."""
+        return fetch(ConsoleLink, Call("POST", "/v1/console-links", {"owner": owner}))
 
     @listing
     def list_owners(self, *, page_size: int | None = None) -> Pages[Owner]:

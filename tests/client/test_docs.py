@@ -1,0 +1,21 @@
+import inspect
+import re
+
+import pytest
+
+from memsteward.operations import Operations
+from tests.harness.examples import code_blocks, run_example
+from tests.harness.service import CHECKOUT
+
+
+@pytest.mark.parametrize("page", ["python-client.md", "langgraph.md"])
+def test_the_examples_print_what_their_page_says(agent, page):
+    output = run_example(page, MEMSTEWARD_URL=agent.url, MEMSTEWARD_KEY=agent.key, no_proxy="*")
+    promised = re.findall(r"^# (.*)", "".join(code_blocks(page, "python")), re.MULTILINE)
+    assert output.splitlines() == promised != []
+
+
+def test_every_method_is_on_the_page():
+    page = (CHECKOUT / "docs/python-client.md").read_text()
+    names = [name for name, _ in inspect.getmembers(Operations) if not name.startswith("_")]
+    assert [name for name in names if f"`{name}`" not in page] == []
