@@ -41,27 +41,28 @@ def out_of(tx: Transaction, sources: Iterable[Ref]) -> list[Edge]:
 
 
 def bridge(tx: Transaction, doomed: Collection[Node]) -> None:
-    """Link what outlives these memories to their sources, so a later erasure still finds it.
+    """Link what outlives these records to their sources, so a later erasure still finds it.
 
-    A dropped summary, say, may have passed its source's words on to a memory that stays.
+    A dropped summary may have passed its source's words on to a memory that stays, and an expired
+    run its parent's to a child.
     """
-    memories = {(Ref(node.space, node.id), node.revision) for node in doomed}
+    records = {(Ref(node.space, node.id), node.revision) for node in doomed}
 
     def is_doomed(ref: Ref, revision: int) -> bool:
-        return (ref, 0) in memories or (ref, revision) in memories
+        return (ref, 0) in records or (ref, revision) in records
 
     survivors = [
         link
-        for link in out_of(tx, {ref for ref, _ in memories})
-        if link.source_type == "memory"
-        and is_doomed(link.source, link.source_revision)
-        and not is_doomed(link.ref, link.revision)
+        for link in out_of(tx, {ref for ref, _ in records})
+        if is_doomed(link.source, link.source_revision) and not is_doomed(link.ref, link.revision)
     ]
     if not survivors:
         return
     sources = defaultdict(list)
-    for link in into(tx, {ref for ref, _ in memories}):
-        sources[link.ref, link.revision].append(link)
+    for link in into(tx, {ref for ref, _ in records}):
+        # What a run hands on was not made from the memories that it read.
+        if not _is_reading(link):
+            sources[link.ref, link.revision].append(link)
     bridges = []
     for survivor in survivors:
         seen, pending = set(), [(survivor.source, survivor.source_revision)]
@@ -71,9 +72,20 @@ def bridge(tx: Transaction, doomed: Collection[Node]) -> None:
                 earlier = (link.source, link.source_revision)
                 if is_doomed(*earlier):
                     pending += [earlier] if earlier not in seen else []
-                elif "memory" in (link.source_type, survivor.record_type):
-                    bridges.append(edge(tx, source_of(link), record_of(survivor)))
+                elif _carries_over(link, survivor):
+                    across = edge(tx, source_of(link), record_of(survivor))
+                    bridges.append(across.changed(is_bridge=True))
     tx.add_missing(bridges)
+
+
+def _is_reading(link: Edge) -> bool:
+    return (link.source_type, link.record_type) == ("memory", "run")
+
+
+def _carries_over(earlier: Edge, survivor: Edge) -> bool:
+    """A run that read a memory is no child of the run that promoted it."""
+    is_handoff = survivor.source_type == survivor.record_type == "run"
+    return is_handoff or "memory" in (earlier.source_type, survivor.record_type)
 
 
 def _matching(tx: Transaction, where: str, refs: Iterable[Ref]) -> list[Edge]:

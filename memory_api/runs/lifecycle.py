@@ -27,7 +27,7 @@ _SCORE_PROMOTED = """
     UPDATE memories m SET outcome_score = %(score)s FROM edges e
     WHERE m.space = %(space)s AND (e.space, e.record_id) = (m.space, m.id)
       AND e.revision IN (m.revision, m.pending_revision)
-      AND e.source_space = %(space)s AND e.source_id = %(run)s
+      AND e.source_space = %(space)s AND e.source_id = %(run)s AND NOT e.is_bridge
 """
 
 

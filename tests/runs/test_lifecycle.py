@@ -181,3 +181,24 @@ def test_a_dump_shows_nothing_of_a_run_in_the_clear(service, admin):
     dump = service.dump().decode()
     assert str(Ref.parse(run["id"], "run").id) in dump
     assert [word for word in words.values() if word in dump or word.encode().hex() in dump] == []
+
+
+def test_erasing_a_run_reaches_past_children_that_have_gone(admin, agent, promote):
+    read = agent.remember("Likes tea.")
+    parent = start(agent)
+    middle = start(agent, parent_id=parent["id"])
+    lower = start(agent, parent_id=middle["id"])
+    last = start(agent, BOB, parent_id=lower["id"])
+    agent.search("tea", run_id=lower["id"])
+    promoted = promote(lower, "Lives in Graz.")
+    for run in (middle, lower):
+        ok(agent.delete(url(run)), 204)
+
+    finish(agent, parent, score=1)
+    assert ok(agent.read(promoted))["outcome_score"] is None
+    assert agent.items(url(parent, "children")) == []
+    assert admin.erase(memory_ids=[read["id"]])["counts"]["memories"] == 1
+    counts = admin.erase(run_id=parent["id"])["counts"]
+    assert (counts["runs"], counts["memories"]) == (2, 1)
+    problem(agent.get(url(last)), 404)
+    problem(agent.read(promoted), 404)
