@@ -434,6 +434,7 @@ CREATE TABLE run_actions (
     fingerprint bytea,
     claimant_hash bytea,
     status text NOT NULL,
+    needs_approval boolean NOT NULL,
     approved_at timestamptz,
     created_at timestamptz NOT NULL,
     updated_at timestamptz NOT NULL,
@@ -549,6 +550,7 @@ CREATE TABLE edges (
     tenant_id uuid NOT NULL,
     record_type text NOT NULL,
     source_type text NOT NULL,
+    is_bridge boolean NOT NULL,
     PRIMARY KEY (space, record_id, revision, source_space, source_id, source_revision)
 );
 CREATE INDEX edges_source ON edges (source_space, source_id);

@@ -44,6 +44,7 @@ def claim_action(
 
 @router.get(_ACTION)
 def get_action(run_id: str, key: Key, steward: TheSteward, caller: TheCaller) -> ActionView:
+    """The run's owner may read one that needs approval, even if they cannot open the run."""
     return service.get(steward, caller, run_id, key)
 
 

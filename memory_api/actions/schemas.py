@@ -26,7 +26,7 @@ class Report(Strict):
 
 
 class ActionView(BaseModel):
-    """An owner who cannot open the run is shown no `args`, `result` or `external_id`."""
+    """An owner who cannot open the run is shown no `result` or `external_id`."""
 
     key: str
     tool: str

@@ -11,6 +11,8 @@ from memory_api.erasure.disposal import retire
 from memory_api.errors import Conflict, NotFound
 from memory_api.idempotency import replays
 from memory_api.identity.caller import Caller, Space
+from memory_api.memories.access import readable_memories
+from memory_api.promotion import exposure
 from memory_api.runs import access, deadlines
 from memory_api.runs.state import comparable
 from memory_api.runs.tables import Run
@@ -19,6 +21,7 @@ from memory_api.steward import Steward
 from memory_api.web.fields import check_json
 from memory_api.web.paging import Page, PageRequest
 
+_NO_SUCH_KEY = "This run has no action with that key."
 _REACHED_FROM: dict[ActionStatus, tuple[ActionStatus, ...]] = {
     "confirmed": ("attempted",),
     "completed": ("attempted", "confirmed"),
@@ -87,9 +90,9 @@ def decide(steward: Steward, caller: Caller, run_id: str, key: str, *, approve: 
 
 def get(steward: Steward, caller: Caller, run_id: str, key: str) -> ActionView:
     with steward.transaction(caller) as tx:
-        _, run = access.load(tx, run_id)
+        _, run = access.load(tx, run_id, or_own=True)
         tx.audit("action.read", [run_id])
-        return queries.views(tx, [_existing(tx, run, key)])[0]
+        return _shown(tx, run, _existing(tx, run, key))
 
 
 def list_actions(
@@ -115,6 +118,7 @@ def _first_claim(tx: Transaction, space: Space, run: Run, key: str, call: Claim)
         key_hash=queries.key_hash(tx, run, key),
         fingerprint=queries.fingerprint(tx, run.ref, call.tool, call.args),
         claimant_hash=None if call.needs_approval else _claimant_hash(tx, call),
+        needs_approval=call.needs_approval,
         status="awaiting_approval" if call.needs_approval else "attempted",
         created_at=tx.now,
         updated_at=tx.now,
@@ -160,12 +164,6 @@ def _change(
     *,
     or_own: bool = False,
 ) -> ActionView:
-    def shown(tx: Transaction, run: Run, action: Action) -> ActionView:
-        payload = unseal(tx, action)
-        if or_own and not access.readable_runs(tx, [run.ref]):
-            payload = {"key": payload["key"], "tool": payload["tool"]}
-        return queries.view(action, payload)
-
     def perform() -> ActionView:
         with steward.transaction(caller) as tx:
             space, run = access.load(tx, run_id, to_change=True, or_own=or_own)
@@ -175,20 +173,33 @@ def _change(
                 deadlines.record_change(tx, space, run)
             tx.audit(event, [run_id], action_number=action.number)
             replays.save(tx, action.number)
-            return shown(tx, run, action)
+            return _shown(tx, run, action)
 
     def replay(tx: Transaction, _: Any) -> ActionView:
         run = access.load_again(tx, run_id, or_own=or_own)[1]
         tx.audit("action.read", [run_id])
-        return shown(tx, run, _existing(tx, run, key))
+        return _shown(tx, run, _existing(tx, run, key))
 
     return replays.once(steward, caller, perform, replay)
+
+
+def _shown(tx: Transaction, run: Run, action: Action) -> ActionView:
+    """An owner who cannot open the run sees only the calls that were put before them."""
+    payload = unseal(tx, action)
+    if tx.caller.grant.role != "user" or access.readable_runs(tx, [run.ref]):
+        return queries.view(action, payload)
+    if not action.needs_approval:
+        raise NotFound(_NO_SUCH_KEY)
+    quoted = exposure.load(tx, run.ref).quoted_in(payload["args"])
+    refs = {memory.ref for memory in quoted}
+    names = ["key", "tool", "args"] if refs <= {*readable_memories(tx, refs)} else ["key", "tool"]
+    return queries.view(action, {name: payload[name] for name in names})
 
 
 def _existing(tx: Transaction, run: Run, key: str) -> Action:
     if action := queries.with_key(tx, run, key):
         return action
-    raise NotFound("This run has no action with that key.")
+    raise NotFound(_NO_SUCH_KEY)
 
 
 def _claimant_hash(tx: Transaction, call: Claim) -> bytes | None:

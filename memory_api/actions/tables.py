@@ -31,6 +31,7 @@ class Action(RunPart, table=True):
     fingerprint: bytes | None  # A keyed hash of the call as claimed, so backups leave it out.
     claimant_hash: bytes | None = None  # Of the claim that was told to act.
     status: ActionStatus = text()
+    needs_approval: bool = False
     approved_at: datetime | None = moment(default=None)
     created_at: datetime = moment()
     updated_at: datetime = moment()

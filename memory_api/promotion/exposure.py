@@ -38,10 +38,10 @@ class Exposure:
         self.labels = labels
         self.texts = [text for memory in shown for text in memory.texts]
 
-    def quoted_in(self, text: str) -> list[Shown]:
-        if not self._any_quotes.find(text):
+    def quoted_in(self, value: object) -> list[Shown]:
+        if not self._any_quotes.find(value):
             return []
-        return [memory for memory in self._shown if memory.quotes.find(text)]
+        return [memory for memory in self._shown if memory.quotes.find(value)]
 
     @cached_property
     def _any_quotes(self) -> Quotes:

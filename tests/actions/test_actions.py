@@ -95,7 +95,7 @@ def test_an_approval_is_for_the_owner_or_an_admin_and_lets_one_claim_act(admin, 
     assert ok(claim(agent, run), 200)["status"] == "awaiting_approval"
 
     approved = ok(alice.post(url(run, "actions/refund-1/approve")))
-    assert (approved["tool"], approved["args"]) == ("refund", None)
+    assert (approved["tool"], approved["args"]) == ("refund", {"amount": 40})
     replies = at_once(6, lambda _: claim(agent, run, needs_approval=True))
     assert statuses(replies) == [200] * 5 + [201]
     assert ok(tell(admin, run, "approve"))["args"] == {"amount": 40}
@@ -131,3 +131,31 @@ def test_only_the_claimant_that_was_granted_gets_a_lost_201_again(agent):
         ok(claim(agent, run, claimant=claimant), status)
     ok(tell(agent, run, "confirm"))
     ok(claim(agent, run, claimant="first"), 200)
+
+
+def test_an_owner_sees_the_call_that_they_approve_and_no_more_of_the_run(admin, agent, alice):
+    run = start(agent)
+    ok(claim(agent, run, needs_approval=True), 200)
+    ok(claim(agent, run, "lookup"), 201)
+    asked = url(run, "actions", "refund-1")
+    assert ok(alice.get(asked))["args"] == {"amount": 40}
+    problem(admin.user(BOB, owners=[ALICE]).get(asked), 404)
+    for closed in (url(run), url(run, "actions"), url(run, "actions", "lookup")):
+        problem(alice.get(closed), 404)
+
+    ok(tell(alice, run, "approve"))
+    ok(claim(agent, run), 201)
+    ok(tell(agent, run, "complete", result="Paid.", external_id="pay-7"))
+    done = ok(alice.get(asked))
+    assert (done["status"], done["result"], done["external_id"]) == ("completed", None, None)
+
+
+def test_an_owner_is_not_shown_arguments_that_quote_what_they_cannot_read(agent, alice):
+    own = agent.remember("Wants refunds paid to her debit card.")
+    internal = agent.remember("Refunds over 30 are watched for fraud.", "team:support")
+    run = start(agent)
+    agent.search("refunds", ALICE, "team:support", run_id=run["id"])
+    for key, memory in (("own", own), ("internal", internal)):
+        ok(claim(agent, run, key, args={"why": memory["content"]}, needs_approval=True), 200)
+    assert ok(alice.get(url(run, "actions", "own")))["args"] == {"why": own["content"]}
+    assert ok(alice.get(url(run, "actions", "internal")))["args"] is None
