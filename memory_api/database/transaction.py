@@ -160,7 +160,7 @@ class Transaction:
         self.add(AuditEntry.of(self.caller, self.now, action, record_ids, counts))
 
     def write_to_ledger(self, entry_type: str, **ids: Any) -> None:
-        """Have this outlast a restore of the database. Ids and numbers only."""
+        """Have this outlast a restore of the database. Never content."""
         entry = {"type": entry_type, "tenant": self.tenant.id, "at": self.now.isoformat()}
         self._ledger_entries.append({**entry, **ids})
 

@@ -1,5 +1,6 @@
 """Read and replace a tenant's policies."""
 
+from base64 import b64encode
 from typing import Any
 from uuid import uuid4
 
@@ -77,12 +78,19 @@ def replace(
             applied_at=tx.now if kind == "write" else None,
         )
         row = row.changed(sealed_document=tx.keys.seal_setting(policy.document, row.place))
-        tx.add(row)
-        tx.execute("UPDATE tenants SET stamp = %(new)s WHERE tenant_id = %(tenant)s", new=uuid4())
+        put_in_force(tx, row)
+        sealed = b64encode(row.sealed_document).decode()
+        tx.write_to_ledger("policy", kind=kind, version=row.version, key=row.key_id, sealed=sealed)
         tx.audit("policy.change", [row.place], version=row.version, rules=len(policy.rules))
     if kind == "retention":
         _apply(steward, caller, row.version)
     return _view(tx, row)
+
+
+def put_in_force(tx: Transaction, row: PolicyVersion) -> None:
+    """The caller holds the tenant's lock. The new stamp makes every process read it again."""
+    tx.add_missing([row])
+    tx.execute("UPDATE tenants SET stamp = %(new)s WHERE tenant_id = %(tenant)s", new=uuid4())
 
 
 def dry_run(
@@ -104,7 +112,7 @@ def _apply(steward: Steward, caller: Caller, version: int) -> None:
     try:
         for _ in restamping.resume(steward, caller.tenant):
             pass
-        # Policies are not in the ledger, so what they have hidden must be, before the reply.
+        # A replay applies only the last policy, so what earlier ones hid must be in the ledger.
         sweeper.sweep_expired(steward, caller.tenant)
     except Exception as error:
         log_failure(f"Applying the retention policy in tenant {caller.tenant.id}", error)

@@ -11,6 +11,7 @@ from memory_api.database.statements import Connection
 from memory_api.database.transaction import Transaction
 from memory_api.erasure import completion
 from memory_api.errors import NotFound, SetupError
+from memory_api.governance import restamping
 from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant
 from memory_api.ledger import marks, redactions, removals, safeguards
@@ -23,7 +24,8 @@ log = logging.getLogger(__name__)
 Replayer = Callable[[Transaction, Entry], None]
 
 # Each can be repeated, passes over what this database never had, and spares what came later.
-# Holds are all in place before anything is destroyed.
+# Holds are all in place before anything is destroyed. Policies come last, so that one which has
+# since been replaced destroys nothing.
 PASSES: tuple[dict[str, Replayer], ...] = (
     {"hold": safeguards.hold, "release": safeguards.release, "revocation": safeguards.revocation},
     {
@@ -34,6 +36,7 @@ PASSES: tuple[dict[str, Replayer], ...] = (
         "redaction": redactions.redaction,
         "discard": removals.discard,
     },
+    {"policy": safeguards.policy},
 )
 
 _TABLES_WITH_KEYS = """
@@ -91,6 +94,8 @@ def _replay(steward: Steward, done: marks.Marks, last: int) -> int:
                 replayed += _carry_out(steward, tenant, entry, replayers[entry["type"]])
     for tenant in touched.values():
         completion.finish_all(steward, tenant)
+        for _ in restamping.resume(steward, tenant):
+            pass
     if replayed:
         steward.database.reconnect()
         log.warning("The database was behind the erasure ledger: replayed %d entries.", replayed)

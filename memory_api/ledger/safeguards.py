@@ -1,10 +1,13 @@
-"""Replay the entries that protect something: holds, revocations, labels and erased origins."""
+"""Replay the entries that protect something: holds, revocations, labels, origins and policies."""
 
+from base64 import b64decode
 from datetime import datetime
 from uuid import UUID
 
 from memory_api.database.transaction import Transaction
 from memory_api.erasure.tables import ErasedOrigin
+from memory_api.governance.service import put_in_force
+from memory_api.governance.tables import PolicyVersion
 from memory_api.holds.tables import Hold
 from memory_api.identity.keys import mark_revoked
 from memory_api.ids import Ref
@@ -61,3 +64,19 @@ def origins(tx: Transaction, entry: Entry) -> None:
     tx.add_missing(
         [ErasedOrigin.new(**address, origin_hash=bytes.fromhex(h)) for h in entry["hashes"]]
     )
+
+
+def policy(tx: Transaction, entry: Entry) -> None:
+    """Stored records get their deadlines afterwards, from the last retention policy alone."""
+    tx.lock_tenant()
+    at = datetime.fromisoformat(entry["at"])
+    row = PolicyVersion.new(
+        tenant_id=tx.tenant.id,
+        kind=entry["kind"],
+        version=entry["version"],
+        sealed_document=b64decode(entry["sealed"]),
+        created_at=at,
+        key_id=entry["key"] and UUID(entry["key"]),
+        applied_at=at if entry["kind"] == "write" else None,
+    )
+    put_in_force(tx, row)

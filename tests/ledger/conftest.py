@@ -1,4 +1,3 @@
-import re
 import subprocess
 from contextlib import ExitStack
 
@@ -32,9 +31,12 @@ class Deployment:
         program, data = dump
         command = [embedded.program(program), *options, "--dbname", database_url]
         loaded = subprocess.run(command, input=data, capture_output=True, check=False)
-        # With --clean, Postgres tries to drop each partition's key, and goes on when it cannot.
-        errors = re.findall(rb"ERROR: +(?!cannot drop inherited| ).*", loaded.stderr)
-        assert not errors
+        assert (loaded.returncode, loaded.stderr) == (0, b"")
+
+    def load_over(self, dump):
+        """Into the database that is in use, as docs/erasure.md says."""
+        self.service.sql("DROP TABLE chunks, memsteward_keys.record_keys")
+        self.load(dump, self.database_url, "--clean", "--if-exists", "--single-transaction")
 
     def restore(self, dump):
         """Stop, restore into a new database, and start on that."""

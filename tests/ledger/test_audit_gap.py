@@ -19,7 +19,7 @@ def test_a_restore_leaves_a_reported_gap_in_the_audit_log_and_the_same_receipt_k
     if server == "stopped":
         deployment.restore(dump)
     else:
-        deployment.load(dump, deployment.database_url, "--clean", "--if-exists")
+        deployment.load_over(dump)
         chain_all(deployment.service.steward)
     kept, made_since = verification.verify_all(deployment.service.steward)
     assert kept.faults == made_since.faults == []

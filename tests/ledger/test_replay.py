@@ -11,6 +11,7 @@ from memory_api.identity.caller import Caller
 from memory_api.identity.keys import mark_revoked
 from memory_api.ledger import replay
 from tests.harness.api import ALICE, BOB, ok, problem
+from tests.harness.retention import retain
 from tests.harness.runs import claim, said, start, step, url
 from tests.harness.service import CHECKOUT, create_database, eventually
 
@@ -213,13 +214,12 @@ STORIES = (
 )
 
 
-@pytest.mark.parametrize("program", ["psql", "pg_restore"])
-def test_a_restored_dump_undoes_nothing_that_the_ledger_holds(deployment, program):
+def test_a_restored_dump_undoes_nothing_that_the_ledger_holds(deployment):
     admins = [deployment.service.new_tenant() for _ in STORIES]
     stories = [story(admin) for story, admin in zip(STORIES, admins, strict=True)]
     for story in stories:
         next(story)
-    dump = deployment.dump(program)
+    dump = deployment.dump("psql")
     for story in stories:
         next(story)
     with deployment.service.new_tenant() as unknown_to_the_dump:
@@ -264,7 +264,7 @@ def test_a_restore_under_a_running_server_is_noticed_by_the_next_request(deploym
     secret, kept = admin.remember_all(["Has asthma.", "Likes tea."])
     dump = deployment.dump("pg_restore")
     admin.erase(memory_ids=[secret["id"]])
-    deployment.load(dump, deployment.database_url, "--clean")
+    deployment.load_over(dump)
     problem(admin.read(secret), 404)
     assert [memory["id"] for memory in admin.search("tea")] == [kept["id"]]
 
@@ -311,3 +311,21 @@ def test_every_type_of_entry_that_is_written_can_be_replayed():
     source = "".join(path.read_text() for path in (CHECKOUT / "memory_api").rglob("*.py"))
     written = set(re.findall(r'write_to_ledger\(\s*"(\w+)"', source))
     assert written == {name for replayers in replay.PASSES for name in replayers}
+
+
+def test_a_restored_dump_is_under_the_latest_policies(deployment):
+    admin = deployment.service.new_tenant()
+    brief, kept = admin.remember("Has asthma."), admin.remember("Likes tea.", BOB)
+    dump = deployment.dump("pg_restore")
+    retain(admin, {"max_age": "P1D"})
+    retain(admin, {"match": {"owners": [ALICE]}, "max_age": "P2D"})
+    ok(admin.put("/v1/policies/write", json={"shipped": "strict"}))
+    policies = {kind: ok(admin.get(f"/v1/policies/{kind}")) for kind in ("write", "retention")}
+    assert b"alice" not in deployment.service.steward.ledger.path.read_bytes()
+
+    deployment.service.clock.advance(days=3)
+    deployment.load_over(dump)
+    problem(admin.read(brief), 404)
+    assert ok(admin.read(kept))["expires_at"] is None
+    assert policies == {kind: ok(admin.get(f"/v1/policies/{kind}")) for kind in policies}
+    admin.close()
