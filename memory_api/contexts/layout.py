@@ -70,7 +70,11 @@ def lay_out(memories: Sequence[Recalled], max_tokens: int, run: RunView | None =
     """
     if run is None:
         block, ids = _memory_block(memories, max_tokens - _FRAME_TOKENS)
-        return _framed([block], ids)
+        if ids:
+            return _framed([block], ids)
+        # In a small budget, a fenced memory is worth more than the lines around the fence.
+        block, ids = _memory_block(memories, max_tokens)
+        return Layout(block, count_tokens(block), ids)
 
     head = _task_and_obligations(run)
     state = None if run.state in (None, {}) else StateView(redact_json(run.state))

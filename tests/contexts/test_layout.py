@@ -64,6 +64,16 @@ def test_without_a_run_only_the_memories_that_fit_are_named():
     assert lay_out(memories(*texts), 5).memory_ids == []
 
 
+def test_a_small_budget_still_gives_the_best_memory_in_its_fence():
+    layout = lay_out(memories("I like tea.", "I like coffee."), 50)
+    assert layout.text.splitlines() == [
+        OPEN,
+        "[memory: user, 2026-03-01, stated] I like tea.",
+        CLOSE,
+    ]
+    assert (layout.memory_ids, layout.tokens <= 50) == (["m0"], True)
+
+
 def test_a_long_memory_is_cut_and_leaves_room_for_the_next():
     layout = lay_out(memories(PROSE * 500, "I like tea."), 300)
     assert layout.memory_ids == ["m0", "m1"]
