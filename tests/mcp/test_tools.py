@@ -1,25 +1,12 @@
-import asyncio
 import logging
 
-import httpx2
 import pytest
-from mcp import Client
-from mcp.client.streamable_http import streamable_http_client
 
 from memory_api.recall import service as recall
 from policies import fence
 from tests.harness.api import ALICE, BOB, ok, problem
 from tests.harness.examples import run_example
-
-
-def over_mcp(api, use, **options):
-    async def connected():
-        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {api.key}"}, verify=False)
-        transport = streamable_http_client(f"{api.url}/mcp", http_client=http)
-        async with http, Client(transport, **options) as client:
-            return await use(client)
-
-    return asyncio.run(connected())
+from tests.harness.mcp import over_mcp
 
 
 def call(api, tool, **arguments):

@@ -69,12 +69,15 @@ class Runs:
 
     @operation
     def promote(
-        self, run_id: str, candidates: Sequence[Candidate] | None = None
+        self,
+        run_id: str,
+        candidates: Sequence[Candidate] | None = None,
+        *,
+        messages: Sequence[int] | None = None,
     ) -> Plan[list[WriteResult]]:
         """Write long-term memories from a run: by default, the user's lasting statements."""
-        reply = yield Call(
-            "POST", path("/v1/runs/{}/promote", run_id), given(candidates=candidates)
-        )
+        body = given(candidates=candidates, messages=messages)
+        reply = yield Call("POST", path("/v1/runs/{}/promote", run_id), body)
         return [WriteResult.model_validate(result) for result in reply.json()["results"]]
 
     @operation

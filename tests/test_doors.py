@@ -1,0 +1,159 @@
+"""One permission suite over every door. Each has to give the same answers."""
+
+import asyncio
+import re
+from uuid import uuid4
+
+import pytest
+from google.adk.memory.memory_entry import MemoryEntry
+from google.genai.types import Content, Part
+
+from memsteward import Client
+from memsteward.adk import MemoryService, owner_name
+from memsteward.errors import ApiError
+from memsteward.langgraph import Store
+from tests.harness.adk import connected
+from tests.harness.api import ok
+from tests.harness.mcp import over_mcp
+
+APP, QUERY = "travel", "Where does she sit?"
+ALICE, BOB = owner_name(APP, "alice"), owner_name(APP, "bob")
+SEAT = "Prefers aisle seats."
+CARD = " ".join(["4111", "1111", "1111", "1111"])
+
+
+class Refused(Exception):
+    """With the API's code."""
+
+
+class Rest:
+    def write(self, api, owner, text):
+        self.answer(api.write(text, owner))
+
+    def read(self, api, owner):
+        found = self.answer(api.post("/v1/search", json={"query": QUERY, "owners": [owner]}))
+        return [hit["memory"]["content"] for hit in found["results"]]
+
+    def answer(self, reply):
+        if reply.is_error:
+            raise Refused(reply.json()["code"])
+        return reply.json()
+
+
+class PythonClient:
+    def write(self, api, owner, text):
+        with connected(Client, api) as client:
+            client.remember(owner, text)
+
+    def read(self, api, owner):
+        with connected(Client, api) as client:
+            return [hit.memory.content for hit in client.recall(owner, QUERY)]
+
+
+class Mcp:
+    def write(self, api, owner, text):
+        self.call(api, "remember", owner=owner, content=text)
+
+    def read(self, api, owner):
+        text = self.call(api, "recall", owner=owner, query=QUERY)["text"]
+        return re.findall(r"^.*mem_[^\]]*\] (.*)$", text, re.MULTILINE)
+
+    def call(self, api, tool, **arguments):
+        # The SDK's error hides the reply by which a key is turned away.
+        ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+        accept = {"Accept": "application/json, text/event-stream"}
+        Rest().answer(api.post("/mcp", json=ping, headers=accept))
+        result = over_mcp(api, lambda client: client.call_tool(tool, arguments))
+        if result.is_error:
+            raise Refused(result.content[0].text.partition(":")[0])
+        return result.structured_content
+
+
+class LangGraphStore:
+    def write(self, api, owner, text):
+        with connected(Store, api, owner=owner) as store:
+            store.put(("notes",), uuid4().hex, {"content": text})
+
+    def read(self, api, owner):
+        with connected(Store, api, owner=owner) as store:
+            return [item.value["content"] for item in store.search((), query=QUERY)]
+
+
+class AdkMemory:
+    def write(self, api, owner, text):
+        entry = MemoryEntry(author="user", content=Content(parts=[Part(text=text)]))
+        self.call(api, owner, MemoryService.add_memory, memories=[entry])
+
+    def read(self, api, owner):
+        found = self.call(api, owner, MemoryService.search_memory, query=QUERY)
+        return [entry.content.parts[0].text for entry in found.memories]
+
+    def call(self, api, owner, method, **arguments):
+        async def called():
+            user_id = owner.removeprefix(owner_name(APP, ""))
+            async with connected(MemoryService, api) as memory:
+                return await method(memory, app_name=APP, user_id=user_id, **arguments)
+
+        return asyncio.run(called())
+
+
+@pytest.fixture(params=[Rest, PythonClient, Mcp, LangGraphStore, AdkMemory])
+def door(request):
+    return request.param()
+
+
+def refusal(use, *arguments):
+    with pytest.raises((Refused, ApiError)) as raised:
+        use(*arguments)
+    return getattr(raised.value, "code", str(raised.value))
+
+
+def kept(admin, owner=ALICE):
+    memories = admin.items("/v1/memories", owner=owner)
+    return [memory["content"] or memory["value"]["content"] for memory in memories]
+
+
+def test_a_key_acts_only_for_the_owners_in_its_reach(door, admin):
+    admin.remember("Sits by the window.", BOB)
+    narrow = admin.agent(owners=[ALICE])
+    door.write(narrow, ALICE, SEAT)
+    assert door.read(narrow, ALICE) == [SEAT]
+    assert refusal(door.read, narrow, BOB) == refusal(door.write, narrow, BOB, SEAT) == "forbidden"
+    assert kept(admin, BOB) == ["Sits by the window."]
+
+
+@pytest.mark.parametrize(
+    ("labels", "closed", "opening"),
+    [
+        ({"readers": ["team:crew"]}, {"groups": ["team:sales"]}, {"groups": ["team:crew"]}),
+        ({"purposes": ["booking"]}, {"purposes": ["marketing"]}, {"purposes": ["booking"]}),
+        ({"sensitivity": "restricted"}, {"clearance": "personal"}, {"clearance": "restricted"}),
+    ],
+    ids=["readers", "purposes", "clearance"],
+)
+def test_labels_decide_who_reads(door, admin, labels, closed, opening):
+    admin.remember(SEAT, ALICE, **labels)
+    assert door.read(admin.agent(**closed), ALICE) == []
+    assert door.read(admin.agent(**opening), ALICE) == [SEAT]
+
+
+def test_a_read_only_token_reads_and_cannot_write(door, admin, agent):
+    door.write(agent, ALICE, SEAT)
+    token = agent.token(ALICE, read_only=True)
+    assert refusal(door.write, token, ALICE, "Sits by the window.") == "forbidden"
+    assert door.read(token, ALICE) == kept(admin) == [SEAT]
+
+
+def test_a_revoked_key_opens_nothing(door, admin, agent):
+    door.write(agent, ALICE, SEAT)
+    ok(admin.delete(f"/v1/keys/{ok(agent.get('/v1/whoami'))['id']}"), 204)
+    assert refusal(door.read, agent, ALICE) == "unauthenticated"
+    assert refusal(door.write, agent, ALICE, "Sits by the window.") == "unauthenticated"
+    assert kept(admin) == [SEAT]
+
+
+def test_the_write_policy_rejects_and_redacts(door, admin, agent):
+    assert refusal(door.write, agent, ALICE, CARD) == "policy_rejected"
+    assert CARD not in admin.get("/v1/export", params={"owner": ALICE}).text
+    door.write(agent, ALICE, f"Pays for her seat with {CARD}.")
+    assert door.read(agent, ALICE) == kept(admin) == ["Pays for her seat with [redacted]."]
