@@ -153,7 +153,12 @@ def test_a_revoked_key_opens_nothing(door, admin, agent):
 
 
 def test_the_write_policy_rejects_and_redacts(door, admin, agent):
-    assert refusal(door.write, agent, ALICE, CARD) == "policy_rejected"
-    assert CARD not in admin.get("/v1/export", params={"owner": ALICE}).text
+    rules = [
+        {"name": "secrets", "when": "true", "action": "redact"},
+        {"name": "addresses", "when": '"email" in detectors', "action": "reject"},
+    ]
+    ok(admin.put("/v1/policies/write", json={"rules": rules}))
+    assert refusal(door.write, agent, ALICE, "Writes from al@example.com.") == "policy_rejected"
+    assert "al@example.com" not in admin.get("/v1/export", params={"owner": ALICE}).text
     door.write(agent, ALICE, f"Pays for her seat with {CARD}.")
     assert door.read(agent, ALICE) == kept(admin) == ["Pays for her seat with [redacted]."]

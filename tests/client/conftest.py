@@ -5,6 +5,7 @@ import pytest
 from memsteward import Client, Retries
 
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
+os.environ["OTEL_SDK_DISABLED"] = "true"
 
 
 @pytest.fixture

@@ -10,12 +10,10 @@ from google.adk.sessions import InMemorySessionService
 from google.adk.tools import load_memory
 from google.genai.types import Content, Part
 
-from memsteward.adk import MemoryService, SessionService, owner_name
+from memsteward.adk import MemoryService, SessionService
 from memsteward.errors import HeldForReview
 from tests.harness.adk import OWNER, WHO, connected, event, on_a_loop, reloaded, session_with
 from tests.harness.api import ok
-from tests.harness.examples import run_example
-from tests.harness.service import CHECKOUT
 
 ALLERGY, HOME, SHORT = "I am allergic to peanuts.", "I moved to Lisbon last month.", "I am vegan."
 
@@ -170,8 +168,3 @@ async def test_a_session_that_another_principal_keeps_can_be_added(admin, memory
     sessions = connected(SessionService, admin.agent("agent:web"))
     await memory.add_session_to_memory(await session_with(sessions, event(ALLERGY)))
     assert kept(admin) == [ALLERGY]
-
-
-def test_the_documented_example_runs(agent):
-    environment = {"URL": agent.url, "KEY": agent.key, "PYTHONPATH": str(CHECKOUT / "client/src")}
-    assert run_example("adk.md", **environment).splitlines() == [ALLERGY, owner_name(**WHO)]

@@ -8,7 +8,7 @@ from tests.harness.examples import code_blocks, run_example
 from tests.harness.service import CHECKOUT
 
 
-@pytest.mark.parametrize("page", ["python-client.md", "langgraph.md"])
+@pytest.mark.parametrize("page", ["python-client.md", "langgraph.md", "adk.md"])
 def test_the_examples_print_what_their_page_says(agent, page):
     output = run_example(page, MEMSTEWARD_URL=agent.url, MEMSTEWARD_KEY=agent.key, no_proxy="*")
     promised = re.findall(r"^# (.*)", "".join(code_blocks(page, "python")), re.MULTILINE)
