@@ -88,3 +88,9 @@ class Unavailable(Problem):
     """The database is away or the service is full. Retry shortly."""
 
     status, code = 503, "unavailable"
+
+
+class ModelChanged(Unavailable):
+    """`memsteward reindex` has changed the embedding model. Restart this server with that model."""
+
+    code = "model_changed"

@@ -68,12 +68,17 @@ def open_steward(
 def check_embedder(steward: Steward) -> None:
     """Load the model, and refuse one whose vectors cannot be compared with those stored."""
     name, revision = steward.embedder.name, steward.embedder.revision
-    with steward.database.connection() as connection:
-        connection.execute(
+    with steward.database.connection() as connection, connection.transaction():
+        is_first = connection.execute(
             "UPDATE deployment SET embedding_model = %s, embedding_revision = %s "
             "WHERE embedding_model IS NULL",
             [name, revision],
-        )
+        ).rowcount
+        if is_first:
+            connection.execute("LOCK TABLE tenants IN SHARE ROW EXCLUSIVE MODE")
+            connection.execute(
+                "UPDATE tenants SET model_revision = %s, stamp = gen_random_uuid()", [revision]
+            )
         (deployment,) = statements.select(connection, Deployment, "true", {})
     if (deployment.embedding_model, deployment.embedding_revision) != (name, revision):
         raise SetupError(

@@ -1,4 +1,4 @@
-"""The commands that look after copies on disk: scrubbing, and rotating the master key."""
+"""The commands that look after what is on disk: scrubbing, reindexing and the master key."""
 
 from typing import Annotated
 
@@ -34,6 +34,18 @@ def scrub(
         typer.echo(f"Scrubbed. Partitions rewritten: {len(result.rewritten)}. Old WAL is removed.")
     else:
         typer.echo("Nothing has been deleted since the last scrub.")
+
+
+def reindex() -> None:
+    """Embed every memory with the model now configured. If interrupted, run it again."""
+    from memory_api.reindexing import service
+
+    with opened() as steward:
+        indexed = service.reindex(steward, progress)
+    typer.echo(
+        f"The index now uses {steward.embedder.name}. Revisions embedded: {indexed:,}. "
+        "Restart any server that has another model."
+    )
 
 
 @master_key.command()

@@ -22,6 +22,7 @@ from memory_api.owners.tables import Owner
 from memory_api.promotion.tables import PromotionMark
 from memory_api.recall.tables import Chunk
 from memory_api.redaction.tables import RedactionTask
+from memory_api.reindexing.tables import ReindexTask
 from memory_api.requests.tables import RequestNote, UserRequest
 from memory_api.run_records.tables import RunRecord
 from memory_api.runs.tables import Run, Snapshot, Step
@@ -55,6 +56,7 @@ TABLES: tuple[type[Row], ...] = (
     Memory,
     Revision,
     Chunk,
+    ReindexTask,
     CacheEntry,
     Run,
     Step,

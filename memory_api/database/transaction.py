@@ -31,7 +31,7 @@ _TAKE_LOCKS = """
 
 
 class Transaction:
-    """Statements take named parameters. `now`, `tenant` and those of `visibility` are supplied.
+    """Statements are given the parameters `now`, `tenant`, `generation` and those of `visibility`.
 
     Row-level security shows a caller only the spaces that were admitted, and in them only the
     memories that its key may read. The service acting for itself sees the whole tenant.
@@ -152,7 +152,7 @@ class Transaction:
             raise RuntimeError("Lock before sealing, or the wrapping key may be replaced meanwhile")
 
     def refresh_tenant(self) -> bool:
-        """Whether its keys or policies have changed."""
+        """Whether its keys, policies or index have changed."""
         before, self.tenant = self.tenant, self._tenants.load(self._ready(), self.tenant.id)
         return self.tenant.stamp != before.stamp
 
@@ -185,7 +185,8 @@ class Transaction:
             self.now = self._clock()
 
     def _params(self, params: dict[str, Any]) -> dict[str, Any]:
-        return {"now": self.now, "tenant": self.tenant.id, **self.caller.visibility, **params}
+        given = {"now": self.now, "tenant": self.tenant.id, "generation": self.tenant.generation}
+        return {**given, **self.caller.visibility, **params}
 
     def _ready(self) -> Connection:
         """Begin, bring the wall up to date and write the added rows, as far as each is needed."""

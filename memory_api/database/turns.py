@@ -9,6 +9,7 @@ from memory_api.database.pool import connect
 
 class Turn(Enum):
     KEYS = int.from_bytes(b"mst-keys")  # Shared by backups; a rotation or a restore is alone.
+    REINDEX = int.from_bytes(b"mstindex")
     SCRUB = int.from_bytes(b"mstscrub")
 
 

@@ -34,7 +34,8 @@ _MEMORIES = f"""
             FROM memories m WHERE {_CHOSEN} AND {live("m")}
             UNION ALL
             SELECT record_id, NULL, NULL FROM chunks
-            WHERE space = %(space)s AND (%(whole)s OR record_id = ANY(%(ids)s::bigint[]))
+            WHERE space = %(space)s AND generation = %(generation)s
+              AND (%(whole)s OR record_id = ANY(%(ids)s::bigint[]))
         ) AS found (id, is_summary, is_allowed) GROUP BY id
     ) AS memory WHERE is_summary IS NOT NULL GROUP BY 1, 2
 """

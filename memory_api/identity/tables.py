@@ -21,12 +21,17 @@ from memory_api.database.columns import (
 class TenantRow(Row, table=True):
     __tablename__ = "tenants"
     __table_args__ = (sa.Index("tenants_name", "name", unique=True),)
-    rules: ClassVar[Rules] = Rules(Wall.DIRECTORY, OnErasure.KEPT, export=None)
+    rules: ClassVar[Rules] = Rules(
+        Wall.DIRECTORY, OnErasure.KEPT, export=None, rebuilt=("model_revision", "next_generation")
+    )
 
     tenant_id: UUID = Field(primary_key=True)
     name: str = text()
     created_at: datetime = moment()
-    stamp: UUID  # Replaced whenever its keys or policies change, so that every process reloads.
+    stamp: UUID  # Replaced whenever its keys, policies or index change, so that all reload.
+    generation: int = 0  # Of the search index: the one that is searched and written.
+    model_revision: str | None = text(default=None)  # What that generation is embedded with.
+    next_generation: int | None = None  # The one that a reindex is building.
 
 
 class ApiKey(Row, table=True):

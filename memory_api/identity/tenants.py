@@ -10,6 +10,7 @@ import psycopg
 
 from memory_api.database import statements
 from memory_api.database.statements import Connection
+from memory_api.database.tables import Deployment
 from memory_api.errors import Conflict, Invalid, NotFound
 from memory_api.governance.tables import PolicyVersion
 from memory_api.identity.tables import TenantRow
@@ -30,6 +31,9 @@ class Tenant:
     keys: TenantKeys
     write_policy: WritePolicy
     schedule: Schedule
+    generation: int
+    model_revision: str | None
+    is_reindexing: bool
 
 
 class Tenants:
@@ -47,7 +51,9 @@ class Tenants:
             statements.insert(connection, [row])
         except psycopg.errors.UniqueViolation:
             raise Conflict("A tenant of that name exists already.") from None
-        # Only after that insert, whose lock makes a rotation of the master key wait for this one.
+        # Only after that insert, whose lock makes a rotation or a change of model wait for it.
+        (deployment,) = statements.select(connection, Deployment, "true", {})
+        statements.update(connection, row, {"model_revision": deployment.embedding_revision})
         wrapped = TenantKeys.generate().wrapped(self._master_key, row.tenant_id)
         statements.insert(connection, [TenantKey.new(tenant_id=row.tenant_id, wrapped=wrapped)])
         return self.load(connection, row.tenant_id)
@@ -101,4 +107,7 @@ class Tenants:
             keys=keys,
             write_policy=shipped_policy("default") if write is None else parse_policy(write),
             schedule=default_schedule() if retention is None else parse_schedule(retention),
+            generation=row.generation,
+            model_revision=row.model_revision,
+            is_reindexing=row.next_generation is not None,
         )

@@ -28,6 +28,7 @@ class ChunkEntry:
     speaker: bytes
     """Always `SPEAKER_BYTES` long: hashes of the first and last word of the name."""
     words: int
+    model_revision: str
 
 
 def index_entries(embedder: Embedder, documents: Sequence[Document]) -> list[list[ChunkEntry]]:
@@ -35,7 +36,7 @@ def index_entries(embedder: Embedder, documents: Sequence[Document]) -> list[lis
     chunked = [embedder.split(document.text) for document in documents]
     vectors = iter(embedder.embed_documents([chunk for chunks in chunked for chunk in chunks]))
     return [
-        [_entry(document, chunk, next(vectors)) for chunk in chunks]
+        [_entry(document, chunk, next(vectors), embedder.revision) for chunk in chunks]
         for document, chunks in zip(documents, chunked, strict=True)
     ]
 
@@ -45,9 +46,13 @@ def hash_names(names: Sequence[str], hash_terms: HashTerms) -> bytes:
     return hash_terms([f"speaker {name}" for name in names])
 
 
-def _entry(document: Document, chunk: str, vector: NDArray[np.float32]) -> ChunkEntry:
+def _entry(
+    document: Document, chunk: str, vector: NDArray[np.float32], model_revision: str
+) -> ChunkEntry:
     folded = fold(chunk)
     hashed = np.frombuffer(document.hash_terms(terms(folded)), np.uint32)
     name = words(fold(document.speaker or ""))
     speaker = hash_names([name[0], name[-1]], document.hash_terms) if name else NO_SPEAKER
-    return ChunkEntry(vector, np.sort(hashed).tobytes(), speaker, len(words(folded)))
+    return ChunkEntry(
+        vector, np.sort(hashed).tobytes(), speaker, len(words(folded)), model_revision
+    )

@@ -1,17 +1,19 @@
 """Put revisions into the search index, and take them out."""
 
 from collections.abc import Sequence
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from pgvector import HalfVector
 
 from memory_api.database.transaction import Transaction
 from memory_api.embedding import Embedder
+from memory_api.errors import ModelChanged
 from memory_api.ids import Ref
 from memory_api.memories.payload import Fields, words
 from memory_api.memories.tables import Revision
 from memory_api.ranking.entries import ChunkEntry, Document, index_entries
 from memory_api.recall.tables import Chunk
+from memory_api.reindexing.tables import ReindexTask
 from memory_api.sealing.tenant_keys import TenantKeys
 
 
@@ -29,6 +31,28 @@ def entries_for(
 
 def add(tx: Transaction, revision: Revision, fields: Fields, entries: Sequence[ChunkEntry]) -> None:
     """A pending revision is indexed too. Search reads only the active one's chunks."""
+    if not entries:
+        return
+    tx.require_lock()  # Which holds off a switch to another generation.
+    require_model(tx, entries[0].model_revision)
+    add_to_generation(tx, tx.tenant.generation, revision, fields, entries)
+    if tx.tenant.is_reindexing:
+        address = {"space": revision.space, "record_id": revision.record_id}
+        tx.add(ReindexTask.new(**address, tenant_id=revision.tenant_id, id=uuid4()))
+
+
+def require_model(tx: Transaction, revision: str) -> None:
+    if tx.tenant.model_revision not in (None, revision):
+        raise ModelChanged
+
+
+def add_to_generation(
+    tx: Transaction,
+    generation: int,
+    revision: Revision,
+    fields: Fields,
+    entries: Sequence[ChunkEntry],
+) -> None:
     episode = fields["episode"]
     episode_hash = 0 if episode is None else tx.keys.number("episode", revision.space, episode)
     tx.add(
@@ -39,6 +63,7 @@ def add(tx: Transaction, revision: Revision, fields: Fields, entries: Sequence[C
                 record_id=revision.record_id,
                 revision=revision.number,
                 number=number,
+                generation=generation,
                 words=entry.words,
                 episode=episode_hash,
                 speaker=entry.speaker,
@@ -53,3 +78,8 @@ def add(tx: Transaction, revision: Revision, fields: Fields, entries: Sequence[C
 def drop_revisions_before(tx: Transaction, memory: Ref, number: int) -> None:
     earlier = "space = %(space)s AND record_id = %(id)s AND revision < %(number)s"
     tx.delete(Chunk, earlier, space=memory.space, id=memory.id, number=number)
+
+
+def drop_other_generations(tx: Transaction, space: UUID) -> None:
+    """All at once, so that a search which began before the switch finds all of them or none."""
+    tx.delete(Chunk, "space = %(space)s AND generation <> %(generation)s", space=space)

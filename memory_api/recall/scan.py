@@ -51,7 +51,7 @@ _SCAN = """
             SELECT record_id, revision, number, terms,
                    float8send(vector <#> %(vector)b) || int4send(length(terms))
                    || int4send(words) || speaker || int8send(episode) AS fixed
-            FROM chunks WHERE space = %(space)s OFFSET 0
+            FROM chunks WHERE space = %(space)s AND generation = %(generation)s OFFSET 0
         ) c ON (c.record_id, c.revision) = (m.id, m.revision)
         WHERE num_nulls(m.id, c.record_id) = 0
         ORDER BY m.id, c.number

@@ -17,7 +17,7 @@ from memory_api.memories.schemas import MemoryView
 from memory_api.memories.tables import Memory
 from memory_api.ranking.query import parse_query
 from memory_api.ranking.scoring import RERANK_CANDIDATES, blend, score
-from memory_api.recall import scan
+from memory_api.recall import index, scan
 from memory_api.recall.schemas import SearchRequest
 from memory_api.runs import access as run_access
 from memory_api.runs.recalled import record_reads
@@ -63,7 +63,7 @@ def find(
     vector = None if query is None else steward.embedder.embed_query(query)
     end = request.offset + request.limit
     with steward.transaction(caller, *spaces.values()) as tx:
-        ranking = _ranking(tx, list(spaces), request, vector)
+        ranking = _ranking(steward, tx, list(spaces), request, vector)
         if not request.rerank:
             hits = _best(tx, spaces, request, ranking, request.offset, end)
             if record:
@@ -96,14 +96,23 @@ def _authorized(steward: Steward, caller: Caller, request: SearchRequest) -> dic
 
 
 def _ranking(
-    tx: Transaction, spaces: list[UUID], request: SearchRequest, vector: NDArray[np.float32] | None
+    steward: Steward,
+    tx: Transaction,
+    spaces: list[UUID],
+    request: SearchRequest,
+    vector: NDArray[np.float32] | None,
 ) -> _Ranking:
     if request.query is None or vector is None:
         return ((ref, None) for ref in scan.newest_first(tx, spaces, request))
+    index.require_model(tx, steward.embedder.revision)
     scored = score(
         parse_query(request.query, request.asked_at or tx.now),
         [(scan.candidates(tx, s, request, vector), tx.keys.term_hasher(s)) for s in spaces],
     )
+    # A reindex may have switched, and deleted what was scanned, since the request came in.
+    is_in_doubt = tx.tenant.is_reindexing or not all(len(found) for found, _ in scored)
+    if is_in_doubt and tx.refresh_tenant():
+        return _ranking(steward, tx, spaces, request, vector)
     ids, scores = (np.concatenate(columns) for columns in zip(*scored, strict=True))
     space_numbers = np.repeat(np.arange(len(spaces)), [len(found) for found, _ in scored])
     ranked = (

@@ -22,6 +22,8 @@ class Chunk(SpaceRow, table=True):
     record_id: int = bigint(primary_key=True)
     revision: int = Field(primary_key=True)
     number: int = Field(primary_key=True)
+    # Read only `tenant.generation`: during a reindex another, of another model, lies beside it.
+    generation: int = Field(primary_key=True)
     words: int
     episode: int = bigint()  # A keyed hash, or 0 for none.
     speaker: bytes

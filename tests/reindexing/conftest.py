@@ -1,0 +1,32 @@
+from contextlib import ExitStack
+
+import pytest
+
+from memory_api.startup import open_steward
+from tests.harness.service import serving
+
+
+@pytest.fixture
+def old(tmp_path, empty_database):
+    """A deployment of its own, served with the default model."""
+    with serving(tmp_path, empty_database) as service:
+        yield service
+
+
+@pytest.fixture
+def admin(old):
+    with old.new_tenant() as client:
+        yield client
+
+
+@pytest.fixture
+def with_model(old):
+    """Opens the same deployment as another process would, with the given embedder."""
+    with ExitStack() as stack:
+
+        def opened(embedder):
+            steward = stack.enter_context(open_steward(old.steward.settings, clock=old.clock))
+            steward.embedder = embedder
+            return steward
+
+        yield opened
