@@ -76,9 +76,7 @@ def check_embedder(steward: Steward) -> None:
         ).rowcount
         if is_first:
             connection.execute("LOCK TABLE tenants IN SHARE ROW EXCLUSIVE MODE")
-            connection.execute(
-                "UPDATE tenants SET model_revision = %s, stamp = gen_random_uuid()", [revision]
-            )
+            connection.execute("UPDATE tenants SET model_revision = %s", [revision])
         (deployment,) = statements.select(connection, Deployment, "true", {})
     if (deployment.embedding_model, deployment.embedding_revision) != (name, revision):
         raise SetupError(

@@ -1,4 +1,4 @@
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -145,7 +145,7 @@ def test_a_tenant_created_in_mid_reindex_is_switched_too(old, admin, with_model)
 
     steward = with_model(Rotated(on_batch=once(meanwhile)))
     assert reindex(steward) == 5
-    with late[0], restarted(steward, late[0]) as new:
+    with closing(late[0]), restarted(steward, late[0]) as new:
         assert answers(new) == ANSWERS
 
 
