@@ -63,6 +63,7 @@ class Steward:
                 connection,
                 caller,
                 role=self.database.role,
+                is_citus=self.database.is_citus,
                 tenants=self.tenants,
                 ledger=self.ledger,
                 clock=self.clock,

@@ -1,3 +1,5 @@
+from typing import Annotated
+
 import typer
 
 from memory_api.cli.opening import opened
@@ -6,10 +8,18 @@ from memory_api.errors import SetupError
 app = typer.Typer(help="The embedded database.", no_args_is_help=True)
 
 
-def migrate() -> None:
+def migrate(
+    citus: Annotated[
+        bool, typer.Option("--citus", help="Distribute the owners' tables over a Citus cluster.")
+    ] = False,
+) -> None:
     """Bring the database up to this release, without serving."""
-    with opened():
+    from memory_api.database.citus import distribute
+
+    with opened() as steward:
         typer.echo("The database is up to date.")
+        if citus:
+            typer.echo(f"Tables distributed now: {len(distribute(steward.database.url))}.")
 
 
 @app.command()

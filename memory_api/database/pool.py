@@ -36,16 +36,15 @@ def connect(url: str) -> Connection:
         ) from None
 
 
-def _configure(connection: Connection) -> None:
-    register_vector(connection)
-    # In another zone, a time late in the year 9999 cannot be read. PgBouncer tracks this setting.
-    connection.execute("SET TIME ZONE 'UTC'")
+def has_citus(connection: Connection) -> bool:
+    return connection.execute("SELECT to_regclass('pg_dist_node')").fetchone() != (None,)
 
 
 class Database:
     def __init__(self, url: str, role: str | None, settings: Settings) -> None:
         self.url = url
         self.role = role
+        self.is_citus = False  # Known once the first connection is made.
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
             kwargs={
@@ -60,7 +59,7 @@ class Database:
             timeout=settings.pool_timeout_seconds,
             # Give up soon, so that the next request starts afresh instead of a long back-off.
             reconnect_timeout=2,
-            configure=_configure,
+            configure=self._configure,
             open=True,
         )
 
@@ -88,3 +87,9 @@ class Database:
 
     def close(self) -> None:
         self._pool.close()
+
+    def _configure(self, connection: Connection) -> None:
+        register_vector(connection)
+        # In another zone, a time late in the year 9999 cannot be read. PgBouncer tracks this.
+        connection.execute("SET TIME ZONE 'UTC'")
+        self.is_citus = has_citus(connection)

@@ -43,6 +43,7 @@ class Transaction:
         caller: Caller,
         *,
         role: str | None,
+        is_citus: bool,
         tenants: Tenants,
         ledger: Ledger,
         clock: Clock,
@@ -52,6 +53,7 @@ class Transaction:
         self.now = clock()
         self.erasures_begun: list[UUID] = []  # To be finished once this has committed.
         self._connection = connection
+        self._is_citus = is_citus
         self._tenants = tenants
         self._ledger = ledger
         self._clock = clock
@@ -61,6 +63,8 @@ class Transaction:
         self._settings: dict[str, str] = {}
         self._preamble = [
             "BEGIN ISOLATION LEVEL READ COMMITTED",
+            # Plain Postgres ignores this. Without it, a Citus worker's wall would show no rows.
+            "SET LOCAL citus.propagate_set_commands = 'local'",
             "SET LOCAL TIME ZONE 'UTC'",
             # A generic plan locks every partition, and so would wait for a scrub of any.
             "SET LOCAL plan_cache_mode = force_custom_plan",
@@ -198,7 +202,9 @@ class Transaction:
                 for name, value in settings.items()
                 if self._settings.get(name) != value
             ]
-            self._connection.execute("; ".join(commands), prepare=False)
+            # Citus sends its workers the whole string once for each SET in it.
+            for command in commands if self._is_citus else ["; ".join(commands)]:
+                self._connection.execute(command, prepare=False)
             self._preamble, self._settings = [], settings
         for table in sorted(self._unwritten, key=_insertion_order):
             statements.insert(self._connection, self._unwritten.pop(table))

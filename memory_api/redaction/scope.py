@@ -11,15 +11,19 @@ from memory_api.runs.access import live_runs, readable_runs
 from retention.cascade import Node
 
 # An erased revision whose words its memory keeps takes nothing from those who read it.
+# The first part stays apart because it lies in one shard, and the edges in any.
 _READERS = """
-    SELECT DISTINCT e.space, e.record_id
-    FROM unnest(%(ids)s::bigint[], %(numbers)s::int[]) AS node (id, number)
-    JOIN edges e ON e.source_space = %(space)s AND e.source_id = node.id
-    WHERE e.record_type = 'run' AND node.number IN (0, e.source_revision) AND NOT EXISTS (
-        SELECT FROM revisions r JOIN memories m ON (m.space, m.id) = (r.space, r.record_id)
-        WHERE r.space = %(space)s AND (r.record_id, r.number) = (node.id, node.number)
-          AND r.changed_at = m.changed_at
+    WITH node AS MATERIALIZED (
+        SELECT * FROM unnest(%(ids)s::bigint[], %(numbers)s::int[]) AS erased (id, number)
+        WHERE NOT EXISTS (
+            SELECT FROM revisions r JOIN memories m ON (m.space, m.id) = (r.space, r.record_id)
+            WHERE r.space = %(space)s AND (r.record_id, r.number) = (erased.id, erased.number)
+              AND r.changed_at = m.changed_at
+        )
     )
+    SELECT DISTINCT e.space, e.record_id
+    FROM node JOIN edges e ON e.source_space = %(space)s AND e.source_id = node.id
+    WHERE e.record_type = 'run' AND node.number IN (0, e.source_revision)
 """
 _OF_OWNERS = f"""
     SELECT space, id FROM runs t

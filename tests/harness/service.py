@@ -17,6 +17,7 @@ from psycopg.conninfo import make_conninfo
 
 from memory_api import embedded
 from memory_api.clock import system_clock
+from memory_api.database import citus
 from memory_api.embedding import load_embedder
 from memory_api.identity.keys import create_tenant
 from memory_api.server import serving_privately
@@ -24,6 +25,7 @@ from memory_api.settings import Settings
 from memory_api.startup import check_embedder, open_steward
 from memory_api.steward import Steward
 from tests.harness.api import Api
+from tests.harness.citus import join_workers, workers
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -76,6 +78,8 @@ def serving(home, database_url, **settings):
         if not {"embedding_model", "embedding_backend"} & set(settings):
             steward.embedder = default_embedder()
         check_embedder(steward)
+        if workers(steward.database.url):
+            citus.distribute(steward.database.url)
         with serving_privately(steward) as url:
             yield Service(steward, url, clock)
 
@@ -84,6 +88,7 @@ def create_database(server_url):
     name = f"test_{uuid4().hex}"
     with psycopg.connect(server_url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
+    join_workers(server_url, name)
     return make_conninfo(server_url, dbname=name)
 
 
