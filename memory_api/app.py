@@ -31,8 +31,10 @@ from memory_api.run_records.routes import router as run_records
 from memory_api.runs.routes import router as runs
 from memory_api.steward import Steward
 from memory_api.summaries.routes import router as summaries
+from memory_api.tracing import tracing
 from memory_api.web import openapi, problems
 from memory_api.web.health import router as health
+from memory_api.web.observing import Observing
 from memory_api.web.throttle import Throttle
 
 ROUTERS = (
@@ -71,7 +73,8 @@ def create_app(opened: Callable[[], AbstractContextManager[Steward]]) -> FastAPI
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with opened() as steward:
+        with opened() as steward, tracing(steward.settings) as traces:
+            app.state.traces = traces
             app.state.steward = steward
             app.state.throttle = Throttle(steward.settings.max_requests_per_second)
             yield
@@ -87,6 +90,7 @@ def create_app(opened: Callable[[], AbstractContextManager[Steward]]) -> FastAPI
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     problems.install(app)
+    app.add_middleware(Observing)
     for router in ROUTERS:
         app.include_router(router)
     app.router.routes.append(Route("/mcp", McpEndpoint()))

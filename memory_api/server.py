@@ -1,6 +1,5 @@
 """Serve the application over HTTP."""
 
-import logging
 import socket
 import threading
 from collections.abc import Iterator
@@ -13,6 +12,8 @@ from uvicorn.supervisors import Multiprocess
 
 from memory_api.app import create_app
 from memory_api.errors import SetupError
+from memory_api.logs import configure_logging
+from memory_api.metrics import traffic
 from memory_api.settings import load_settings
 from memory_api.startup import check_embedder, open_steward
 from memory_api.steward import Steward
@@ -50,20 +51,22 @@ def serve(steward: Steward, listener: socket.socket, workers: int) -> None:
             uvicorn.Server(config).run([listener])
     else:
         config = _config(f"{__name__}:worker_app", factory=True, workers=workers)
-        Multiprocess(config, sockets=[listener]).run()
+        with traffic.shared_by_children():
+            Multiprocess(config, sockets=[listener]).run()
 
 
 def worker_app() -> FastAPI:
     """The application of one process among several."""
+    settings = load_settings()
 
     @contextmanager
     def opened() -> Iterator[Steward]:
-        with open_steward(load_settings()) as steward:
+        with open_steward(settings) as steward:
             check_embedder(steward)
             with beside_server(steward):
                 yield steward
 
-    configure_logging()
+    configure_logging(settings)
     return create_app(opened)
 
 
@@ -79,10 +82,6 @@ def serving_privately(steward: Steward) -> Iterator[str]:
         finally:
             server.should_exit = True
             thread.join()
-
-
-def configure_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
 
 
 def _config(app: FastAPI | str, **options: Any) -> uvicorn.Config:

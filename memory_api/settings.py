@@ -46,6 +46,9 @@ class Settings(BaseSettings):
     sweep_batch_size: PositiveInt = 500
     jobs_in_server: bool = True
 
+    log_format: Literal["text", "json"] = "text"
+    traces_url: HttpUrl | None = Field(default=None, repr=False)
+
     embedding_backend: Literal["onnx", "sentence-transformers"] = "onnx"
     embedding_model: str | None = None
     reranker_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"

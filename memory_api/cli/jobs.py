@@ -31,10 +31,8 @@ def sweep(
 
 def worker() -> None:
     """Run the background jobs in this process, until it is stopped."""
-    from memory_api.server import configure_logging
     from memory_api.worker import working
 
-    configure_logging()
     with opened() as steward, working(steward):
         typer.echo("memsteward is running its background jobs")
         while True:

@@ -15,10 +15,13 @@ DEFAULT_TENANT = "default"
 
 
 def opened() -> AbstractContextManager["Steward"]:
+    from memory_api.logs import configure_logging
     from memory_api.settings import load_settings
     from memory_api.startup import open_steward
 
-    return open_steward(load_settings())
+    settings = load_settings()
+    configure_logging(settings)
+    return open_steward(settings)
 
 
 def progress(line: str) -> None:

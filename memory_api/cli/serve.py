@@ -28,11 +28,14 @@ def serve(
     """Migrate the database, then serve the API."""
     from memory_api import server
     from memory_api.identity.keys import create_tenant
+    from memory_api.logs import configure_logging
     from memory_api.settings import load_settings
     from memory_api.startup import check_embedder, open_steward
+    from memory_api.tracing import require_extra
 
     settings = load_settings()
-    server.configure_logging()
+    configure_logging(settings)
+    require_extra(settings)
     with server.listen(host, port) as listener, open_steward(settings, adopt=True) as steward:
         check_embedder(steward)
         url = server.url_of(listener)

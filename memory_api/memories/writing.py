@@ -22,6 +22,7 @@ from memory_api.memories.schemas import (
     WriteResult,
 )
 from memory_api.memories.tables import Revision
+from memory_api.metrics import traffic
 from memory_api.sealing.records import unseal
 from memory_api.steward import Steward
 from memory_api.web.fields import check_count
@@ -67,6 +68,7 @@ def write(
                 guard(tx)
             results = store(tx, screened)
             replays.save(tx, [_without_content(result) for result in results])
+        traffic.count_writes(result.outcome for result in results)
         completion.finish_begun(steward, tx)
         return results
 

@@ -64,6 +64,16 @@ GAUGES = (
         _age("erasures", "created_at", f"{_UNFINISHED} AND status <> 'held'"),
         _longest,
     ),
+    Gauge(
+        "redactions_waiting",
+        "Runs that an erasure has yet to search for quotes.",
+        _count("redaction_tasks", "NOT is_done"),
+    ),
+    Gauge(
+        "reindex_waiting",
+        "Writes that a reindex has yet to catch up with.",
+        _count("reindex_tasks", "true"),
+    ),
     Gauge("reviews_pending", "Memories that wait for review.", _count("memories", _PENDING)),
     Gauge(
         "audit_oldest_unchained_seconds",

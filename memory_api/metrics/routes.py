@@ -7,6 +7,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from memory_api.identity.tenants import Tenant
+from memory_api.metrics import traffic
 from memory_api.metrics.backlog import Backlog
 from memory_api.web.routing import TheSteward, authenticated
 
@@ -35,5 +36,7 @@ def get_metrics(
     """An admin's key reads its tenant's figures, and MEMSTEWARD_METRICS_TOKEN the deployment's."""
     registry = CollectorRegistry()
     registry.register(Backlog(steward, [tenant] if tenant else steward.all_tenants()))
+    if tenant is None:
+        traffic.add_to(registry)
     headers = {"Cache-Control": "no-store"}
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4, headers=headers)
