@@ -15,6 +15,8 @@ CREATE TABLE deployment (
     created_at timestamptz NOT NULL,
     embedding_model text,
     embedding_revision text,
+    last_generation integer NOT NULL,
+    reindexing_for text,
     is_restoring boolean NOT NULL,
     PRIMARY KEY (id)
 );
@@ -44,6 +46,9 @@ CREATE TABLE tenants (
     name text NOT NULL,
     created_at timestamptz NOT NULL,
     stamp uuid NOT NULL,
+    generation integer NOT NULL,
+    model_revision text,
+    next_generation integer,
     PRIMARY KEY (tenant_id)
 );
 CREATE UNIQUE INDEX tenants_name ON tenants (name);
@@ -319,14 +324,24 @@ CREATE TABLE chunks (
     record_id bigint NOT NULL,
     revision integer NOT NULL,
     number integer NOT NULL,
+    generation integer NOT NULL,
     tenant_id uuid NOT NULL,
     words integer NOT NULL,
     episode bigint NOT NULL,
     speaker bytea NOT NULL,
     terms bytea NOT NULL,
     vector halfvec NOT NULL,
-    PRIMARY KEY (space, record_id, revision, number)
+    PRIMARY KEY (space, record_id, revision, number, generation)
 ) PARTITION BY HASH (space);
+
+CREATE TABLE reindex_tasks (
+    space uuid NOT NULL,
+    record_id bigint NOT NULL,
+    id uuid NOT NULL,
+    tenant_id uuid NOT NULL,
+    PRIMARY KEY (space, record_id, id)
+);
+CREATE INDEX reindex_tasks_tenant ON reindex_tasks (tenant_id, space);
 
 CREATE TABLE cache_entries (
     space uuid NOT NULL,
@@ -600,6 +615,7 @@ WALLS = {
     """: [
         "revisions",
         "chunks",
+        "reindex_tasks",
         "cache_entries",
         "runs",
         "run_steps",
