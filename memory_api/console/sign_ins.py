@@ -93,7 +93,8 @@ def spend_link(steward: Steward, secret: str) -> Ticket:
         # Of any number who race for the link, the deletion lets one through.
         if not tx.delete(SignIn, "id = %(id)s", id=link.id):
             raise Unauthenticated
-        return _begin(steward, tx, link.key_id, link.id)
+        tx.audit("console.link_spent", [str(link.id)])
+        return _begin(steward, tx, link.key_id, uuid4())
 
 
 def resume(steward: Steward, secret: str) -> Caller:
