@@ -1,7 +1,16 @@
-def demo() -> None:
+from typing import Annotated
+
+import typer
+
+
+def demo(
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Keep the tenant, with more data, for the console.")
+    ] = False,
+) -> None:
     """Take a narrated tour, on a throwaway tenant."""
     from memory_api.cli.opening import opened
-    from memory_api.demo import run_demo
+    from memory_api.demo.tour import run_demo
 
     with opened() as steward:
-        run_demo(steward)
+        run_demo(steward, keep=keep)

@@ -3,34 +3,57 @@
 import secrets
 from typing import Any
 
-import httpx
 from rich.console import Console
 
-from memory_api.identity.keys import create_tenant, delete_tenant
-from memory_api.server import serving_privately
+from memory_api.console.sign_ins import make_link
+from memory_api.demo.calls import ALICE, Calls, calling
+from memory_api.demo.furnishing import furnish
+from memory_api.identity.keys import authenticate, create_tenant, delete_tenant
 from memory_api.startup import check_embedder
 from memory_api.steward import Steward
 
-ALICE = "user:alice"
+_HOW_TO_LOOK = """
+The tenant "{tenant}" is kept, with more to look at. Start `memsteward serve`, and then:
+
+  As Alice, open this link. It works once, within {minutes} minutes:
+    {url}/console/link/{link}
+
+  Or sign in at {url}/console/sign-in
+    as Alice:     {user_key}
+    as an admin:  {admin_key}"""
 
 
-def run_demo(steward: Steward) -> None:
+def run_demo(steward: Steward, *, keep: bool = False) -> None:
     check_embedder(steward)
     name = f"demo-{secrets.token_hex(4)}"
     key = create_tenant(steward, name).secret
+    ending = None
     try:
-        with serving_privately(steward) as url, httpx.Client(base_url=url, trust_env=False) as http:
-            _Tour(http, key).take()
+        with calling(steward) as api:
+            tour = _Tour(api, key)
+            tour.take()
+        if keep:
+            furnish(steward, key)
+            ending = _HOW_TO_LOOK.format(
+                tenant=name,
+                minutes=round(steward.settings.console_link_seconds / 60),
+                url=steward.settings.public_url or "http://127.0.0.1:8750",
+                link=make_link(steward, authenticate(steward, key), ALICE).secret,
+                user_key=tour.alice,
+                admin_key=key,
+            )
     finally:
-        delete_tenant(steward, steward.tenant_named(name))
+        if ending is None:
+            delete_tenant(steward, steward.tenant_named(name))
+    print(ending or "\nThe tour's tenant is removed. Next: memsteward serve")
 
 
 class _Tour:
-    def __init__(self, http: httpx.Client, admin_key: str) -> None:
-        self._http = http
+    def __init__(self, api: Calls, admin_key: str) -> None:
+        self._send, self._call = api.send, api.call
         self._console = Console(markup=False, highlight=False, soft_wrap=True)
         self._steps = 0
-        self._agent, self._alice, self._bob = (
+        self._agent, self.alice, self._bob = (
             self._call(admin_key, "POST", "/v1/keys", role=role, principal=principal)["key"]
             for role, principal in (
                 ("agent", "agent:travel"),
@@ -65,7 +88,7 @@ class _Tour:
         self._show(f"cached: {self._call(self._agent, 'PUT', '/v1/cache/meal', **answer)['value']}")
 
         self._step("Alice erases the memory about her diet, and its copies go with it.")
-        erasure = self._call(self._alice, "DELETE", f"/v1/memories/{diet['id']}")
+        erasure = self._call(self.alice, "DELETE", f"/v1/memories/{diet['id']}")
         counts = ", ".join(f"{name} {count}" for name, count in erasure["counts"].items() if count)
         self._show(f"{erasure['status']}: {counts}")
         for name, path in (
@@ -74,8 +97,6 @@ class _Tour:
             ("cached answer", f"/v1/cache/meal?owner={ALICE}"),
         ):
             self._show(f"the {name}: {self._send(self._agent, 'GET', path).status_code}")
-
-        self._console.print("\nThe tour's tenant is removed. Next: memsteward serve", style="bold")
 
     def _write(self, content: str, source: str) -> Any:
         body = {"owner": ALICE, "content": content, "provenance": {"source": source}}
@@ -92,13 +113,6 @@ class _Tour:
             self._show(reply["results"][0]["memory"]["content"])
         else:
             self._show(f"{response.status_code} {reply['detail']}")
-
-    def _send(self, key: str, method: str, path: str, /, **body: Any) -> httpx.Response:
-        headers = {"Authorization": f"Bearer {key}"}
-        return self._http.request(method, path, json=body or None, headers=headers, timeout=60)
-
-    def _call(self, key: str, method: str, path: str, /, **body: Any) -> Any:
-        return self._send(key, method, path, **body).raise_for_status().json()
 
     def _step(self, narration: str) -> None:
         self._steps += 1

@@ -9,7 +9,8 @@ import pytest
 
 from memory_api import embedded
 from tests.harness.api import Api, ok, problem
-from tests.harness.service import Command
+from tests.harness.console import Visitor
+from tests.harness.service import Command, serving
 
 
 def refused(result, *words):
@@ -79,6 +80,20 @@ def test_the_demo_tells_its_story_and_leaves_no_tenant(service):
     ):
         assert shown in result.stdout
     assert service.sql("SELECT name FROM tenants WHERE name LIKE 'demo-%'") == []
+
+
+def test_the_demo_can_leave_data_to_look_at_in_the_console(tmp_path, empty_database):
+    with serving(tmp_path, empty_database) as service:
+        result = Command(tmp_path, empty_database, public_url=service.url).run("demo", "--keep")
+        assert result.returncode == 0, result.stderr
+        link = re.search(r"http\S+/link/\S+", result.stdout)[0]
+        user_key, admin_key = re.findall(r"msk_\S+", result.stdout)
+        with Visitor(service.url) as visitor, Api(service.url, admin_key) as admin:
+            assert "I moved to Lisbon" in visitor.open_link(link).text
+            assert "I moved to Lisbon" in visitor.sign_in(user_key).text
+            for path in ("reviews", "requests", "holds"):
+                assert admin.items(f"/v1/{path}")
+            assert admin.items("/v1/runs", owner="user:alice")
 
 
 @pytest.mark.parametrize("setting", [{"pool_size": "many"}, {"embedding_backend": "word2vec"}])

@@ -1,0 +1,1 @@
+"""`memsteward demo`: a narrated tour, and sample data for the console."""
