@@ -47,6 +47,7 @@ templates.filters.update(
     relative=wording.relative,
     number=wording.number,
     counted=wording.counted,
+    readable_json=wording.readable_json,
 )
 
 
@@ -89,3 +90,8 @@ def error_page(request: Request, status: int, detail: str = "") -> Response:
     if status in (429, 503):
         response.headers["Retry-After"] = "1"
     return response
+
+
+def attachment(file_name: str) -> dict[str, str]:
+    """The header of a download. The name must be ours, never a user's."""
+    return {"Content-Disposition": f'attachment; filename="{file_name}"'}

@@ -5,7 +5,7 @@ from starlette.responses import Response
 
 from memory_api.console import assets, entrance, pages
 from memory_api.console.routing import open_router
-from memory_api.console.user import memories
+from memory_api.console.user import memories, own_data, pending, requests
 from memory_api.errors import NotFound
 
 _last = open_router()
@@ -28,5 +28,9 @@ ROUTERS = (
     entrance.strangers,
     entrance.members,
     memories.home,
+    memories.router,
+    pending.router,
+    own_data.router,
+    requests.router,
     _last,  # Answers every address that is left, so it stays at the end.
 )

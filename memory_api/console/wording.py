@@ -1,6 +1,8 @@
-"""Times and numbers as people say them. Each is a filter in the templates."""
+"""Times, numbers and data as people read them. Each is a filter in the templates."""
 
+import json
 from datetime import UTC, datetime
+from typing import Any
 
 _DAY = 86_400
 _UNITS = (("year", 365 * _DAY), ("month", 30 * _DAY), ("day", _DAY), ("hour", 3600), ("minute", 60))
@@ -31,3 +33,7 @@ def number(count: float) -> str:
 
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{number(count)} {one if count == 1 else many or one + 's'}"
+
+
+def readable_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)

@@ -32,10 +32,12 @@ class Listing:
     review_due: bool = False
 
 
-def get(steward: Steward, caller: Caller, memory_id: str) -> MemoryView:
+def get(steward: Steward, caller: Caller, memory_id: str, *, as_use: bool = True) -> MemoryView:
+    """A use puts off the rules that count idleness. A person's inspection is not one."""
     with steward.transaction(caller) as tx:
         space, memory = access.load(tx, Ref.parse(memory_id, "mem"))
-        usage.note_use(tx, {space.id: space}, [memory])
+        if as_use:
+            usage.note_use(tx, {space.id: space}, [memory])
         version = access.current_versions(tx, [memory.ref]).get(memory.ref)
         if version is None:
             raise NotFound

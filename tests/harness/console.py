@@ -5,6 +5,7 @@ import re
 import httpx
 from axe_playwright_python.sync_playwright import Axe
 
+from memory_api.console import cookies
 from tests.harness.api import ALICE, ok
 
 WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
@@ -45,8 +46,7 @@ class Visitor(httpx.Client):
 
     def _enter(self, path, **fields):
         landing = self.post(path, data={"csrf_token": csrf_token(self.get(path)), **fields})
-        if "csrf_token" in landing.text:
-            self.token = csrf_token(landing)
+        self.token = cookies.csrf_token(self.cookies.get(cookies.SIGN_IN, ""))
         return landing
 
 
@@ -55,7 +55,10 @@ def assert_accessible(page):
     for theme, size in (("dark", NARROW), ("light", WIDE)):
         page.emulate_media(color_scheme=theme)
         page.set_viewport_size(size)
-        found = Axe().run(page).response["violations"]
+        # A page that has not changed needs the library only once, and passes need no details.
+        if page.evaluate("typeof axe") == "undefined":
+            page.evaluate(Axe().axe_script)
+        found = page.evaluate("axe.run({resultTypes: ['violations']}).then(r => r.violations)")
         serious = [
             (violation["id"], [node["html"] for node in violation["nodes"]])
             for violation in found
