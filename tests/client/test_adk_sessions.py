@@ -87,9 +87,19 @@ class Twin:
 
 @on_a_loop
 async def test_it_answers_as_adk_s_in_memory_service_does(sessions):
-    ours, theirs = Twin(sessions, seed=0), Twin(InMemorySessionService(), seed=0)
+    ours, theirs = Twin(sessions, seed=3), Twin(InMemorySessionService(), seed=3)
     for _ in range(70):
         assert await ours.act() == await theirs.act()
+
+
+@on_a_loop
+async def test_a_config_picks_the_same_events_as_in_adk_even_out_of_order(sessions):
+    events = [event(timestamp=time) for time in (10, 30, 20, 5)]
+    twins = [(s, await session_with(s, *events)) for s in (sessions, InMemorySessionService())]
+    for count, after in [(None, 20), (1, 20), (3, 10.5), (3, None), (0, None), (None, 31)]:
+        config = GetSessionConfig(num_recent_events=count, after_timestamp=after)
+        ours, theirs = [await reloaded(*twin, config=config) for twin in twins]
+        assert ours.events == theirs.events
 
 
 @pytest.mark.parametrize("is_ours", [True, False], ids=["ours", "adk's database service"])
