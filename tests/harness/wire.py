@@ -1,4 +1,6 @@
-"""A connection to the real service on which requests and replies go astray."""
+"""Connections to the real service on which requests go astray, or travel together."""
+
+import json
 
 import httpx
 
@@ -24,3 +26,22 @@ class FaultyWire(httpx.HTTPTransport):
             reply.read()
             raise httpx.ReadTimeout("lost")
         return reply
+
+
+class GatheringWire(httpx.HTTPTransport):
+    """Holds back puts of records until `deliver`, so that a long run costs few requests."""
+
+    def __init__(self):
+        super().__init__(verify=False)
+        self._held = []
+
+    def handle_request(self, request):
+        if request.method == "POST" and request.url.path.endswith("/records"):
+            self._held.append(request)
+            return httpx.Response(200, json={"put": 0, "deleted": 0})
+        return super().handle_request(request)
+
+    def deliver(self, api):
+        (path,) = {request.url.path for request in self._held}
+        puts = [put for request in self._held for put in json.loads(request.content)["put"]]
+        api.post(path, json={"put": puts}).raise_for_status()

@@ -2,10 +2,12 @@
 
 import asyncio
 from itertools import repeat
+from typing import Annotated, TypedDict
 
 import pytest
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import SystemMessage
+from langgraph.channels.transcript import TranscriptChannel
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
@@ -166,3 +168,12 @@ def test_the_adapters_have_the_reach_of_their_key(adapt, admin, saver, store):
     colleague = admin.agent("agent:other")
     assert adapt(Store, api=colleague).get(NOTES, "diet").value == {"text": FACT}
     assert adapt(Checkpointer, api=colleague).get_tuple(thread("1")) is None
+
+
+def test_a_transcript_channel_is_refused_rather_than_stored_in_part(saver):
+    class State(TypedDict):
+        messages: Annotated[list, TranscriptChannel(list)]
+
+    builder = StateGraph(State).add_node(echo).add_edge(START, "echo")
+    with pytest.raises(TypeError, match="transcript"):
+        builder.compile(checkpointer=saver).invoke(says("Hello."), thread("1"))

@@ -8,6 +8,7 @@ from langgraph.graph import END, START, StateGraph
 
 from memsteward.langgraph import Checkpointer
 from tests.harness.api import ALICE
+from tests.harness.wire import GatheringWire
 
 THREAD = {"configurable": {"thread_id": "1"}, "recursion_limit": 2000}
 
@@ -48,9 +49,11 @@ def record_names(client):
 
 
 def test_after_a_thousand_steps_and_a_pruning_a_graph_resumes_in_the_same_state(
-    adapt, saver, client
+    adapt, saver, client, agent
 ):
-    before = counter(saver, 7).invoke({"title": "Count.", "until": 1000, "every": 50}, THREAD)
+    wire, start = GatheringWire(), {"title": "Count.", "until": 1000, "every": 50}
+    before = counter(adapt(Checkpointer, transport=wire), 7).invoke(start, THREAD)
+    wire.deliver(agent)
     assert len(record_names(client)) > 3000
     saver.prune(["1"])
 
@@ -113,3 +116,15 @@ def test_a_mistaken_call_prunes_nothing(saver):
     with pytest.raises(TypeError, match="list"):
         saver.prune("12", strategy="delete")
     assert len(list(saver.list(THREAD))) == 3
+
+
+def test_a_read_that_a_pruning_overtakes_still_gets_the_whole_state(adapt, saver):
+    expected = counter(saver, 4).invoke({"until": 6, "every": 1}, THREAD)
+
+    def prune_before_the_ancestors_are_listed(request):
+        if "max_position" in request.url.params:
+            saver.prune(["1"])
+
+    hooks = {"request": [prune_before_the_ancestors_are_listed]}
+    assert counter(adapt(Checkpointer, event_hooks=hooks), 4).get_state(THREAD).values == expected
+    assert len(list(saver.list(THREAD))) == 1
