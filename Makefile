@@ -6,6 +6,9 @@ PYTHON ?= python3
 EXTRAS ?=
 ARGS ?=
 
+# The tests start the command many times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := .venv/bin
 comma := ,
 # One stamp for each extra, so that asking for fewer of them later installs nothing.
