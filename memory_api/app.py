@@ -22,6 +22,7 @@ from memory_api.identity.routes import router as identity
 from memory_api.mcp.endpoint import McpEndpoint
 from memory_api.memories.routes import router as memories
 from memory_api.metrics.routes import router as metrics
+from memory_api.oidc.discovery import Discovery
 from memory_api.owners.routes import router as owners
 from memory_api.promotion.routes import router as promotion
 from memory_api.recall.routes import router as recall
@@ -77,6 +78,7 @@ def create_app(opened: Callable[[], AbstractContextManager[Steward]]) -> FastAPI
             app.state.traces = traces
             app.state.steward = steward
             app.state.throttle = Throttle(steward.settings.max_requests_per_second)
+            app.state.discovery = Discovery(steward)
             yield
 
     app = _Application(

@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+$")
     console_link_seconds: float = Field(default=900, gt=0, le=7 * 86_400)
     console_sign_in_seconds: float = Field(default=8 * 3600, gt=0, le=30 * 86_400)
+    oidc_issuers: str | None = None
+    oidc_timeout_seconds: float = Field(default=5, gt=0, le=60)
 
     database_url: str | None = Field(default=None, repr=False)
     pool_size: PositiveInt = 10

@@ -7,6 +7,7 @@ from memory_api.console import assets, entrance, pages
 from memory_api.console.routing import open_router
 from memory_api.console.user import memories, own_data, pending, requests
 from memory_api.errors import NotFound
+from memory_api.oidc import routes as oidc
 
 _last = open_router()
 
@@ -27,6 +28,8 @@ ROUTERS = (
     entrance.api,
     entrance.strangers,
     entrance.members,
+    oidc.api,
+    oidc.strangers,
     memories.home,
     memories.router,
     pending.router,

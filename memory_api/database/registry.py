@@ -18,6 +18,7 @@ from memory_api.identity.tables import ApiKey, TenantRow
 from memory_api.ledger.tables import LedgerMark
 from memory_api.lineage.tables import Edge
 from memory_api.memories.tables import Memory, Revision
+from memory_api.oidc.tables import ProviderRow
 from memory_api.owners.tables import Owner
 from memory_api.promotion.tables import PromotionMark
 from memory_api.recall.tables import Chunk
@@ -40,6 +41,7 @@ TABLES: tuple[type[Row], ...] = (
     TenantKey,
     ApiKey,
     SignIn,
+    ProviderRow,
     PolicyVersion,
     AuditEntry,
     FeedEvent,

@@ -187,6 +187,19 @@ def parse_grant(fields: dict[str, Any]) -> Grant:
     return Grant(**fields)
 
 
+def without_secret(tx: Transaction, key_id: UUID, grant: Grant, maker: UUID) -> ApiKey:
+    """Stands for someone who proves who they are in another way. No secret opens it."""
+    no_hash = secrets.token_bytes(32)
+    return ApiKey.new(
+        id=key_id,
+        tenant_id=tx.tenant.id,
+        secret_hash=no_hash,
+        sealed_grant=tx.keys.seal_setting(asdict(grant), _place(key_id, no_hash)),
+        makers=[maker],
+        created_at=tx.now,
+    )
+
+
 def _issue(
     steward: Steward,
     caller: Caller,

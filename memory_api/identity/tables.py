@@ -49,7 +49,8 @@ class ApiKey(Row, table=True):
     tenant_id: UUID
     secret_hash: bytes
     sealed_grant: bytes
-    makers: list[UUID] = column(ARRAY(sa.Uuid))  # For a token: its key, then any tokens between.
+    # For a token: its key, then any tokens between. For a provider's identity: that provider.
+    makers: list[UUID] = column(ARRAY(sa.Uuid))
     created_at: datetime = moment()
     expires_at: datetime | None = moment(default=None)
     revoked_at: datetime | None = moment(default=None)

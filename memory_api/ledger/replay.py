@@ -17,6 +17,7 @@ from memory_api.identity.tenants import Tenant
 from memory_api.ledger import marks, redactions, removals, safeguards
 from memory_api.ledger.file import LedgerUnusable
 from memory_api.ledger.lines import FORMAT, Entry
+from memory_api.oidc import providers
 from memory_api.steward import Steward
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,12 @@ Replayer = Callable[[Transaction, Entry], None]
 # Holds are all in place before anything is destroyed. Policies come last, so that one which has
 # since been replaced destroys nothing.
 PASSES: tuple[dict[str, Replayer], ...] = (
-    {"hold": safeguards.hold, "release": safeguards.release, "revocation": safeguards.revocation},
+    {
+        "hold": safeguards.hold,
+        "release": safeguards.release,
+        "revocation": safeguards.revocation,
+        "provider_retirement": providers.replay_retirement,
+    },
     {
         "labels": safeguards.labels,
         "origins": safeguards.origins,

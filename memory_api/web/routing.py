@@ -17,6 +17,7 @@ from memory_api.errors import Forbidden, Invalid, Unauthenticated
 from memory_api.idempotency import replays
 from memory_api.identity import keys
 from memory_api.identity.caller import Caller
+from memory_api.oidc import bearer
 from memory_api.steward import Steward
 from memory_api.web import bodies
 from memory_api.web.problems import field_path
@@ -83,7 +84,12 @@ async def authenticated(request: Request) -> Caller:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise Unauthenticated
-    caller = await run_in_threadpool(keys.authenticate, await _steward(request), secret.strip())
+    steward, secret = await _steward(request), secret.strip()
+    if bearer.is_jwt(secret):
+        tenant = request.headers.get(bearer.TENANT_HEADER)
+        caller = await bearer.authenticate(steward, request.app.state.discovery, secret, tenant)
+    else:
+        caller = await run_in_threadpool(keys.authenticate, steward, secret)
     request.app.state.throttle.admit(caller.key_chain[-1])
     return caller
 

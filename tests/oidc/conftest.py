@@ -1,0 +1,37 @@
+from contextlib import closing
+
+import pytest
+
+from tests.harness.console import Visitor
+from tests.harness.oidc import Provider, audience_of
+
+
+@pytest.fixture
+def provider(admin, clock):
+    """One that the tenant trusts."""
+    with closing(Provider(clock)) as running:
+        running.trusted_by(admin)
+        yield running
+
+
+@pytest.fixture
+def bearer(admin, provider):
+    """Makes a client whose key is a JWT with these claims."""
+    return lambda **claims: admin.with_key(provider.sign(**{"aud": audience_of(admin), **claims}))
+
+
+@pytest.fixture
+def browser(service):
+    with Visitor(service.url) as visitor:
+        yield visitor
+
+
+@pytest.fixture
+def configure(service, monkeypatch):
+    """Changes the operator's settings for one test."""
+
+    def change(**settings):
+        changed = service.steward.settings.model_copy(update=settings)
+        monkeypatch.setattr(service.steward, "settings", changed)
+
+    return change
