@@ -62,6 +62,7 @@ def test_the_client_can_send_every_query_parameter_and_no_other():
         (fields.RecordPut, "RecordPut", ""),
         (fields.ErasureTarget, "ErasureRequest", "dry_run"),
         (fields.KeyFields, "KeyRequest", "role principal"),
+        (fields.OidcFields, "OidcSettings", "issuer"),
     ],
 )
 def test_typed_arguments_are_the_fields_of_their_request(typed, schema, apart):
@@ -96,6 +97,10 @@ def test_an_admin_governs_through_the_client(connect, admin, alice):
     assert client.get_erasure(request.erasure_ids[0]).counts.memories == 1
     assert [(e.type, e.id) for e in client.list_events()] == [("erased", memory.id)]
     assert ALICE in {entry.principal for entry in client.list_audit_entries(record_id=memory.id)}
+
+    settings = client.set_oidc_settings("https://id.example.com", audience="memory")
+    assert client.get_oidc_settings() == settings
+    client.remove_oidc_settings()
 
     made = client.create_key("agent", "agent:new", owners=[ALICE])
     assert made.key not in repr(made)

@@ -44,9 +44,9 @@ def audience_of(admin):
 
 
 class Provider(ThreadingHTTPServer):
-    def __init__(self, clock):
+    def __init__(self, clock, host="127.0.0.1"):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.issuer = f"http://127.0.0.1:{self.server_port}"
+        self.issuer = f"http://{host}:{self.server_port}"
         self.clock = clock
         self.client_secret = secrets.token_urlsafe(12) + " +:%"
         self.key_names = ["rsa-1"]  # All are published, and the last signs.

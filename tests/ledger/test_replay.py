@@ -147,6 +147,14 @@ def revoked_key(admin):
     ok(admin.with_key(kept.key).get("/v1/whoami"))
 
 
+def removed_identity_provider(admin):
+    ok(admin.put("/v1/oidc", json={"issuer": "https://id.example.com", "audience": "memory"}))
+    yield
+    ok(admin.delete("/v1/oidc"), 204)
+    admin = yield
+    problem(admin.get("/v1/oidc"), 404)
+
+
 def holds(admin):
     admin.remember("Has asthma.")
     admin.remember("Likes tea.", BOB)
@@ -210,6 +218,7 @@ STORIES = (
     number_of_a_rejected_revision_that_the_dump_never_had,
     tightened_labels,
     revoked_key,
+    removed_identity_provider,
     holds,
 )
 

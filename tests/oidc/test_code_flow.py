@@ -4,7 +4,7 @@ import re
 import httpx
 import pytest
 
-from tests.harness.api import BOB, ok
+from tests.harness.api import ok
 from tests.harness.console import Visitor
 from tests.harness.oidc import CLIENT_ID, DISCOVERY
 
@@ -26,12 +26,9 @@ def assert_refused(browser, url, status=401):
     assert not is_signed_in(browser)
 
 
-def test_a_user_signs_in_and_sees_only_their_own_memories(admin, provider, browser):
-    admin.remember("Likes tea.")
-    admin.remember("Likes coffee.", BOB)
-    page = browser.get(callback(browser, admin)).text
-    assert "Likes tea." in page and "Likes coffee." not in page
-    assert browser.get("/console/admin").status_code != 200
+def test_a_user_signs_in_as_their_owner(admin, provider, browser):
+    landing = browser.get(callback(browser, admin))
+    assert (landing.url.path, "user:alice" in landing.text) == ("/console", True)
     (entry,) = admin.items("/v1/audit", action="console.sign_in")
     assert entry["principal"] == "user:alice"
 

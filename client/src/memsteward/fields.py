@@ -148,5 +148,20 @@ class KeyFields(TypedDict, total=False):
     expires_at: Time | None
 
 
+class OidcFields(TypedDict, total=False):
+    audience: str | None
+    client_id: str | None
+    client_secret: str | None
+    scopes: Names
+    owner_claim: str
+    owner_prefix: str
+    role_claim: str
+    admin_roles: Names
+    agent_roles: Names
+    groups_claim: str | None
+    group_prefix: str
+    shared_owners: Names
+
+
 def listed(names: str | Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)

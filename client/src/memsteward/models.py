@@ -295,6 +295,24 @@ class ConsoleLink(Reply):
     expires_at: datetime
 
 
+class OidcSettings(Reply):
+    issuer: str
+    audience: str | None
+    client_id: str | None
+    has_client_secret: bool
+    scopes: list[str]
+    owner_claim: str
+    owner_prefix: str
+    role_claim: str
+    admin_roles: list[str]
+    agent_roles: list[str]
+    groups_claim: str | None
+    group_prefix: str
+    shared_owners: list[str]
+    redirect_uri: str
+    sign_in_url: str
+
+
 class Key(Reply):
     id: str
     tenant: str

@@ -1,8 +1,8 @@
 from typing import Unpack
 
 from memsteward.binding import listing, operation
-from memsteward.fields import KeyFields, Names, listed
-from memsteward.models import ConsoleLink, Key, NewKey, Owner, Role
+from memsteward.fields import KeyFields, Names, OidcFields, listed
+from memsteward.models import ConsoleLink, Key, NewKey, OidcSettings, Owner, Role
 from memsteward.plans import Call, Pages, Plan, fetch, given, pages, path
 
 
@@ -41,6 +41,19 @@ class Keys:
     def create_console_link(self, owner: str) -> Plan[ConsoleLink]:
         """A single-use link that shows an owner their memories."""
         return fetch(ConsoleLink, Call("POST", "/v1/console-links", {"owner": owner}))
+
+    @operation
+    def get_oidc_settings(self) -> Plan[OidcSettings]:
+        return fetch(OidcSettings, Call("GET", "/v1/oidc"))
+
+    @operation
+    def set_oidc_settings(self, issuer: str, **fields: Unpack[OidcFields]) -> Plan[OidcSettings]:
+        """Any change ends the sign-ins and tokens that came from the provider."""
+        return fetch(OidcSettings, Call("PUT", "/v1/oidc", {"issuer": issuer, **fields}))
+
+    @operation
+    def remove_oidc_settings(self) -> Plan[None]:
+        yield Call("DELETE", "/v1/oidc")
 
     @listing
     def list_owners(self, *, page_size: int | None = None) -> Pages[Owner]:
