@@ -87,6 +87,13 @@ CREATE TABLE sign_ins (
 CREATE INDEX sign_ins_expiring ON sign_ins (tenant_id, expires_at);
 CREATE UNIQUE INDEX sign_ins_secret ON sign_ins (secret_hash);
 
+CREATE TABLE oidc_providers (
+    tenant_id uuid NOT NULL,
+    id uuid NOT NULL,
+    sealed_settings bytea NOT NULL,
+    PRIMARY KEY (tenant_id)
+);
+
 CREATE TABLE policy_versions (
     tenant_id uuid NOT NULL,
     kind text NOT NULL,
@@ -586,7 +593,14 @@ CREATE TABLE memsteward_keys.record_keys (
 WALLS = {
     """
     coalesce(current_setting('memsteward.tenant', true), '') IN ('', tenant_id::text)
-    """: ["tenants", "memsteward_keys.tenant_keys", "api_keys", "sign_ins", "policy_versions"],
+    """: [
+        "tenants",
+        "memsteward_keys.tenant_keys",
+        "api_keys",
+        "sign_ins",
+        "oidc_providers",
+        "policy_versions",
+    ],
     """
     CASE WHEN tenant_id = nullif(current_setting('memsteward.tenant', true), '')::uuid THEN true
     ELSE false END
