@@ -85,3 +85,13 @@ def test_a_sign_in_can_start_from_a_grant_without_a_key(service, admin, visitor,
     assert not sign_ins.resume(service.steward, ticket.secret).is_service
     clock.advance(minutes=2)
     assert not is_signed_in(browser)
+
+
+def test_the_audit_log_tells_a_sign_in_from_the_key_that_made_its_link(admin, visitor):
+    maker = admin.agent(console_links=True)
+    visitor().open_link(link_for(maker))
+    entries = {entry["action"]: entry for entry in admin.items("/v1/audit")}
+    made, listed = entries["console.link"], entries["memory.list"]
+    assert made["key_id"] == listed["key_id"] == ok(maker.get("/v1/whoami"))["id"]
+    assert made["token_id"] is None
+    assert [listed["token_id"]] == entries["console.sign_in"]["record_ids"]
