@@ -7,10 +7,11 @@ from uuid import UUID
 from psycopg.abc import Buffer
 
 from memory_api.backups.archive import Section
-from memory_api.database import statements
+from memory_api.database import citus, statements
 from memory_api.database.columns import Record, Row, Sealed, Wall
 from memory_api.database.pool import connect
 from memory_api.database.statements import Connection
+from memory_api.errors import SetupError
 from memory_api.sealing.tables import RecordKey
 
 # COPY's text must not depend on how the server or the login is set up.
@@ -68,6 +69,11 @@ class Snapshot:
 @contextmanager
 def taken(url: str, only_tenant: UUID | None) -> Iterator[Snapshot]:
     with connect(url) as connection:
+        if citus.is_distributed(connection):
+            raise SetupError(
+                "Citus cannot give one snapshot of all its workers: back up each node with "
+                "Postgres's own tools, after `citus_create_restore_point`."
+            )
         connection.execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {TEXT_SETTINGS}")
         try:
             yield Snapshot(connection, only_tenant)

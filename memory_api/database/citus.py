@@ -35,6 +35,10 @@ def distribute(url: str) -> list[str]:
             ) from None
 
 
+def is_distributed(connection: Connection) -> bool:
+    return has_citus(connection) and bool(connection.execute(_IS_DISTRIBUTED, SHARDED[:1]).rowcount)
+
+
 def _distribute(connection: Connection) -> list[str]:
     migrations.lock_setup(connection)
     connection.execute("SET LOCAL citus.multi_shard_modify_mode = 'sequential'")

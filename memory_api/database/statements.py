@@ -14,6 +14,15 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 
 RowT = TypeVar("RowT", bound=Row)
 
+# Plain Postgres ignores this. Without it, the wall on a Citus worker would show no rows.
+PROPAGATE_SETTINGS = "SET LOCAL citus.propagate_set_commands = 'local'"
+
+
+def set_locally(connection: Connection, commands: Sequence[str], is_citus: bool) -> None:
+    """In one trip, but not on Citus, which would send its workers the whole once for each SET."""
+    for command in commands if is_citus else ["; ".join(commands)]:
+        connection.execute(command, prepare=False)
+
 
 @cache
 def column_names(table: type[Row]) -> tuple[str, ...]:
@@ -70,3 +79,15 @@ def _json_columns(table: type[Row]) -> frozenset[str]:
 
 def _adapted(table: type[Row], name: str, value: Any) -> Any:
     return Jsonb(value) if value is not None and name in _json_columns(table) else value
+
+
+def among_revisions(id_column: str, number_column: str) -> str:
+    """A condition: the row is one of those that the parameters `ids` and `numbers` pair up.
+
+    Not `(a, b) IN (SELECT ...)`, which Citus 14 garbles in an UPDATE or a DELETE.
+    """
+    return (
+        f"{id_column} = ANY(%(ids)s) AND EXISTS (SELECT FROM "
+        "unnest(%(ids)s::bigint[], %(numbers)s::int[]) AS wanted (wanted_id, wanted_number) "
+        f"WHERE wanted_id = {id_column} AND wanted_number = {number_column})"
+    )

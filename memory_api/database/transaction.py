@@ -63,8 +63,7 @@ class Transaction:
         self._settings: dict[str, str] = {}
         self._preamble = [
             "BEGIN ISOLATION LEVEL READ COMMITTED",
-            # Plain Postgres ignores this. Without it, a Citus worker's wall would show no rows.
-            "SET LOCAL citus.propagate_set_commands = 'local'",
+            statements.PROPAGATE_SETTINGS,
             "SET LOCAL TIME ZONE 'UTC'",
             # A generic plan locks every partition, and so would wait for a scrub of any.
             "SET LOCAL plan_cache_mode = force_custom_plan",
@@ -202,9 +201,7 @@ class Transaction:
                 for name, value in settings.items()
                 if self._settings.get(name) != value
             ]
-            # Citus sends its workers the whole string once for each SET in it.
-            for command in commands if self._is_citus else ["; ".join(commands)]:
-                self._connection.execute(command, prepare=False)
+            statements.set_locally(self._connection, commands, self._is_citus)
             self._preamble, self._settings = [], settings
         for table in sorted(self._unwritten, key=_insertion_order):
             statements.insert(self._connection, self._unwritten.pop(table))

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from memory_api.database.columns import OnErasure, Record, Sealed, SpaceRow
 from memory_api.database.registry import RECORD_TABLES, TABLES, table_of
+from memory_api.database.statements import among_revisions
 from memory_api.database.transaction import Transaction
 from memory_api.events import emitting
 from memory_api.holds.queries import is_held
@@ -29,10 +30,9 @@ _HIDE = """
 _AWAITED = (
     "SELECT record_id FROM erasure_targets WHERE space = %(space)s AND record_id = ANY(%(ids)s)"
 )
-_UNQUEUE = """
+_UNQUEUE = f"""
     UPDATE memories SET pending_revision = NULL
-    WHERE space = %(space)s AND id = ANY(%(ids)s) AND status = 'active'
-      AND (id, pending_revision) IN (SELECT * FROM unnest(%(ids)s::bigint[], %(numbers)s::int[]))
+    WHERE space = %(space)s AND status = 'active' AND {among_revisions("id", "pending_revision")}
 """
 _HAS_RECORDS = "SELECT " + " OR ".join(
     f"EXISTS (SELECT FROM {table.__table__.name} WHERE space = %(space)s)"
@@ -159,13 +159,9 @@ def _tables(*rules: OnErasure) -> Iterator[type[SpaceRow]]:
 
 
 def _these(table: type[SpaceRow], *, revisions: bool = False) -> str:
-    records = f"{table.record_column} = ANY(%(ids)s)"
-    if not revisions:
-        return records
-    return (
-        f"{records} AND ({table.record_column}, {table.revision_column}) "
-        "IN (SELECT * FROM unnest(%(ids)s::bigint[], %(numbers)s::int[]))"
-    )
+    if revisions:
+        return among_revisions(table.record_column, table.revision_column)
+    return f"{table.record_column} = ANY(%(ids)s)"
 
 
 def _addresses(space: UUID, nodes: list[Node]) -> dict[str, object]:

@@ -8,6 +8,7 @@ from memory_api.actions.tables import Action
 from memory_api.cache.tables import CacheEntry
 from memory_api.contexts.tables import Context
 from memory_api.database.columns import Record, Sealed, SpaceRow
+from memory_api.database.statements import among_revisions
 from memory_api.database.transaction import Transaction
 from memory_api.holds.tables import HeldCopy
 from memory_api.identity.caller import Space
@@ -36,10 +37,7 @@ class Exporter:
 
 
 def _memories(tx: Transaction, space: Space, memories: Sequence[Memory]) -> Lines:
-    current = (
-        "space = %(space)s AND record_id = ANY(%(ids)s) AND (record_id, number) "
-        "IN (SELECT * FROM unnest(%(ids)s::bigint[], %(numbers)s::int[]))"
-    )
+    current = f"space = %(space)s AND {among_revisions('record_id', 'number')}"
     ids, numbers = [m.id for m in memories], [m.revision for m in memories]
     found = tx.select(Revision, current, space=space.id, ids=ids, numbers=numbers)
     by_id = {memory.id: memory for memory in memories}

@@ -3,10 +3,10 @@ from uuid import UUID
 from memory_api.database.transaction import Transaction
 from memory_api.holds.tables import Hold
 
-# The same as `not is_held`, as a condition on a row `t`.
+# The same as `not is_held`, as a condition on a row `t`. Citus needs it uncorrelated.
 UNHELD = (
-    "NOT EXISTS (SELECT FROM holds hold WHERE hold.tenant_id = %(tenant)s "
-    "AND hold.held_space = t.space AND hold.released_at IS NULL)"
+    "t.space NOT IN (SELECT held_space FROM holds hold "
+    "WHERE hold.tenant_id = %(tenant)s AND hold.released_at IS NULL)"
 )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from memory_api.database import batches
+from memory_api.database.statements import among_revisions
 from memory_api.database.transaction import Transaction
 from memory_api.errors import NotFound, StaleRevision
 from memory_api.idempotency import replays
@@ -18,20 +19,15 @@ from memory_api.recall.tables import Chunk
 from memory_api.sealing.records import unseal
 from memory_api.steward import Steward
 
-# A change that waits for review keeps its chunks, since approving it does not embed it again.
-_CURRENT = """
-    space = %(space)s AND record_id = ANY(%(ids)s)
-    AND (record_id, {revision}) IN (SELECT * FROM unnest(%(ids)s::bigint[], %(numbers)s::int[]))
-"""
-
 
 def unindex(tx: Transaction, memories: Sequence[Memory]) -> None:
     """They are of one space, which the caller has locked and found to be under no hold."""
     space = memories[0].space
     ids, numbers = [m.id for m in memories], [m.revision for m in memories]
     params = {"space": space, "ids": ids, "numbers": numbers}
-    tx.delete(Chunk, _CURRENT.format(revision="revision"), **params)
-    current = _CURRENT.format(revision="number")
+    # A change that waits for review keeps its chunks, since approving it does not embed it again.
+    tx.delete(Chunk, f"space = %(space)s AND {among_revisions('record_id', 'revision')}", **params)
+    current = f"space = %(space)s AND {among_revisions('record_id', 'number')}"
     tx.execute(f"UPDATE revisions SET archived_at = %(now)s WHERE {current}", **params)
     batches.update_all(tx, space, ((memory, {"archived_at": tx.now}) for memory in memories))
     tx.audit("retention.archive", (m.ref.public("mem") for m in memories), archived=len(memories))

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from memory_api.clock import microseconds
 from memory_api.database.columns import Row
+from memory_api.database.statements import PROPAGATE_SETTINGS, set_locally
 from memory_api.erasure.tables import Erasure
 from memory_api.events.tables import FeedEvent
 from memory_api.governance.restamping import UNAPPLIED
@@ -24,15 +25,19 @@ _WORK: list[tuple[type[Row], str]] = [
     *((leftover.table, leftover.due) for leftover in LEFTOVERS),
 ]
 _HAS_WORK = "SELECT " + " OR ".join(
-    f"EXISTS (SELECT FROM {table.__table__.fullname} t WHERE t.tenant_id = %(tenant)s AND {due})"
+    f"EXISTS (SELECT 1 FROM {table.__table__.fullname} t WHERE t.tenant_id = %(tenant)s AND {due})"
     for table, due in _WORK
 )
 
-# Planning the statement costs far more than running it, and it reads no partitioned table.
 _SETTINGS = (
-    "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off; "
-    "SET LOCAL jit = off; SET LOCAL memsteward.spaces = '*'; SET LOCAL memsteward.governed = '*'"
+    PROPAGATE_SETTINGS,
+    "SET LOCAL enable_seqscan = off",
+    "SET LOCAL jit = off",
+    "SET LOCAL memsteward.spaces = '*'",
+    "SET LOCAL memsteward.governed = '*'",
 )
+# Planning the statement costs far more than running it, and it reads no partitioned table.
+_PLAN_ONCE = "SET LOCAL plan_cache_mode = force_generic_plan"
 
 
 def tokens_before(now: datetime) -> datetime:
@@ -46,7 +51,8 @@ def tenants_with_work(steward: Steward, everyone: list[UUID]) -> list[UUID]:
     times = {"now": now, "tokens_before": tokens_before(now), "events_before": events_before}
     for start in range(0, len(everyone), _TENANTS_PER_TRANSACTION):
         with steward.database.connection() as connection, connection.transaction():
-            connection.execute(_SETTINGS, prepare=False)
+            is_citus = steward.database.is_citus  # Which cannot make a generic plan.
+            set_locally(connection, _SETTINGS if is_citus else (*_SETTINGS, _PLAN_ONCE), is_citus)
             for tenant in everyone[start : start + _TENANTS_PER_TRANSACTION]:
                 connection.execute(f"SET LOCAL memsteward.tenant = '{tenant}'", prepare=False)
                 if connection.execute(_HAS_WORK, {"tenant": tenant, **times}).fetchone() == (True,):

@@ -4,6 +4,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
+from memory_api.backups import snapshot
 from memory_api.database import citus, walls
 from memory_api.errors import SetupError
 from tests.harness.api import ALICE, BOB
@@ -46,6 +47,12 @@ def test_stored_memories_move_to_the_workers_and_leave_no_copy(
         assert service.sql(left) == [(0,)]
         assert admin.search("tea") == [memory]
         assert admin.erase(owner=ALICE)["counts"]["memories"] == 1
+
+
+def test_a_backup_is_refused_since_the_workers_share_no_snapshot(cluster, service):
+    refusal = pytest.raises(SetupError, match="citus_create_restore_point")
+    with refusal, snapshot.taken(service.steward.database.url, None):
+        pass
 
 
 def test_the_wall_holds_on_the_shards(cluster, service, admin, agent):
