@@ -24,6 +24,7 @@ _WORK: list[tuple[type[Row], str]] = [
     *((step.table, step.due) for step in STEPS),
     *((leftover.table, leftover.due) for leftover in LEFTOVERS),
 ]
+# `SELECT 1`, since Citus cannot hand on the result of a subquery that has no column.
 _HAS_WORK = "SELECT " + " OR ".join(
     f"EXISTS (SELECT 1 FROM {table.__table__.fullname} t WHERE t.tenant_id = %(tenant)s AND {due})"
     for table, due in _WORK

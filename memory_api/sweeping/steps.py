@@ -105,6 +105,6 @@ ERASURE_DUE = """
     t.completed_at IS NULL AND (
         t.status <> 'held'
         OR EXISTS (SELECT FROM holds WHERE tenant_id = %(tenant)s AND released_at >= t.created_at)
-        OR NOT EXISTS (SELECT FROM holds WHERE tenant_id = %(tenant)s AND released_at IS NULL)
+        OR NOT EXISTS (SELECT 1 FROM holds WHERE tenant_id = %(tenant)s AND released_at IS NULL)
     )
 """
