@@ -52,23 +52,29 @@ def chosen_server(options: argparse.Namespace) -> Iterator[Server]:
 @contextmanager
 def throwaway_server(*arguments: str, **settings: str) -> Iterator[Server]:
     """With default settings, but for those given."""
-    with tempfile.TemporaryDirectory() as home:
-        environment = {
-            **{name: v for name, v in os.environ.items() if not name.startswith("MEMSTEWARD_")},
-            **{f"MEMSTEWARD_{name.upper()}": v for name, v in {**settings, "home": home}.items()},
-        }
+    with tempfile.TemporaryDirectory() as home, server_in(home, *arguments, **settings) as server:
+        yield server
 
-        def output_of(*command: str) -> str:
-            return subprocess.check_output([*_COMMAND, *command], env=environment, text=True)
 
-        serve = [*_COMMAND, "serve", "--port", "0", *arguments]
-        with subprocess.Popen(serve, env=environment, stdout=subprocess.PIPE, text=True) as process:
-            try:
-                assert process.stdout
-                words = process.stdout.readline().split()
-                url = next(word for word in words if word.startswith("http://"))
-                key = json.loads(output_of("tenants", "create", "benchmark", "--json"))["key"]
-                database_url = settings.get("database_url") or output_of("db", "url").strip()
-                yield Server(url, key, database_url, process.pid)
-            finally:
-                process.terminate()
+@contextmanager
+def server_in(home: str, *arguments: str, key: str = "", **settings: str) -> Iterator[Server]:
+    """Without a `key`, a tenant is created."""
+    environment = {
+        **{name: v for name, v in os.environ.items() if not name.startswith("MEMSTEWARD_")},
+        **{f"MEMSTEWARD_{name.upper()}": v for name, v in {**settings, "home": home}.items()},
+    }
+
+    def output_of(*command: str) -> str:
+        return subprocess.check_output([*_COMMAND, *command], env=environment, text=True)
+
+    serve = [*_COMMAND, "serve", "--port", "0", *arguments]
+    with subprocess.Popen(serve, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            words = process.stdout.readline().split()
+            url = next(word for word in words if word.startswith("http://"))
+            key = key or json.loads(output_of("tenants", "create", "benchmark", "--json"))["key"]
+            database_url = settings.get("database_url") or output_of("db", "url").strip()
+            yield Server(url, key, database_url, process.pid)
+        finally:
+            process.terminate()

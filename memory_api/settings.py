@@ -55,6 +55,8 @@ class Settings(BaseSettings):
     embedding_model: str | None = None
     reranker_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
+    large_owner_chunks: int = Field(default=20_000, ge=0)  # 0: always scan exactly.
+
     llm_url: HttpUrl | None = Field(default=None, repr=False)
     llm_model: str | None = Field(default=None, validate_default=True)
     llm_api_key: str | None = Field(default=None, repr=False, pattern=r"^[!-~]+$")

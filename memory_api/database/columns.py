@@ -29,6 +29,7 @@ class Wall(Enum):
 class OnErasure(Enum):
     WITH_RECORD = auto()  # Deleted with the record that `record_column` names.
     WITH_REVISION = auto()  # The same, and with the one that `revision_column` names.
+    WITH_ANY_MEMORY = auto()  # Made from many memories, and deleted with any revision of any.
     WITH_LAST_RECORD = auto()  # Deleted when its space is empty.
     KEPT = auto()  # Holds no one's words: ids, keyed hashes, counts or settings.
 

@@ -21,7 +21,7 @@ from memory_api.memories.tables import Memory, Revision
 from memory_api.oidc.tables import ProviderRow
 from memory_api.owners.tables import Owner
 from memory_api.promotion.tables import PromotionMark
-from memory_api.recall.tables import Chunk
+from memory_api.recall.tables import Block, Chunk, PackingTask
 from memory_api.redaction.tables import RedactionTask
 from memory_api.reindexing.tables import ReindexTask
 from memory_api.requests.tables import RequestNote, UserRequest
@@ -58,6 +58,8 @@ TABLES: tuple[type[Row], ...] = (
     Memory,
     Revision,
     Chunk,
+    Block,
+    PackingTask,
     ReindexTask,
     CacheEntry,
     Run,

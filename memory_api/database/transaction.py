@@ -1,7 +1,7 @@
 """One transaction for one tenant, behind row-level security."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
@@ -73,6 +73,7 @@ class Transaction:
         self._locks: dict[UUID, bool] = {}
         self._unwritten: dict[type[Row], list[Row]] = defaultdict(list)
         self._ledger_entries: list[dict[str, Any]] = []
+        self._after_commit: list[Callable[[], None]] = []
 
     @property
     def keys(self) -> TenantKeys:
@@ -167,6 +168,9 @@ class Transaction:
         entry = {"type": entry_type, "tenant": self.tenant.id, "at": self.now.isoformat()}
         self._ledger_entries.append({**entry, **ids})
 
+    def after_commit(self, action: Callable[[], None]) -> None:
+        self._after_commit.append(action)
+
     def commit(self) -> None:
         # The ledger comes last but for the commit: what it holds will happen, now or by replay.
         connection = self._ready()
@@ -175,6 +179,8 @@ class Transaction:
             sequences = self._ledger.append(self._ledger_entries)
             self.add_missing([LedgerMark.new(sequence=sequence) for sequence in sequences])
         connection.commit()
+        for action in self._after_commit:
+            action()
 
     def rollback(self) -> None:
         with suppress(psycopg.OperationalError):

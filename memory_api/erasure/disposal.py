@@ -14,8 +14,9 @@ from memory_api.holds.tables import HeldCopy
 from memory_api.ids import by_space
 from memory_api.lineage import edges
 from memory_api.lineage.tables import Edge
-from memory_api.memories.tables import Revision
+from memory_api.memories.tables import Memory, Revision
 from memory_api.owners.tables import OWNER_ID
+from memory_api.recall import index
 from memory_api.sealing.records import destroy_keys
 from memory_api.sealing.tables import RecordKey
 from retention.cascade import Node
@@ -97,6 +98,7 @@ def destroy(
     whole = [node for node in nodes if node.type != "revision"]
     with tx.tenant_wide():
         edges.bridge(tx, nodes)
+        index.drop_blocks(tx, space, [node.id for node in nodes if table_of(node.type) is Memory])
         if revisions:
             params = _addresses(space, revisions)
             sealed = f"space = %(space)s AND {_these(Revision, revisions=True)}"

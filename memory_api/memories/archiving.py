@@ -27,6 +27,7 @@ def unindex(tx: Transaction, memories: Sequence[Memory]) -> None:
     params = {"space": space, "ids": ids, "numbers": numbers}
     # A change that waits for review keeps its chunks, since approving it does not embed it again.
     tx.delete(Chunk, f"space = %(space)s AND {among_revisions('record_id', 'revision')}", **params)
+    index.drop_blocks(tx, space, ids)
     current = f"space = %(space)s AND {among_revisions('record_id', 'number')}"
     tx.execute(f"UPDATE revisions SET archived_at = %(now)s WHERE {current}", **params)
     batches.update_all(tx, space, ((memory, {"archived_at": tx.now}) for memory in memories))
@@ -49,6 +50,7 @@ def unarchive(steward: Steward, caller: Caller, memory_id: str) -> MemoryView:
                 raise StaleRevision
             if chunks and revision.archived_at:
                 index.add(tx, revision, fields, chunks[0])
+                index.drop_blocks(tx, ref.space, [ref.id])
             tx.update(revision, archived_at=None)
             back = memory.changed(archive_at=None, archived_at=None, unarchived_at=tx.now)
             due = deadlines.of_memory(tx, space, back)

@@ -25,6 +25,9 @@ from policies.access import Labels, Sensitivity, Source, Trust
 Kind = Literal["fact", "preference", "episode", "procedure", "summary"]
 Status = Literal["active", "pending"]
 
+# Any other memory can be read by every key that reaches its owner.
+LABELLED = "sensitivity <> 'normal' OR readers <> '{}' OR purposes <> '{}'"
+
 
 class Description(SQLModel):
     """What is known of a revision without unsealing it. A memory repeats its current one's."""
@@ -71,6 +74,7 @@ class Memory(Description, Record, table=True):
         sa.Index("memories_listing", "tenant_id", "id"),
         partial_index("memories_slot", "space", "key_hash", where="key_hash IS NOT NULL"),
         partial_index("memories_waiting", "tenant_id", "id", where="pending_revision IS NOT NULL"),
+        partial_index("memories_labelled", "space", where=LABELLED),
         partial_index(
             "memories_archiving",
             "tenant_id",

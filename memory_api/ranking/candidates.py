@@ -29,6 +29,22 @@ class Candidates:
     trust: NDArray[np.int8]
     """0 for unconfirmed, 1 for stated, 2 for confirmed."""
 
+    def where(self, keep: NDArray[np.bool_]) -> "Candidates":
+        if keep.all():
+            return self
+        rows = np.flatnonzero(keep)
+        return Candidates(
+            memory_id=self.memory_id[rows],
+            similarity=self.similarity[rows],
+            terms=self.terms[keep.repeat(self.term_counts)],
+            term_counts=self.term_counts[rows],
+            words=self.words[rows],
+            speaker=self.speaker.view(np.uint64)[rows].view(np.uint32),
+            episode=self.episode[rows],
+            observed_at=self.observed_at[rows],
+            trust=self.trust[rows],
+        )
+
 
 Owner = tuple[Candidates, HashTerms]
 """An owner's chunks, with the function that hashed their terms."""

@@ -14,11 +14,8 @@ def context(
     relevance: NDArray[np.float64], episode: NDArray[np.int64], words: NDArray[np.int32]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """For one owner's memories, as written: what neighbours lend, and the episode's best."""
-    order = episode.argsort(kind="stable")
-    own, episode = relevance[order], episode[order]
-    # A memory with no episode is an episode by itself.
-    opens = np.append(True, (episode[1:] != episode[:-1]) | (episode[1:] == 0))
-    group = opens.cumsum() - 1
+    order, starts, group = _grouped(episode)
+    own = relevance[order]
 
     # "Yes, in May" needs its neighbours, while an essay neither needs nor explains them.
     brevity = _FULL_TURN_WORDS / np.maximum(words[order], _FULL_TURN_WORDS)
@@ -31,7 +28,7 @@ def context(
 
     neighbours, best = np.empty_like(own), np.empty_like(own)
     neighbours[order] = borrowed * brevity
-    best[order] = np.maximum.reduceat(own, np.flatnonzero(opens))[group]
+    best[order] = np.maximum.reduceat(own, starts)[group]
     return neighbours, best
 
 
@@ -39,3 +36,37 @@ def slightness(episode: NDArray[np.int64], words: NDArray[np.int32]) -> NDArray[
     """How little a turn says: about 2 for "Thanks!", and 0 for a full turn or any plain fact."""
     shortfall = (_FULL_TURN_WORDS + _SMOOTHING_WORDS) / (words + _SMOOTHING_WORDS)
     return np.where(episode == 0, 0.0, np.log(np.maximum(shortfall, 1)))
+
+
+def bearing_on(
+    chosen: NDArray[np.intp],
+    relevance: NDArray[np.float64],
+    episode: NDArray[np.int64],
+    leaders: int,
+) -> NDArray[np.intp]:
+    """The positions of the chosen memories, their neighbours and their episodes' most relevant."""
+    order, _, group = _grouped(episode)
+    is_chosen = np.zeros(len(episode), np.bool_)
+    is_chosen[chosen] = True
+    places = np.flatnonzero(is_chosen[order])
+    reach = max(_NEIGHBOUR_SHARES)
+    near = (places[:, None] + np.arange(-reach, reach + 1)).clip(0, len(episode) - 1)
+    near = near[group[near] == group[places, None]]
+
+    is_touched = np.zeros(len(episode), np.bool_)
+    is_touched[group[places]] = True
+    members = np.flatnonzero(is_touched[group])
+    members = members[np.lexsort((-relevance[order[members]], group[members]))]
+    rank = np.arange(len(members)) - group[members].searchsorted(group[members])
+    return order[np.union1d(near, members[rank < leaders])]
+
+
+def _grouped(
+    episode: NDArray[np.int64],
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+    """An order that brings episodes together, where each starts in it, and each place's episode."""
+    order = episode.argsort(kind="stable")
+    episode = episode[order]
+    # A memory with no episode is an episode by itself.
+    opens = np.append(True, (episode[1:] != episode[:-1]) | (episode[1:] == 0))
+    return order, np.flatnonzero(opens), opens.cumsum() - 1

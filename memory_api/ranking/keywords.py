@@ -43,9 +43,11 @@ def keyword_scores(query: Query, owners: Sequence[Owner]) -> KeywordScores:
     strength = repeats * (_SATURATION + 1) / (repeats + _SATURATION * length)
     is_code = np.array([name in query.codes for name in query.terms])
     bm25 = np.bincount(chunk, rarity[term] * strength, total)
+    completeness = np.zeros(total)
+    completeness[chunk] = (np.bincount(chunk, rarity[term])[chunk] / rarity.sum()) ** _STRICTNESS
     return KeywordScores(
         bm25=(bm25 - bm25.mean()) / max(1.0, float(bm25.std()) / _MAX_SPREAD),
-        completeness=(np.bincount(chunk, rarity[term], total) / rarity.sum()) ** _STRICTNESS,
+        completeness=completeness,
         codes=np.bincount(chunk, (rarity * is_code)[term], total).astype(np.float64),
     )
 

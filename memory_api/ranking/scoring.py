@@ -12,12 +12,10 @@ from memory_api.ranking.entries import hash_names
 from memory_api.ranking.keywords import keyword_scores
 from memory_api.ranking.query import Query
 
-__all__ = ["DEFAULT_WEIGHTS", "RERANK_CANDIDATES", "Candidates", "Weights", "blend", "score"]
-
 RERANK_CANDIDATES = 30
 
 # Smaller differences between similarities or scores are noise, and are not magnified.
-_MIN_SPREAD = 0.01
+MIN_SPREAD = 0.01
 # The default model reads little of other scripts, so there its similarity is mostly noise.
 _OTHER_SCRIPT_KEYWORD_FACTOR = 3.0
 _MAX_COUNTED_CHUNKS = 3
@@ -29,6 +27,7 @@ _PER_TRUST_STEP = 0.1
 _PER_SECOND = 1e-12
 
 Scores = NDArray[np.float64]
+Scored = list[tuple[NDArray[np.int64], Scores]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,28 +49,24 @@ class Weights:
 DEFAULT_WEIGHTS = Weights()
 
 
-def score(
-    query: Query, owners: Sequence[Owner], weights: Weights = DEFAULT_WEIGHTS
-) -> list[tuple[NDArray[np.int64], Scores]]:
+def score(query: Query, owners: Sequence[Owner], weights: Weights = DEFAULT_WEIGHTS) -> Scored:
     """Per owner, its memory ids in rising order and their scores.
 
     Statistics are pooled, so scores compare across the owners of this search, and no further.
     """
-    results = [(candidates.memory_id, np.empty(0)) for candidates, _ in owners]
-    stocked = {place: owner for place, owner in enumerate(owners) if len(owner[0].memory_id)}
-    if not stocked:
-        return results
+    similarity = np.concatenate([own.similarity for own, _ in owners], dtype=np.float64)
+    if not len(similarity):
+        return [(candidates.memory_id, np.empty(0)) for candidates, _ in owners]
 
-    pooled = list(stocked.values())
-    relevance = _chunk_relevance(query, pooled, weights)
-    other_speaker = _said_by_another(query, pooled)
-    end = 0
-    for place, (candidates, _) in stocked.items():
-        start, end = end, end + len(candidates.memory_id)
-        first = np.flatnonzero(np.append(True, np.diff(candidates.memory_id) != 0))
-        scores = _memory_scores(query, candidates, first, relevance[start:end], weights)
-        scores -= weights.speaker * other_speaker[start + first]
-        results[place] = (candidates.memory_id[first], scores)
+    relevance = weights.meaning * _standardise(similarity)
+    relevance += keyword_relevance(query, owners, weights)
+    other_speaker = said_by_another(query, owners)
+    results, end = [], 0
+    for own, _ in owners:
+        start, end = end, end + len(own.memory_id)
+        results.append(
+            memory_scores(query, own, relevance[start:end], other_speaker[start:end], weights)
+        )
     return results
 
 
@@ -84,31 +79,39 @@ def blend(scores: ArrayLike, reranker_scores: ArrayLike) -> Scores:
     if not len(original):
         return original
     opinion = _standardise(np.asarray(reranker_scores, np.float64))
-    spread = max(float(original.std()), _MIN_SPREAD)
+    spread = max(float(original.std()), MIN_SPREAD)
     blended: Scores = original + spread * np.maximum(opinion, 0)
     return blended
 
 
-def _chunk_relevance(query: Query, owners: Sequence[Owner], weights: Weights) -> Scores:
-    similarity = np.concatenate([own.similarity for own, _ in owners], dtype=np.float64)
+def keyword_relevance(query: Query, owners: Sequence[Owner], weights: Weights) -> Scores:
+    """Per chunk."""
     keywords = keyword_scores(query, owners)
     reliance = 1.0 if query.latin_script else _OTHER_SCRIPT_KEYWORD_FACTOR
     return (
-        weights.meaning * _standardise(similarity)
-        + weights.keywords * reliance * keywords.bm25
+        weights.keywords * reliance * keywords.bm25
         + weights.completeness * keywords.completeness
         + weights.codes * keywords.codes
     )
 
 
-def _memory_scores(
+def first_chunks(candidates: Candidates) -> NDArray[np.intp]:
+    """The position of each memory's first chunk."""
+    ids = candidates.memory_id
+    return np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
+
+
+def memory_scores(
     query: Query,
     candidates: Candidates,
-    first: NDArray[np.intp],
     chunk_relevance: Scores,
-    weights: Weights,
-) -> Scores:
-    """`first` holds the position of each memory's first chunk."""
+    other_speaker: NDArray[np.bool_],
+    weights: Weights = DEFAULT_WEIGHTS,
+) -> tuple[NDArray[np.int64], Scores]:
+    """One owner's memory ids and their scores, from what is known of each chunk."""
+    if not len(chunk_relevance):
+        return candidates.memory_id, np.empty(0)
+    first = first_chunks(candidates)
     # The best of many chunks is high by chance alone. The cap keeps a long text findable.
     chunks = np.diff(np.append(first, len(chunk_relevance)))
     size = np.log(np.minimum(chunks, _MAX_COUNTED_CHUNKS))
@@ -122,14 +125,15 @@ def _memory_scores(
         + weights.neighbours * neighbours
         + weights.episode * best_of_episode
         - weights.substance * episodes.slightness(episode, words)
-        + weights.date * _in_named_period(query, observed_at)
+        + weights.date * in_named_period(query, observed_at)
         + _PER_TRUST_STEP * candidates.trust[first]
         + _PER_SECOND * observed_at
+        - weights.speaker * other_speaker[first]
     )
-    return scores
+    return candidates.memory_id[first], scores
 
 
-def _in_named_period(query: Query, observed_at: NDArray[np.float64]) -> NDArray[np.bool_]:
+def in_named_period(query: Query, observed_at: NDArray[np.float64]) -> NDArray[np.bool_]:
     within = np.zeros(len(observed_at), np.bool_)
     for start, end in query.periods:
         earliest = start.timestamp() - _SECONDS_BEFORE_PERIOD
@@ -138,7 +142,7 @@ def _in_named_period(query: Query, observed_at: NDArray[np.float64]) -> NDArray[
     return within
 
 
-def _said_by_another(query: Query, owners: Sequence[Owner]) -> NDArray[np.bool_]:
+def said_by_another(query: Query, owners: Sequence[Owner]) -> NDArray[np.bool_]:
     """Per chunk, whether the query names some speaker but not this one.
 
     Others lose, rather than the named one gaining, so that a fact with no speaker is unharmed.
@@ -156,5 +160,5 @@ def _said_by_another(query: Query, owners: Sequence[Owner]) -> NDArray[np.bool_]
 
 
 def _standardise(values: Scores) -> Scores:
-    standard: Scores = (values - values.mean()) / max(float(values.std()), _MIN_SPREAD)
+    standard: Scores = (values - values.mean()) / max(float(values.std()), MIN_SPREAD)
     return standard

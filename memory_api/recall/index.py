@@ -12,7 +12,7 @@ from memory_api.ids import Ref
 from memory_api.memories.payload import Fields, words
 from memory_api.memories.tables import Revision
 from memory_api.ranking.entries import ChunkEntry, Document, index_entries
-from memory_api.recall.tables import Chunk
+from memory_api.recall.tables import Block, Chunk
 from memory_api.reindexing.tables import ReindexTask
 from memory_api.sealing.tenant_keys import TenantKeys
 
@@ -78,8 +78,20 @@ def add_to_generation(
 def drop_revisions_before(tx: Transaction, memory: Ref, number: int) -> None:
     earlier = "space = %(space)s AND record_id = %(id)s AND revision < %(number)s"
     tx.delete(Chunk, earlier, space=memory.space, id=memory.id, number=number)
+    drop_blocks(tx, memory.space, [memory.id])
+
+
+def drop_blocks(tx: Transaction, space: UUID, memory_ids: list[int]) -> None:
+    """For whatever changes the current chunks of memories that exist, under the space's lock."""
+    holding = (
+        "space = %(space)s AND EXISTS "
+        "(SELECT FROM unnest(%(ids)s::bigint[]) id WHERE id BETWEEN first_id AND last_id)"
+    )
+    if memory_ids:
+        tx.delete(Block, holding, space=space, ids=memory_ids)
 
 
 def drop_other_generations(tx: Transaction, space: UUID) -> None:
     """All at once, so that a search which began before the switch finds all of them or none."""
-    tx.delete(Chunk, "space = %(space)s AND generation <> %(generation)s", space=space)
+    for table in (Block, Chunk):
+        tx.delete(table, "space = %(space)s AND generation <> %(generation)s", space=space)

@@ -4,6 +4,7 @@ Every statistic of the ranking comes from these rows, so no score tells of a hid
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -15,12 +16,24 @@ from memory_api.database.transaction import Transaction
 from memory_api.database.visibility import labels_allow, live_in_space
 from memory_api.ids import Ref
 from memory_api.memories.payload import key_hash, namespace_hashes
+from memory_api.memories.tables import LABELLED
 from memory_api.ranking.candidates import Candidates
 from memory_api.recall.schemas import SearchRequest
 
 _SEARCHABLE = (
     f"{live_in_space('m')} AND {labels_allow('m')} AND m.status = 'active' "
     "AND coalesce(m.archive_at > %(now)s, true)"
+)
+# The ids of the rest, but for those under a cutoff or with no chunks. Each reason has an index.
+UNSEARCHABLE = " UNION ALL ".join(
+    f"SELECT id FROM memories m WHERE tenant_id = %(tenant)s AND space = %(space)s AND {reason}"
+    for reason in (
+        "hidden_at IS NOT NULL",
+        "expires_at <= %(now)s AND hidden_at IS NULL",
+        "status <> 'active' AND pending_revision IS NOT NULL",
+        "archive_at <= %(now)s AND archived_at IS NULL",
+        f"%(space)s <> %(own_space)s AND ({LABELLED}) AND NOT {labels_allow('m')}",
+    )
 )
 
 _FILTERS = {
@@ -37,7 +50,7 @@ _FILTERS = {
 # The rows come back packed in a few values, which NumPy reads without a loop in Python. A FULL
 # JOIN can only be hashed or merged: with no statistics yet, a plain one may be planned as a loop.
 _SCAN = """
-    SELECT string_agg(fixed, ''), string_agg(terms, '')
+    SELECT string_agg(fixed, '') AS fixed, string_agg(terms, '') AS terms
     FROM (
         SELECT m.fixed || c.fixed AS fixed, c.terms
         FROM (
@@ -45,44 +58,135 @@ _SCAN = """
                    int8send(m.id) || timestamptz_send(m.observed_at)
                    || CASE m.trust WHEN 'unconfirmed' THEN '\\x00' WHEN 'stated' THEN '\\x01'
                                    ELSE '\\x02'::bytea END AS fixed
-            FROM memories m WHERE {where} OFFSET 0
+            FROM memories m WHERE {where} AND {memories} OFFSET 0
         ) m
         FULL JOIN (
             SELECT record_id, revision, number, terms,
-                   float8send(vector <#> %(vector)b) || int4send(length(terms))
-                   || int4send(words) || speaker || int8send(episode) AS fixed
-            FROM chunks WHERE space = %(space)s AND generation = %(generation)s OFFSET 0
+                   int4send(length(terms)) || int4send(words) || speaker || int8send(episode)
+                   || {of_vector} AS fixed
+            FROM chunks
+            WHERE space = %(space)s AND generation = %(generation)s AND {chunks} OFFSET 0
         ) c ON (c.record_id, c.revision) = (m.id, m.revision)
         WHERE num_nulls(m.id, c.record_id) = 0
         ORDER BY m.id, c.number
     ) visible
 """
-_FIXED = np.dtype(
-    [
-        ("memory_id", ">i8"),
-        ("observed_at", ">i8"),
-        ("trust", "i1"),
-        ("distance", ">f8"),
-        ("term_bytes", ">i4"),
-        ("words", ">i4"),
-        ("speaker", np.uint32, 2),
-        ("episode", ">i8"),
-    ]
-)
+_FIXED = [
+    ("memory_id", ">i8"),
+    ("observed_at", ">i8"),
+    ("trust", "i1"),
+    ("term_bytes", ">i4"),
+    ("words", ">i4"),
+    ("speaker", np.uint32, 2),
+    ("episode", ">i8"),
+]
+_DISTANCE = "float8send(vector <#> %(vector)b)"
+_WITH_DISTANCE = np.dtype([*_FIXED, ("distance", ">f8")])
+_SIGNS = "bit_send(binary_quantize(vector))"
+_BEFORE_SIGNS = np.dtype([*_FIXED, ("dimensions", ">i4")])
+
+_UNLESS_PACKED = """
+    SELECT * FROM ({scan} OFFSET 0) found
+    WHERE NOT EXISTS (
+        SELECT FROM chunk_blocks WHERE space = %(space)s AND generation = %(generation)s)
+"""
+# The subquery hides the ids from the planner, which would weigh each, and might then scan.
+_LISTED = "{id} = ANY((SELECT %(ids)s::bigint[])::bigint[])"
+_IN_SPAN = "{id} BETWEEN span.first AND span.last"
+_PER_SPAN = """
+    SELECT span.*, found.*
+    FROM unnest(%(firsts)s::bigint[], %(lasts)s::bigint[]) span (first, last),
+         LATERAL ({scan}) found
+    WHERE found.fixed IS NOT NULL
+"""
 _POSTGRES_EPOCH = 946_684_800
 
+Span = tuple[int, int]
+"""The first and last of a range of ids."""
 
-def candidates(
-    tx: Transaction, space: UUID, request: SearchRequest, vector: NDArray[np.float32]
+
+@dataclass(frozen=True)
+class Scan:
+    """The current chunks of one space's memories that meet a condition."""
+
+    tx: Transaction
+    space: UUID
+    where: str
+    params: dict[str, Any]
+
+    @classmethod
+    def of_search(cls, tx: Transaction, space: UUID, request: SearchRequest) -> "Scan":
+        return cls(tx, space, *_where(tx, space, request))
+
+    @classmethod
+    def whole(cls, tx: Transaction, space: UUID) -> "Scan":
+        """For packing, which must leave out nothing that a search might come to see."""
+        return cls(tx, space, "m.space = %(space)s", {"space": space})
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.where != _SEARCHABLE
+
+    def exact(self, vector: NDArray[np.float32]) -> Candidates:
+        (found,) = self._measured(self._statement(_DISTANCE), vector)
+        return found
+
+    def exact_unless_packed(self, vector: NDArray[np.float32]) -> Candidates | None:
+        """Asks in the same statement, so that an ordinary space pays no round trip for it."""
+        unless = _UNLESS_PACKED.format(scan=self._statement(_DISTANCE))
+        return next(iter(self._measured(unless, vector)), None)
+
+    def look_up(self, vector: NDArray[np.float32], ids: NDArray[np.int64]) -> Candidates:
+        listed = "{" + ",".join(map(str, ids.tolist())) + "}"
+        (found,) = self._measured(self._statement(_DISTANCE, _LISTED), vector, ids=listed)
+        return found
+
+    def ids(self) -> NDArray[np.int64]:
+        statement = f"SELECT string_agg(int8send(m.id), '') FROM memories m WHERE {self.where}"
+        ((packed,),) = self.tx.execute(statement, **self.params)
+        return np.frombuffer(packed or b"", ">i8").astype(np.int64)
+
+    def signed(self, spans: Sequence[Span]) -> list[tuple[Span, Candidates, NDArray[np.uint8]]]:
+        """Each span that has chunks, with those chunks and the signs of their vectors."""
+        statement = _PER_SPAN.format(scan=self._statement(_SIGNS, _IN_SPAN))
+        firsts, lasts = map(list, zip(*spans, strict=True))
+        found = []
+        for first, last, packed, terms in self.tx.execute(
+            statement, firsts=firsts, lasts=lasts, **self.params
+        ):
+            dimensions = int(np.frombuffer(packed, _BEFORE_SIGNS, 1)["dimensions"][0])
+            signs = ("signs", np.uint8, (-(-dimensions // 8),))
+            rows = np.frombuffer(packed, np.dtype([("fixed", _BEFORE_SIGNS), signs]))
+            chunks = _candidates(rows["fixed"], terms, np.zeros(len(rows), np.float32))
+            found.append(((first, last), chunks, rows["signs"]))
+        return found
+
+    def _statement(self, of_vector: str, which: str = "true") -> str:
+        return _SCAN.format(
+            where=self.where,
+            of_vector=of_vector,
+            memories=which.format(id="m.id"),
+            chunks=which.format(id="record_id"),
+        )
+
+    def _measured(
+        self, statement: str, vector: NDArray[np.float32], **more: str
+    ) -> list[Candidates]:
+        found = []
+        params = {"vector": HalfVector(vector), **self.params, **more}
+        for packed, terms in self.tx.execute(statement, **params):
+            rows = np.frombuffer(packed or b"", _WITH_DISTANCE)
+            found.append(_candidates(rows, terms or b"", -rows["distance"].astype(np.float32)))
+        return found
+
+
+def _candidates(
+    rows: NDArray[np.void], terms: bytes, similarity: NDArray[np.float32]
 ) -> Candidates:
-    where, params = _where(tx, space, request)
-    statement = _SCAN.format(where=where)
-    ((packed, terms),) = tx.execute(statement, vector=HalfVector(vector), **params)
-    rows = np.frombuffer(packed or b"", _FIXED)
     return Candidates(
         memory_id=rows["memory_id"].astype(np.int64),
-        similarity=-rows["distance"].astype(np.float32),
-        terms=np.frombuffer(terms or b"", np.uint32),
+        similarity=similarity,
+        terms=np.frombuffer(terms, np.uint32),
         term_counts=rows["term_bytes"].astype(np.int32) // 4,
         words=rows["words"].astype(np.int32),
         speaker=rows["speaker"].ravel(),

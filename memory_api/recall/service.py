@@ -16,8 +16,9 @@ from memory_api.memories import access, usage, views
 from memory_api.memories.schemas import MemoryView
 from memory_api.memories.tables import Memory
 from memory_api.ranking.query import parse_query
-from memory_api.ranking.scoring import RERANK_CANDIDATES, blend, score
-from memory_api.recall import index, scan
+from memory_api.ranking.scoring import RERANK_CANDIDATES, blend
+from memory_api.recall import scan
+from memory_api.recall.ranked import ranked
 from memory_api.recall.schemas import SearchRequest
 from memory_api.runs import access as run_access
 from memory_api.runs.recalled import record_reads
@@ -104,29 +105,16 @@ def _ranking(
 ) -> _Ranking:
     if request.query is None or vector is None:
         return ((ref, None) for ref in scan.newest_first(tx, spaces, request))
-    index.require_model(tx, steward.embedder.revision)
-    scored = score(
-        parse_query(request.query, request.asked_at or tx.now),
-        [(scan.candidates(tx, s, request, vector), tx.keys.term_hasher(s)) for s in spaces],
-    )
-    # A reindex may have switched, and deleted what was scanned, since the request came in.
-    is_in_doubt = tx.tenant.is_reindexing or not all(len(found) for found, _ in scored)
-    if is_in_doubt and tx.refresh_tenant():
-        return _ranking(steward, tx, spaces, request, vector)
-    ids, scores = (np.concatenate(columns) for columns in zip(*scored, strict=True))
-    space_numbers = np.repeat(np.arange(len(spaces)), [len(found) for found, _ in scored])
-    ranked = (
-        (Ref(spaces[space_numbers[n]], int(ids[n])), float(scores[n]))
-        for n in np.lexsort((-ids, -scores))
-    )
-    return _then_unindexed(tx, spaces, request, ranked) if request.unindexed else ranked
+    query = parse_query(request.query, request.asked_at or tx.now)
+    found = ranked(steward, tx, spaces, request, query, vector)
+    return _then_unindexed(tx, spaces, request, found) if request.unindexed else found
 
 
 def _then_unindexed(
-    tx: Transaction, spaces: list[UUID], request: SearchRequest, ranked: _Ranking
+    tx: Transaction, spaces: list[UUID], request: SearchRequest, found: _Ranking
 ) -> _Ranking:
     seen = set()
-    for ref, points in ranked:
+    for ref, points in found:
         seen.add(ref)
         yield ref, points
     yield from ((ref, None) for ref in scan.newest_first(tx, spaces, request) if ref not in seen)

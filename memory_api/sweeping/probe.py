@@ -10,6 +10,7 @@ from memory_api.erasure.tables import Erasure
 from memory_api.events.tables import FeedEvent
 from memory_api.governance.restamping import UNAPPLIED
 from memory_api.governance.tables import PolicyVersion
+from memory_api.recall.tables import PackingTask
 from memory_api.steward import Steward
 from memory_api.sweeping.steps import ERASURE_DUE, LEFTOVERS, STEPS
 
@@ -19,6 +20,7 @@ _TENANTS_PER_TRANSACTION = 200
 _WORK: list[tuple[type[Row], str]] = [
     (Erasure, ERASURE_DUE),
     (PolicyVersion, UNAPPLIED),
+    (PackingTask, "true"),
     (FeedEvent, "t.position IS NULL"),
     (FeedEvent, "t.position < %(events_before)s"),
     *((step.table, step.due) for step in STEPS),

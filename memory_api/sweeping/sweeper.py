@@ -19,6 +19,7 @@ from memory_api.events.ordering import prune_events
 from memory_api.governance import restamping
 from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant
+from memory_api.recall import packing
 from memory_api.steward import Steward
 from memory_api.sweeping import probe
 from memory_api.sweeping.steps import ERASURE_DUE, EXPIRY_STEPS, LEFTOVERS, STEPS, Leftover, Step
@@ -79,6 +80,8 @@ class _TenantSweep:
             while self._clear(leftover) == self.steward.settings.sweep_batch_size:
                 yield
         prune_events(self.steward, self.service.tenant)
+        with self._contained("Packing the search index"):
+            yield from packing.resume(self.steward, self.service)
 
     def take(self, steps: Iterable[Step]) -> Iterator[None]:
         for step in steps:

@@ -5,7 +5,7 @@ import pytest
 from memory_api.embedding import load_embedder
 from memory_api.erasure import completion
 from memory_api.errors import SetupError
-from memory_api.recall import scan
+from memory_api.recall.scan import Scan
 from memory_api.reindexing import building, service
 from memory_api.reindexing.service import reindex
 from memory_api.server import serving_privately
@@ -98,18 +98,25 @@ def test_a_write_embedded_before_the_switch_is_not_stored_after_it(old, admin, w
     assert stored(old) == {}
 
 
-def test_a_search_overtaken_by_a_rebuild_still_finds_all(old, admin, with_model, monkeypatch):
+@pytest.mark.parametrize(("large", "reading"), [(5, "exact_unless_packed"), (4, "look_up")])
+def test_a_search_overtaken_by_a_rebuild_still_finds_all(
+    old, admin, with_model, monkeypatch, large, reading
+):
+    old.steward.settings = old.steward.settings.model_copy(update={"large_owner_chunks": large})
     admin.remember_all(ANSWERS.values())
+    admin.search("cat")
+    sweep(old, admin)
     rebuilding = with_model(old.steward.embedder)
-    overtake, candidates = once(lambda: reindex(rebuilding)), scan.candidates
+    overtake, candidates = once(lambda: reindex(rebuilding)), getattr(Scan, reading)
 
     def overtaken(*arguments):
         overtake()
         return candidates(*arguments)
 
-    monkeypatch.setattr(scan, "candidates", overtaken)
+    monkeypatch.setattr(Scan, reading, overtaken)
     assert len(admin.search("cat")) == 4
     assert stored(old) == {(1, 384): 4}
+    assert old.sql("SELECT count(*) FROM chunk_blocks") == [(0,)]
 
 
 @pytest.mark.parametrize("late_writes", [1, 40])

@@ -134,3 +134,18 @@ def test_a_login_without_the_rights_is_told_which_it_lacks(own, tmp_path):
             connection.execute(f"GRANT pg_checkpoint TO {login}")
             connection.execute(f"GRANT EXECUTE ON FUNCTION pg_switch_wal, pg_ls_waldir TO {login}")
         assert scrub(plain.steward).cleared_log
+
+
+def test_a_scrub_removes_an_erased_memory_from_a_large_owners_blocks(own, admin, monkeypatch):
+    settings = own.steward.settings.model_copy(update={"large_owner_chunks": 2})
+    monkeypatch.setattr(own.steward, "settings", settings)
+    erased, _ = admin.remember_all(["Hides cash in the piano stool.", "Runs on Sundays."])
+    admin.search("piano")
+    worker.run_jobs(own.steward)
+    ((gone,), (stays,)) = own.sql(
+        "SELECT packed FROM chunk_blocks WHERE tenant_id = %s ORDER BY first_id", [admin.tenant.id]
+    )
+    admin.erase(memory_ids=[erased["id"]])
+    assert places(own, [gone]) == [{"base", "pg_wal"}]
+    scrub(own.steward)
+    assert places(own, [gone, stays]) == [set(), {"base"}]
