@@ -281,6 +281,8 @@ CREATE INDEX memories_archiving ON memories (tenant_id, archive_at) WHERE archiv
 CREATE INDEX memories_expiring ON memories (tenant_id, expires_at) WHERE expires_at IS NOT NULL
     AND hidden_at IS NULL;
 CREATE INDEX memories_hidden ON memories (tenant_id, space) WHERE hidden_at IS NOT NULL;
+CREATE INDEX memories_labelled ON memories (space) WHERE sensitivity <> 'normal' OR readers <>
+    '{}' OR purposes <> '{}';
 CREATE INDEX memories_listing ON memories (tenant_id, id);
 CREATE INDEX memories_slot ON memories (space, key_hash) WHERE key_hash IS NOT NULL;
 CREATE INDEX memories_waiting ON memories (tenant_id, id) WHERE pending_revision IS NOT NULL;
@@ -340,6 +342,23 @@ CREATE TABLE chunks (
     vector halfvec NOT NULL,
     PRIMARY KEY (space, record_id, revision, number, generation)
 ) PARTITION BY HASH (space);
+
+CREATE TABLE chunk_blocks (
+    space uuid NOT NULL,
+    generation integer NOT NULL,
+    first_id bigint NOT NULL,
+    tenant_id uuid NOT NULL,
+    last_id bigint NOT NULL,
+    packed bytea NOT NULL,
+    PRIMARY KEY (space, generation, first_id)
+) PARTITION BY HASH (space);
+
+CREATE TABLE packing_tasks (
+    space uuid NOT NULL,
+    tenant_id uuid NOT NULL,
+    PRIMARY KEY (space)
+);
+CREATE INDEX packing_tasks_due ON packing_tasks (tenant_id);
 
 CREATE TABLE reindex_tasks (
     space uuid NOT NULL,
@@ -617,6 +636,7 @@ WALLS = {
         "cutoffs",
         "erased_origins",
         "owners",
+        "packing_tasks",
         "requests",
         "edges",
         "memsteward_keys.record_keys",
@@ -629,6 +649,7 @@ WALLS = {
     """: [
         "revisions",
         "chunks",
+        "chunk_blocks",
         "reindex_tasks",
         "cache_entries",
         "runs",
@@ -665,7 +686,11 @@ WALLS = {
 
 # These are scrubbed from the disk a partition at a time. Planner statistics would keep samples
 # of the listed columns where no scrub reaches.
-PARTITIONED = {"chunks": ["speaker", "terms", "vector"], "memsteward_keys.record_keys": ["wrapped"]}
+PARTITIONED = {
+    "chunks": ["speaker", "terms", "vector"],
+    "chunk_blocks": ["packed"],
+    "memsteward_keys.record_keys": ["wrapped"],
+}
 
 
 def upgrade() -> None:
