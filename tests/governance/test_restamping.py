@@ -26,7 +26,7 @@ def history(client, memory):
 
 def in_ledger(service, admin):
     written = [e for e in service.steward.ledger.entries() if e["tenant"] == str(admin.tenant.id)]
-    return {record[2] for entry in written for record in entry["records"]}
+    return {record[2] for entry in written for record in entry.get("records", ())}
 
 
 def test_restamping_knows_every_kind_of_row_that_expires_or_is_hidden():
