@@ -13,6 +13,8 @@ ROUTES = [r for router in ROUTERS for r in router.routes if r.path.startswith("/
 OPEN = {
     "/console/link/{secret}",
     "/console/sign-in",
+    "/console/sso",
+    "/console/sso/{tenant}/callback",
     "/console/static/{name}",
     "/console/{rest:path}",
 }
