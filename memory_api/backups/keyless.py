@@ -5,6 +5,7 @@ Nothing here goes to the ledger: if the key file was merely too old, a newer one
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -19,6 +20,7 @@ from memory_api.ids import by_space
 from memory_api.lineage.graph import plan_cascade
 from memory_api.memories.tables import Revision
 from memory_api.owners.tables import Owner
+from memory_api.sealing.records import log as damage_log
 from memory_api.sealing.tables import RecordKey
 from memory_api.steward import Steward
 from retention.cascade import Event, Node
@@ -52,6 +54,17 @@ class Losses:
     derived: set[Node] = field(default_factory=set)  # Have keys, and are hidden so far.
 
 
+@contextmanager
+def _expecting_rows_without_keys() -> Iterator[None]:
+    """The name of an erased owner does not open, which here is no sign of damage."""
+    damage_log.disabled = True
+    try:
+        yield
+    finally:
+        damage_log.disabled = False
+
+
+@_expecting_rows_without_keys()
 def remove(steward: Steward, tenant: Tenant, *, were_erased: bool) -> Losses:
     """Comes before the ledger is replayed, so that the replay meets nothing that does not open."""
     service, losses = Caller.service(tenant), Losses()

@@ -63,7 +63,7 @@ def test_a_restore_brings_back_every_row_and_rebuilds_what_was_left_out(site):
 
 
 @pytest.mark.parametrize("ledger", [True, False])
-def test_an_old_data_file_with_a_new_key_file_restores_all_but_the_erased(site, ledger):
+def test_an_old_data_file_with_a_new_key_file_restores_all_but_the_erased(site, ledger, caplog):
     admin = site.admin
     erased = admin.remember("Was treated for gout.", provenance={"origin": "chat/1"})
     kept, purged = admin.remember_all(["Likes tea.", "Lives at 4 Elm Road."])
@@ -96,6 +96,7 @@ def test_an_old_data_file_with_a_new_key_file_restores_all_but_the_erased(site, 
         assert restored.items("/v1/reviews") == []
         assert (report.keyless, report.keyless_tenants) == ({"memory": 5, "revision": 1}, 1)
         assert report.began_ledger != ledger
+        assert "does not open" not in caplog.text
         again = restored.write("Was treated for gout.", provenance={"origin": "chat/1"})
         assert problem(again, 422)["reasons"][0]["rule"] == "previously_erased"
         problem(restored.with_key(revoked["key"]).get("/v1/whoami"), 401)
