@@ -62,7 +62,8 @@ def test_anothers_memory_is_corrected_at_an_admins_word(
     request = ok(ask(alice, "correction", about_alice, content="Alice lives in Braga."), 201)
     assert admin.items("/v1/requests", status="open") == [request]
     assert (request["owner"], request["content"]) == (ALICE, "Alice lives in Braga.")
-    assert "Braga" not in str(service.sql("SELECT * FROM requests, request_notes"))
+    for table in ("requests", "request_notes"):
+        assert "Braga" not in str(service.sql(f"SELECT * FROM {table}"))
     ok(admin.change(about_alice, content="Alice lives in Faro."))
     done = ok(decide(admin, request, json=wording and {"content": wording}))
     assert (done["status"], done["content"]) == ("completed", None)
