@@ -14,7 +14,9 @@ from memory_api.database.statements import Connection
 from memory_api.scrubbing.tables import Remains
 
 _PARTITIONS = """
-    SELECT oid::regclass::text, pg_get_expr(relpartbound, oid), pg_has_role(relowner, 'USAGE')
+    SELECT oid::regclass::text, pg_get_expr(relpartbound, oid), pg_has_role(relowner, 'USAGE'),
+           (SELECT quote_ident(conname) FROM pg_constraint
+            WHERE conrelid = inhrelid AND contype = 'p')
     FROM pg_class JOIN pg_inherits ON inhrelid = oid WHERE inhparent = %s::regclass ORDER BY oid
 """
 _IN_PARTITION = """
@@ -50,14 +52,15 @@ class Partition:
     modulus: int
     remainder: int
     is_owned: bool
+    primary_key: str
 
 
 def every(connection: Connection) -> list[Partition]:
     found = []
     for table in (table.__table__.fullname for table in TABLES if table.rules.scrubbed):
-        for name, bound, is_owned in connection.execute(_PARTITIONS, [table]).fetchall():
+        for name, bound, is_owned, key in connection.execute(_PARTITIONS, [table]).fetchall():
             modulus, remainder = map(int, re.findall(r"\d+", bound))
-            found.append(Partition(table, name, modulus, remainder, is_owned))
+            found.append(Partition(table, name, modulus, remainder, is_owned, key))
     return found
 
 
@@ -79,8 +82,14 @@ def older_readers(connection: Connection, through: str) -> list[str]:
     return [row[0] for row in connection.execute(_OLDER_READERS, {"through": through})]
 
 
-def rewrite(connection: Connection, partition: Partition, now: datetime) -> None:
-    connection.execute(f"VACUUM FULL {partition.name}")
+def rewrite(connection: Connection, partition: Partition, now: datetime, wait: float) -> None:
+    """As VACUUM FULL does, but in a transaction: behind a pooler, no other setting would hold."""
+    with connection.transaction():
+        # Requests queue behind a rewrite that waits for its lock, so it must not wait long.
+        connection.execute(f"SET LOCAL lock_timeout = {max(1, round(wait * 1000))}")
+        connection.execute("SET LOCAL statement_timeout = 0")
+        connection.execute("SET LOCAL enable_sort = off")  # A sort would copy the rows to disk.
+        connection.execute(f"CLUSTER {partition.name} USING {partition.primary_key}")
     with connection.transaction():
         connection.execute(_SETTLE, asdict(partition))
         statements.insert(connection, [Remains.in_log(now)])

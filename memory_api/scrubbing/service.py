@@ -51,15 +51,8 @@ def scrub_if_due(steward: Steward) -> None:
 def _scrub(steward: Steward, everything: bool) -> Scrub:
     result = Scrub()
     with connect(steward.database.url) as connection:
-        # Requests queue behind a rewrite that waits for its lock, so it must not wait long.
-        milliseconds = max(1, round(steward.settings.scrub_wait_seconds * 1000))
-        connection.execute(f"SET lock_timeout = {milliseconds}; SET statement_timeout = 0")
-        try:
-            _clear_data_files(steward, connection, everything, result)
-            _clear_log(steward, connection, result)
-        finally:
-            if not connection.broken:
-                connection.execute("RESET ALL")  # A pooler hands this connection on.
+        _clear_data_files(steward, connection, everything, result)
+        _clear_log(steward, connection, result)
     return result
 
 
@@ -91,7 +84,9 @@ def _rewrite(
     if not partition.is_owned:
         return f"This login may not rewrite {partition.name}: scrub as the table's owner."
     try:
-        partitions.rewrite(connection, partition, steward.clock())
+        partitions.rewrite(
+            connection, partition, steward.clock(), steward.settings.scrub_wait_seconds
+        )
     except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
         return f"{partition.name} is in use by a long transaction, such as a backup."
     except psycopg.errors.DiskFull:

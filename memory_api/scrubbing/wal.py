@@ -42,7 +42,9 @@ def remove(connection: Connection) -> list[str]:
 def _remove_segments(connection: Connection) -> Iterator[str]:
     try:
         ((last,),) = connection.execute("SELECT pg_walfile_name(pg_switch_wal() - 1)").fetchall()
-        connection.execute("CHECKPOINT")
+        with connection.transaction():
+            connection.execute("SET LOCAL statement_timeout = 0")
+            connection.execute("CHECKPOINT")
         ((kept,),) = connection.execute(_SEGMENTS_UP_TO, [last]).fetchall()
     except psycopg.errors.InsufficientPrivilege:
         yield (
