@@ -10,6 +10,7 @@ from memory_api.reindexing import building, service
 from memory_api.reindexing.service import reindex
 from memory_api.server import serving_privately
 from memory_api.startup import check_embedder
+from memory_api.sweeping import sweeper
 from tests.harness.api import ALICE, BOB, Api, ok, problem
 from tests.harness.embedders import Rotated
 from tests.harness.retention import hold, retain, sweep
@@ -206,6 +207,23 @@ def test_an_abandoned_reindex_lends_no_vector_to_the_next(old, admin, with_model
     assert stored(old) == {(0, 384): 4, (1, 256): 4}
     assert reindex(with_model(Rotated(2, 128))) == 4
     assert stored(old) == {(2, 128): 4}
+
+
+def test_a_large_owners_blocks_go_with_the_old_model_and_are_packed_again(old, admin, with_model):
+    def blocks(steward, client):
+        steward.settings = steward.settings.model_copy(update={"large_owner_chunks": 20})
+        client.search("anything")
+        sweeper.sweep(steward)
+        assert answers(client) == ANSWERS
+        return old.sql("SELECT DISTINCT generation FROM chunk_blocks")
+
+    admin.remember_all([*ANSWERS.values(), *(f"Entry {number}." for number in range(30))])
+    assert blocks(old.steward, admin) == [(0,)]
+    steward = with_model(Rotated(1, 256))
+    reindex(steward)
+    assert old.sql("SELECT count(*) FROM chunk_blocks") == [(0,)]
+    with restarted(steward, admin) as new:
+        assert blocks(steward, new) == [(1,)]
 
 
 def test_only_one_reindex_runs_at_a_time(old, admin, with_model):
