@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from memory_api.console import pages
 from memory_api.console.routing import Fields, TheForm, console_router
-from memory_api.console.user import explaining
+from memory_api.console.user import explaining, searches
 from memory_api.database.transaction import Transaction
 from memory_api.errors import Invalid, NotFound, StaleRevision, TooLarge
 from memory_api.identity.caller import Caller
@@ -33,11 +33,15 @@ router = console_router("user", prefix="/memories")
 
 @home.get("")
 def first_page(
-    request: Request, steward: TheSteward, caller: TheCaller, q: str = "", cursor: str | None = None
+    request: Request,
+    steward: TheSteward,
+    caller: TheCaller,
+    search: str = "",
+    cursor: str | None = None,
 ) -> Response:
     if caller.is_admin:
         return pages.redirect(request, "/console/admin")
-    owner, query, next_cursor = caller.grant.principal, q.strip(), None
+    owner, query, next_cursor = caller.grant.principal, searches.opened(request, search), None
     if query:
         found = _search(steward, caller, query)
     else:
@@ -49,11 +53,20 @@ def first_page(
         "user/memories.html",
         memories=found,
         query=query,
+        search=search if query else "",
+        longest_query=searches.LONGEST,
         cursor=cursor,
         next_cursor=next_cursor,
         any_waiting=bool(reading.list_reviews(steward, caller, owner, PageRequest(1)).items),
         explain=explaining,
     )
+
+
+@router.post("/search")
+def search_own_memories(request: Request, form: TheForm) -> Response:
+    words = form.get("query", "").strip()
+    search = searches.sealed(request, words) if words else None
+    return pages.redirect(request, pages.address("/console", search=search))
 
 
 @router.get("/{memory_id}")
@@ -87,7 +100,7 @@ def confirm_own_memory(
     review.confirm(steward, caller, memory_id, revision_in(form))
     back = f"/console/memories/{memory_id}"
     if "cursor" in form:
-        back = pages.address("/console", cursor=form["cursor"], q=form.get("q"))
+        back = pages.address("/console", cursor=form["cursor"], search=form.get("search"))
     return pages.redirect(request, back, "Thank you. That memory is now confirmed.")
 
 

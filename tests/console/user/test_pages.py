@@ -1,11 +1,13 @@
 import html
 import json
 import re
+from base64 import urlsafe_b64decode
 
 import pytest
 
 from memory_api import worker
 from memory_api.console.user.memories import PAGE_SIZE
+from memory_api.console.user.searches import LONGEST
 from memory_api.receipts import checking
 from tests.harness.api import ALICE, BOB, ok
 from tests.harness.console import link_for
@@ -21,6 +23,10 @@ def at(memory, action=""):
 def link_to(page, pattern):
     found = re.search(rf'{pattern}href="([^"]+)"', page)
     return found and html.unescape(found[1])
+
+
+def search(browser, words):
+    return browser.submit("/console/memories/search", query=words).raise_for_status()
 
 
 def receipt_on(page):
@@ -58,9 +64,27 @@ def test_paging_shows_each_memory_once_and_search_puts_the_closest_first(agent, 
     assert link_to(second, 'rel="next" ') is None
     numbers = re.findall(r"Note number (\d+)", first + second)
     assert numbers == [str(n) for n in reversed(range(PAGE_SIZE + 5))]
-    found = as_alice.read("/console", q="food allergy")
+    found = search(as_alice, "food allergy").text
     assert found.index("peanuts") < found.index("Note number")
     assert as_alice.get("/console", params={"cursor": "nonsense"}).status_code == 422
+
+
+def test_a_searchs_address_tells_its_words_to_that_sign_in_alone(admin, agent, as_alice, visitor):
+    memory = agent.remember("Takes insulin.")
+    address = search(as_alice, "diabetes").url
+    sealed = address.params["search"]
+    assert "diabetes" not in str(address) and b"diabetes" not in urlsafe_b64decode(sealed)
+    assert 'value="diabetes"' in as_alice.read(address)
+    confirmed = as_alice.submit(at(memory, "confirm"), revision=1, cursor="", search=sealed)
+    assert confirmed.url == address
+    later = visitor()
+    later.open_link(link_for(admin))
+    for given in (sealed, "nonsense", "é"):
+        page = later.read("/console", search=given)
+        assert "insulin" in page and "diabetes" not in page
+    assert search(as_alice, " ").url.query == b""
+    assert "insulin" in search(as_alice, "🙂" * LONGEST).text
+    assert as_alice.submit("/console/memories/search", query="x" * (LONGEST + 1)).status_code == 422
 
 
 def test_looking_at_a_memory_does_not_put_off_its_expiry(admin, agent, as_alice, clock):
@@ -68,7 +92,7 @@ def test_looking_at_a_memory_does_not_put_off_its_expiry(admin, agent, as_alice,
     memory = agent.remember("Prefers aisle seats.")
     clock.advance(minutes=90)
     assert "aisle" in as_alice.read(at(memory))
-    assert "aisle" in as_alice.read("/console", q="seats")
+    assert "aisle" in search(as_alice, "seats").text
     clock.advance(minutes=60)
     assert as_alice.get(at(memory)).status_code == 404
 
@@ -84,7 +108,7 @@ def test_what_people_wrote_stays_text_on_every_page(admin, visitor):
     browser = visitor()
     pages = [
         browser.open_link(link_for(admin, markup)).text,
-        browser.read("/console", q=markup),
+        search(browser, markup).text,
         browser.read("/console/pending"),
         *(browser.read(at(memory, action)) for action in ("", "correct", "delete")),
         browser.submit(at(memory, "correct"), revision=1, content=markup).text,
@@ -110,8 +134,9 @@ def test_no_page_shows_or_changes_what_is_someone_elses(service, admin, as_alice
             changes = [at(kept, action) for action in ("confirm", "correct", "delete")]
             changes += [f"/console/pending/{waiting['id']}/{a}" for a in ("approve", "reject")]
             for browser in (as_alice, reader):
-                for path in ("/console", "/console?q=Collects", "/console/pending"):
+                for path in ("/console", "/console/pending"):
                     assert "stamps" not in browser.read(path)
+                assert "stamps" not in search(browser, "Collects").text
                 assert "stamps" not in browser.submit("/console/data/download").text
                 assert {browser.get(path).status_code for path in readings} == {404}
                 for path in changes:
