@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from memory_api.cli.opening import DEFAULT_TENANT, TenantName, opened
+from memory_api.cli.opening import TenantName, opened
 from memory_api.errors import SetupError
 from memory_api.files import written_atomically
+from memory_api.identity.default_tenant import DEFAULT_TENANT
 
 
 def export(

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from memory_api.cli.opening import DEFAULT_TENANT, AsJson, TenantName, opened
+from memory_api.cli.opening import AsJson, TenantName, opened
+from memory_api.identity.default_tenant import DEFAULT_TENANT
 
 
 def import_file(

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from memory_api.cli.opening import DEFAULT_TENANT, AsJson, TenantName, opened
+from memory_api.cli.opening import AsJson, TenantName, opened
+from memory_api.identity.default_tenant import DEFAULT_TENANT
 
 tenants = typer.Typer(help="Create and list tenants.", no_args_is_help=True)
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)

@@ -11,8 +11,6 @@ if TYPE_CHECKING:
 TenantName = Annotated[str, typer.Option("--tenant", help="The tenant's name.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-DEFAULT_TENANT = "default"
-
 
 def opened() -> AbstractContextManager["Steward"]:
     from memory_api.logs import configure_logging

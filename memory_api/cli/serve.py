@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from memory_api.cli.opening import DEFAULT_TENANT
 from memory_api.errors import Conflict
+from memory_api.identity.default_tenant import DEFAULT_TENANT
 
 _FIRST_START = """
 The admin key of tenant "{tenant}" is shown only this once:

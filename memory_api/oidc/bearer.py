@@ -15,6 +15,10 @@ from memory_api.steward import Steward
 TENANT_HEADER = "Memsteward-Tenant"
 
 _NAMES_TENANT = re.compile(r"(?:^|[:/])memsteward[:/]([^/]{1,128})$")
+_NAME_ONE = (
+    "This JWT was not accepted. Check its issuer and audience. Unless it is for the default "
+    f"tenant, name one, by the audience `urn:memsteward:NAME` or the header {TENANT_HEADER}."
+)
 
 
 def is_jwt(secret: str) -> bool:
@@ -26,10 +30,15 @@ async def authenticate(
 ) -> Caller:
     token = Unverified.parse(secret)
     name = unquote(tenant_header) if tenant_header else _tenant_named_by(token)
-    provider = await run_in_threadpool(providers.of_tenant, steward, name)
+    # One refusal for both, so that it does not tell whether the tenant has a provider.
+    refusal = Unauthenticated() if name else Unauthenticated(_NAME_ONE)
+    try:
+        provider = await run_in_threadpool(providers.of_tenant, steward, name)
+    except Unauthenticated:
+        raise refusal from None
     issuer, audience = provider.settings.issuer, provider.settings.audience
     if audience is None or token.issuer != issuer or audience not in token.audiences:
-        raise Unauthenticated  # Before the provider is troubled.
+        raise refusal  # Before the provider is troubled.
     keys = (await discovery.published(provider, token.key_id)).keys
 
     def identify() -> Caller:
@@ -42,8 +51,6 @@ async def authenticate(
 def _tenant_named_by(token: Unverified) -> str:
     """Only the sender and the provider choose the tenant. No tenant's settings have a say."""
     names = {found[1] for found in map(_NAMES_TENANT.search, token.audiences) if found}
-    if len(names) != 1:
-        raise Unauthenticated(
-            f"Name one tenant, by the audience `urn:memsteward:NAME` or the header {TENANT_HEADER}."
-        )
-    return names.pop()
+    if len(names) > 1:
+        raise Unauthenticated(_NAME_ONE)
+    return next(iter(names), "")

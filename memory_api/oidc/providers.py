@@ -9,6 +9,7 @@ from memory_api.errors import Invalid, NotFound, Unauthenticated
 from memory_api.events import prefixes
 from memory_api.identity import keys
 from memory_api.identity.caller import Caller
+from memory_api.identity.default_tenant import DEFAULT_TENANT
 from memory_api.identity.tenants import Tenant
 from memory_api.ledger import marks
 from memory_api.ledger.lines import Entry
@@ -32,7 +33,11 @@ class Provider:
 
 
 def of_tenant(steward: Steward, name: str) -> Provider:
-    """By name alone: an issuer or an audience, which any tenant can claim, selects nothing."""
+    """By name alone: an issuer or an audience, which any tenant can claim, selects nothing.
+
+    An empty name means the default tenant.
+    """
+    name = name or DEFAULT_TENANT
 
     def look() -> tuple[Provider, int]:
         with steward.database.connection() as connection:

@@ -66,7 +66,9 @@ async def finish_sign_in(tenant: str, request: Request, steward: TheSteward) -> 
 
 
 async def _flow(request: Request, steward: Steward, tenant: str) -> CodeFlow:
-    unknown = Unauthenticated("No organisation of that name signs in this way.")
+    unknown = Unauthenticated(
+        "No organisation of that name signs in this way." if tenant else "Name your organisation."
+    )
     try:
         provider = await run_in_threadpool(providers.of_tenant, steward, tenant)
     except Unauthenticated:
@@ -74,7 +76,8 @@ async def _flow(request: Request, steward: Steward, tenant: str) -> CodeFlow:
     client_id, discovery = provider.settings.client_id, request.app.state.discovery
     if client_id is None:
         raise unknown
-    return CodeFlow(steward, discovery, provider, client_id, _redirect_uri(request, tenant))
+    redirect_uri = _redirect_uri(request, provider.tenant.name)
+    return CodeFlow(steward, discovery, provider, client_id, redirect_uri)
 
 
 def _redirect_uri(request: Request, tenant: str) -> str:

@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from memory_api.oidc import providers
 from tests.harness.console import Visitor
 from tests.harness.oidc import Provider, audience_of
 
@@ -18,6 +19,12 @@ def provider(admin, clock):
 def bearer(admin, provider):
     """Makes a client whose key is a JWT with these claims."""
     return lambda **claims: admin.with_key(provider.sign(**{"aud": audience_of(admin), **claims}))
+
+
+@pytest.fixture
+def is_default(admin, monkeypatch):
+    """The tests share a deployment, so the test's own tenant stands in for `default`."""
+    monkeypatch.setattr(providers, "DEFAULT_TENANT", admin.tenant.name)
 
 
 @pytest.fixture

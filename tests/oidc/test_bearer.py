@@ -101,6 +101,17 @@ def test_tenants_that_share_a_provider_share_nothing_else(service, admin, provid
         problem(bearer(aud=[audience_of(admin), audience_of(other)]).get(WHOAMI), 401)
 
 
+def test_a_jwt_that_names_no_tenant_is_for_the_default_one(admin, provider, bearer, is_default):
+    provider.trusted_by(admin, audience="our-api")
+    assert ok(bearer(aud="our-api").get(WHOAMI))["tenant"] == admin.tenant.name
+    problem(bearer(aud="another-api").get(WHOAMI), 401)
+    problem(bearer(aud="our-api", key="rsa-2", header={"kid": "rsa-1"}).get(WHOAMI), 401)
+    # One that names a tenant never falls back.
+    problem(bearer(aud="our-api").get(WHOAMI, headers={"Memsteward-Tenant": "nowhere"}), 401)
+    for named in (["urn:memsteward:a"], ["urn:memsteward:a", "urn:memsteward:b"]):
+        problem(bearer(aud=["our-api", *named]).get(WHOAMI), 401)
+
+
 def test_a_header_names_the_tenant_where_the_audience_cannot(admin, provider, bearer):
     provider.trusted_by(admin, audience="fixed-by-the-provider")
     client = bearer(aud="fixed-by-the-provider")

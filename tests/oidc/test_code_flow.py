@@ -9,9 +9,9 @@ from tests.harness.console import Visitor
 from tests.harness.oidc import CLIENT_ID, DISCOVERY
 
 
-def callback(browser, admin):
+def callback(browser, admin=None):
     """Go to the provider, and stop at the address to which it sends the browser back."""
-    page = browser.read("/console/sso", tenant=admin.tenant.name)
+    page = browser.read("/console/sso", tenant=admin.tenant.name if admin else "")
     onward = html.unescape(re.search(r'href="([^"]+)">Continue', page)[1])
     return httpx.URL(browser.get(onward, follow_redirects=False).headers["location"])
 
@@ -31,6 +31,10 @@ def test_a_user_signs_in_as_their_owner(admin, provider, browser):
     assert (landing.url.path, "user:alice" in landing.text) == ("/console", True)
     (entry,) = admin.items("/v1/audit", action="console.sign_in")
     assert entry["principal"] == "user:alice"
+
+
+def test_no_organisations_name_means_the_default_tenant(provider, browser, is_default):
+    assert "user:alice" in browser.get(callback(browser)).text
 
 
 def test_an_admin_role_signs_in_as_an_admin_and_an_agent_not_at_all(admin, provider, browser):
