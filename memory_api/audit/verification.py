@@ -73,6 +73,14 @@ def verify(steward: Steward, tenant: Tenant) -> Report:
     return report
 
 
+def verify_own(steward: Steward, caller: Caller) -> Report:
+    caller.require_role("admin")
+    report = verify(steward, caller.tenant)
+    with steward.transaction(caller) as tx:
+        tx.audit("audit.verify", entries=report.entries, faults=len(report.faults))
+    return report
+
+
 def absent_tenants(steward: Steward) -> dict[UUID, Checkpoint]:
     """Those that have a checkpoint but no row, and that the service did not delete."""
     checkpoints = Checkpoints(steward)

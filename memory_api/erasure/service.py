@@ -1,5 +1,6 @@
 """Ask for an erasure, and follow it."""
 
+from datetime import datetime
 from uuid import UUID
 
 from memory_api.database.transaction import Transaction
@@ -13,6 +14,7 @@ from memory_api.receipts.issuing import receipt
 from memory_api.redaction import service as redaction
 from memory_api.sealing.primitives import Signer
 from memory_api.steward import Steward
+from memory_api.web.paging import Page, PageRequest
 
 
 def erase(steward: Steward, caller: Caller, request: ErasureRequest) -> ErasureView:
@@ -48,6 +50,20 @@ def get(steward: Steward, caller: Caller, erasure_id: UUID) -> ErasureView:
     signer = steward.signing_keys.receipts
     with steward.transaction(caller) as tx:
         return _read(signer, tx, erasure_id)
+
+
+def list_erasures(
+    steward: Steward, caller: Caller, page: PageRequest, *, unfinished: bool
+) -> Page[ErasureView]:
+    """Newest first."""
+    caller.require_role("admin")
+    signer = steward.signing_keys.receipts
+    after, position = page.after(created_at=datetime, id=UUID)
+    where = "tenant_id = %(tenant)s" + (" AND completed_at IS NULL" if unfinished else "")
+    with steward.transaction(caller) as tx:
+        found = tx.select(Erasure, f"{where} AND {after}", **position)
+    shown, cursor = page.cut(found, lambda erasure: (erasure.created_at, erasure.id))
+    return Page(items=[_view(signer, caller, erasure) for erasure in shown], next_cursor=cursor)
 
 
 def _read(signer: Signer, tx: Transaction, erasure_id: UUID) -> ErasureView:

@@ -1,5 +1,6 @@
 """Read one memory, its history, or a list."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -43,6 +44,19 @@ def get(steward: Steward, caller: Caller, memory_id: str, *, as_use: bool = True
             raise NotFound
         tx.audit("memory.read", [memory_id])
         return views.view(tx, space, version)
+
+
+def inspect(steward: Steward, caller: Caller, memory_ids: Iterable[str]) -> dict[str, MemoryView]:
+    """Those that the caller can read. Looking one over is not a use that puts off its expiry."""
+    refs = [Ref.parse(memory_id, "mem") for memory_id in memory_ids]
+    if not refs:
+        return {}
+    with steward.transaction(caller) as tx:
+        reach = spaces.in_reach(tx, {ref.space for ref in refs})
+        found = access.current_versions(tx, (ref for ref in refs if ref.space in reach))
+        shown = {view.id: view for view in views.views(tx, reach, list(found.values()))}
+        tx.audit("memory.read", shown)
+    return shown
 
 
 def history(

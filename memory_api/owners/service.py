@@ -1,4 +1,4 @@
-"""An admin's list of the owners for whom anything is kept."""
+"""An admin's view of the owners for whom anything is kept."""
 
 from uuid import UUID
 
@@ -6,6 +6,8 @@ from pydantic import BaseModel
 
 from memory_api.database.registry import RECORD_TABLES
 from memory_api.database.visibility import live
+from memory_api.errors import NotFound
+from memory_api.holds.queries import is_held
 from memory_api.identity.caller import Caller
 from memory_api.owners import spaces
 from memory_api.owners.tables import Owner
@@ -39,3 +41,16 @@ def list_owners(steward: Steward, caller: Caller, page: PageRequest) -> Page[Own
         tx.audit("owner.list", owners=len(found))
     items = [OwnerSummary(owner=s.owner, memories=counts.get(s.id, 0)) for s in found.values()]
     return Page(items=items, next_cursor=cursor)
+
+
+def describe(steward: Steward, caller: Caller, space_id: UUID) -> OwnerSummary:
+    """An owner whose records are all hidden is named only while a hold keeps them."""
+    caller.require_role("admin")
+    with steward.transaction(caller) as tx:
+        space = spaces.authorize(tx, space_id)
+        where = f"space = %(space)s AND ({_HAS_LIVE_RECORD})"
+        if not (tx.first(Owner, where, space=space_id) or is_held(tx, space_id)):
+            raise NotFound
+        counts = dict(tx.execute(_COUNT_MEMORIES, spaces=[space_id]).fetchall())
+        tx.audit("owner.read", [str(space_id)])
+    return OwnerSummary(owner=space.owner, memories=counts.get(space_id, 0))

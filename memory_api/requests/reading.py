@@ -55,6 +55,17 @@ def list_requests(
         return Page(items=views(tx, shown), next_cursor=cursor)
 
 
+def list_open(steward: Steward, caller: Caller, page: PageRequest) -> Page[RequestView]:
+    """The one that is due first comes first."""
+    caller.require_role("admin")
+    after, position = page.after(ascending=True, due_at=datetime, id=UUID)
+    with steward.transaction(caller) as tx:
+        found = tx.select(UserRequest, f"{_VISIBLE} AND status = 'open' AND {after}", **position)
+        shown, cursor = page.cut(found, lambda request: (request.due_at, request.id))
+        tx.audit("request.list", (str(request.id) for request in shown))
+        return Page(items=views(tx, shown), next_cursor=cursor)
+
+
 def load(tx: Transaction, request_id: UUID) -> UserRequest:
     if request := tx.first(UserRequest, f"{_VISIBLE} AND id = %(id)s", id=request_id):
         return request
