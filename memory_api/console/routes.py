@@ -4,6 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from memory_api.console import assets, entrance, pages
+from memory_api.console.admin import routes as admin
 from memory_api.console.routing import open_router
 from memory_api.console.user import memories, own_data, pending, requests
 from memory_api.errors import NotFound
@@ -35,5 +36,6 @@ ROUTERS = (
     pending.router,
     own_data.router,
     requests.router,
+    *admin.ROUTERS,
     _last,  # Answers every address that is left, so it stays at the end.
 )

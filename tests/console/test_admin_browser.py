@@ -1,0 +1,73 @@
+"""An admin's main jobs, in a real browser."""
+
+from playwright.sync_api import expect
+
+from tests.harness.admin_pages import ADMIN, ORDER, furnish, pending
+from tests.harness.api import ALICE
+from tests.harness.console import assert_accessible
+
+
+def sign_in(page, admin):
+    page.goto("/console/sign-in")
+    page.locator("[name=key]").fill(admin.key)
+    page.keyboard.press("Enter")
+    page.wait_for_url(f"**{ADMIN}")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).first.click()
+
+
+def test_an_admin_reviews_changes_retention_and_places_a_hold(page, admin, agent, clock):
+    waiting = [pending(agent, f"{ORDER} {n}") for n in range(3)]
+    episode = agent.remember("Flew to Rome.", kind="episode")
+    clock.advance(days=10)
+    sign_in(page, admin)
+
+    follow(page, "Reviews")
+    page.get_by_role("checkbox", name=f"{ORDER} 0").check()
+    page.keyboard.press("Enter")  # Decides nothing.
+    assert_accessible(page)
+    press(page, "Reject selected")
+    expect(page.get_by_text("Rejected 1 memory.")).to_be_visible()
+    page.get_by_label("Select all on this page").check()
+    press(page, "Approve selected")
+    expect(page.get_by_text("Nothing waits for review")).to_be_visible()
+    assert [admin.read(memory).status_code for memory in waiting] == [404, 200, 200]
+
+    follow(page, "Retention")
+    page.get_by_label("Name of the rule").fill("trips")
+    page.get_by_label("How long").fill("7")
+    page.get_by_label("Kind").select_option("Episode")
+    assert_accessible(page)
+    press(page, "Preview this rule")
+    expect(page.get_by_text("1 record would expire at once")).to_be_visible()
+    assert_accessible(page)
+    assert admin.read(episode).status_code == 200
+    press(page, "Save and expire 1 record")
+    expect(page.get_by_text("Version 1 is in force.")).to_be_visible()
+    assert admin.read(episode).status_code == 404
+
+    follow(page, "Owners")
+    follow(page, ALICE)
+    follow(page, "Place a hold")
+    page.get_by_label("Reason").fill("A dispute over a refund.")
+    press(page, "Place the hold")
+    expect(page.get_by_text("The hold is in force.")).to_be_visible()
+    assert [hold["owner"] for hold in admin.items("/v1/holds")] == [ALICE]
+    page.get_by_text("Release", exact=True).click()
+    assert_accessible(page)
+    press(page, "Yes, release")
+    expect(page.get_by_text("No hold is in force")).to_be_visible()
+
+
+def test_charts_graphs_and_tables_are_accessible(page, admin):
+    things = furnish(admin, "-" + "w" * 120)
+    sign_in(page, admin)
+    for place in ("", f"/runs/{things.run['id']}", "/audit"):
+        page.goto(ADMIN + place)
+        assert_accessible(page)
