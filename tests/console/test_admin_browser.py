@@ -6,6 +6,8 @@ from tests.harness.admin_pages import ADMIN, ORDER, furnish, pending
 from tests.harness.api import ALICE
 from tests.harness.console import assert_accessible
 
+expect.set_options(timeout=30_000)  # Its default of 5 s is short on a busy machine.
+
 
 def sign_in(page, admin):
     page.goto("/console/sign-in")

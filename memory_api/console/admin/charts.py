@@ -5,7 +5,6 @@ Widths are percentages and heights are pixels, so its text keeps its size on any
 
 from dataclasses import dataclass
 from datetime import date
-from itertools import count
 
 from memory_api.overview.service import Daily
 
@@ -64,9 +63,7 @@ def stacked(days: Daily, *series: Series) -> Chart:
 
 def _round_ceiling(highest: int) -> int:
     """A round number at or above it, with a whole half."""
-    return next(
-        ceiling
-        for power in count()
-        for step in (2, 4, 6, 10)
-        if (ceiling := step * 10**power) >= highest
-    )
+    magnitude = 1
+    while 10 * magnitude < highest:
+        magnitude *= 10
+    return next(step * magnitude for step in (2, 4, 6, 10) if step * magnitude >= highest)

@@ -5,6 +5,7 @@
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if ("download" in form.dataset) return; // The page stays, so nothing would end the wait.
+  if (event.submitter?.formMethod === "dialog") return; // Sends nothing.
   if (form.ariaBusy === "true") return event.preventDefault();
   form.ariaBusy = "true";
   event.submitter?.classList.add("busy");
