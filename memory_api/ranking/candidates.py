@@ -29,15 +29,15 @@ class Candidates:
     trust: NDArray[np.int8]
     """0 for unconfirmed, 1 for stated, 2 for confirmed."""
 
-    def where(self, keep: NDArray[np.bool_]) -> "Candidates":
+    def where(self, keep: NDArray[np.bool_], *, with_terms: bool = True) -> "Candidates":
         if keep.all():
             return self
         rows = np.flatnonzero(keep)
         return Candidates(
             memory_id=self.memory_id[rows],
             similarity=self.similarity[rows],
-            terms=self.terms[keep.repeat(self.term_counts)],
-            term_counts=self.term_counts[rows],
+            terms=self.terms[keep.repeat(self.term_counts)] if with_terms else self.terms[:0],
+            term_counts=self.term_counts[rows] * with_terms,
             words=self.words[rows],
             speaker=self.speaker.view(np.uint64)[rows].view(np.uint32),
             episode=self.episode[rows],

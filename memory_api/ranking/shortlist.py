@@ -18,7 +18,7 @@ from memory_api.ranking.scoring import DEFAULT_WEIGHTS, Scored, Scores
 LookUp = Callable[[NDArray[np.int64]], Candidates]
 """Gives the true entries of these memories, as far as they still exist."""
 
-_SAMPLE = 256
+_SAMPLE = 160
 # The best turn of an episode is sought among this many.
 _LEADERS = 3
 _PROMISING_PER_LISTED = 2
@@ -72,7 +72,7 @@ class Shortlister:
         if part.look_up is None:
             return scoring.memory_scores(query, rough, relevance, part.other_speaker)
         keep = _in_promising_episodes(query, part, relevance, depth * _PROMISING_PER_LISTED)
-        rough, relevance = rough.where(keep), relevance[keep]
+        rough, relevance = rough.where(keep, with_terms=False), relevance[keep]
         ids, scores = scoring.memory_scores(query, rough, relevance, part.other_speaker[keep])
         best = _highest(scores, depth)
         first = scoring.first_chunks(rough)

@@ -24,7 +24,7 @@ Ranked = Iterator[tuple[Ref, float]]
 
 # How many results each shortlist is trusted for, and its length. After the last comes the exact
 # scan. They are the same for every page, so that pages neither overlap nor leave a gap.
-_ROUNDS = ((RERANK_CANDIDATES, 150), (300, 1000))
+_ROUNDS = ((RERANK_CANDIDATES, 120), (300, 1000))
 # Looking a memory up costs about as much as scanning this many.
 _LOOK_UP_COST = 4
 
