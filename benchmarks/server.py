@@ -6,9 +6,11 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -22,6 +24,7 @@ class Server:
     key: str
     database_url: str | None = None
     pid: int | None = None
+    ready_at: float | None = None
 
     def client(self) -> httpx.Client:
         headers = {"Authorization": f"Bearer {self.key}"}
@@ -30,6 +33,17 @@ class Server:
 
 def post(client: httpx.Client, path: str, body: Any) -> Any:
     return client.post(path, json=body).raise_for_status().json()
+
+
+def resident_megabytes(pid: int) -> float:
+    """Of the server and its Python children. Postgres is left out."""
+    process = Path("/proc", str(pid))
+    if "python" not in (process / "comm").read_text():
+        return 0
+    status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
+    children = (process / "task" / str(pid) / "children").read_text().split()
+    own = int(status["VmRSS"].split()[0]) / 1024
+    return own + sum(resident_megabytes(int(child)) for child in children)
 
 
 def add_server_options(parser: argparse.ArgumentParser) -> None:
@@ -73,8 +87,10 @@ def server_in(home: str, *arguments: str, key: str = "", **settings: str) -> Ite
             assert process.stdout
             words = process.stdout.readline().split()
             url = next(word for word in words if word.startswith("http://"))
+            httpx.get(f"{url}/readyz", timeout=600, trust_env=False).raise_for_status()
+            ready_at = time.time()
             key = key or json.loads(output_of("tenants", "create", "benchmark", "--json"))["key"]
             database_url = settings.get("database_url") or output_of("db", "url").strip()
-            yield Server(url, key, database_url, process.pid)
+            yield Server(url, key, database_url, process.pid, ready_at)
         finally:
             process.terminate()

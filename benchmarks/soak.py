@@ -17,7 +17,7 @@ from typing import Any
 
 from benchmarks import recall
 from benchmarks.datasets import load_locomo
-from benchmarks.server import Server, throwaway_server
+from benchmarks.server import Server, resident_megabytes, throwaway_server
 
 _MIX = {"search": 60, "read": 10, "write": 15, "correct": 5, "erase": 10}
 
@@ -71,17 +71,6 @@ class Client:
             self.errors[response.status] += 1
             return None
         return json.loads(reply)
-
-
-def resident_megabytes(pid: int) -> float:
-    """Of the server and its Python children. Postgres is left out."""
-    process = Path("/proc", str(pid))
-    if "python" not in (process / "comm").read_text():
-        return 0
-    status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
-    children = (process / "task" / str(pid) / "children").read_text().split()
-    own = int(status["VmRSS"].split()[0]) / 1024
-    return own + sum(resident_megabytes(int(child)) for child in children)
 
 
 def soak(options: argparse.Namespace, workers: int) -> int:
