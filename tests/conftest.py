@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,8 @@ import pytest
 pytest.register_assert_rewrite("tests.harness")
 
 from memory_api import embedded  # noqa: E402
+from memory_api.errors import NotFound  # noqa: E402
+from memory_api.identity.keys import delete_tenant  # noqa: E402
 from tests.harness.service import create_database, default_embedder, serving  # noqa: E402
 
 
@@ -56,6 +59,9 @@ def admin(service):
     client = service.new_tenant()
     yield client
     client.close()
+    # Or every later pass of the background jobs would visit it.
+    with suppress(NotFound):
+        delete_tenant(service.steward, client.tenant)
 
 
 @pytest.fixture
