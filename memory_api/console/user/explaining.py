@@ -47,7 +47,7 @@ def origin(memory: MemoryView) -> str:
     provenance = memory.provenance
     if memory.kind == "summary" and provenance.source != "user":
         return "A summary made by an assistant"
-    if provenance.source == "user" and provenance.speaker:
+    if provenance.source == "user" and provenance.speaker not in (None, "user", memory.owner):
         return f"Said by {provenance.speaker}"
     if provenance.source == "model" and provenance.derived_from:
         return "Worked out from other memories"

@@ -56,6 +56,14 @@ def test_a_memory_says_where_it_came_from_when_who_sees_it_and_until_when(admin,
             assert said in page
 
 
+def test_the_users_own_words_from_a_run_are_called_theirs(agent, as_alice):
+    for speaker, said in (("user", "You said this"), (ALICE, "You said this"), ("Bo", "by Bo")):
+        memory = agent.remember(
+            f"I am {speaker}.", provenance={"source": "user", "speaker": speaker}
+        )
+        assert said in as_alice.read(at(memory))
+
+
 def test_paging_shows_each_memory_once_and_search_puts_the_closest_first(agent, as_alice):
     agent.remember("I am allergic to peanuts.")
     agent.remember_all([f"Note number {n}." for n in range(PAGE_SIZE + 5)])
