@@ -63,14 +63,14 @@ def make_link(steward: Steward, caller: Caller, owner: str) -> Ticket:
     grant = caller.grant
     if grant.in_model_hands or not (grant.governs(owner) or grant.console_links):
         raise Forbidden("This needs an admin, that user, or an agent key with console_links.")
-    caller.space_to_write(owner)
+    space = caller.space_to_write(owner)
     lifetime = timedelta(seconds=steward.settings.console_link_seconds)
 
     def perform() -> Ticket:
         with steward.transaction(caller) as tx:
             theirs = Grant(role="user", principal=owner)
             link = _add(tx, uuid4(), theirs, caller.key_chain[0], lifetime, is_link=True)
-            tx.audit("console.link", [str(link.id)])
+            tx.audit("console.link", [str(link.id), str(space.id)])
             replays.save(tx, str(link.id))
         return link
 
@@ -111,8 +111,11 @@ def end(steward: Steward, caller: Caller) -> None:
 
 def _begin(steward: Steward, tx: Transaction, key_id: UUID | None, sign_in_id: UUID) -> Ticket:
     lifetime = timedelta(seconds=steward.settings.console_sign_in_seconds)
-    tx.audit("console.sign_in", [str(sign_in_id)])
-    return _add(tx, sign_in_id, tx.caller.grant, key_id, lifetime, is_link=False)
+    grant = tx.caller.grant
+    # Entries name the key, which for a link is another's. This one says whose sign-in it is.
+    owners = [tx.keys.space_id(grant.principal)] if grant.role == "user" else []
+    tx.audit("console.sign_in", map(str, [sign_in_id, *owners]))
+    return _add(tx, sign_in_id, grant, key_id, lifetime, is_link=False)
 
 
 def _add(

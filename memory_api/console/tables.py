@@ -11,8 +11,8 @@ from memory_api.database.columns import Backup, OnErasure, Row, Rules, Wall, mom
 class SignIn(Row, table=True):
     """A browser's sign-in, or a link that has yet to be exchanged for one.
 
-    The grant is sealed under the secret, of which only a hash is kept. So the database and the
-    master key together cannot tell whose it is.
+    The grant is sealed under the secret, of which only a hash is kept. So the row keeps no name
+    that an erasure would have to find.
     """
 
     __tablename__ = "sign_ins"

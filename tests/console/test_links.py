@@ -96,3 +96,12 @@ def test_links_and_cookies_follow_the_public_address(
     for cookie in (visit, spent.headers["set-cookie"]):
         assert "; HttpOnly" in cookie and "; SameSite=lax" in cookie
         assert ("; Secure" in cookie) == cookie.startswith("__Host-") == bool(public_url)
+
+
+def test_the_audit_log_tells_whose_sign_in_a_link_began(admin, as_alice, as_admin):
+    owner_id = str(admin.tenant.keys.space_id(ALICE))
+    entries = admin.items("/v1/audit", record_id=owner_id)
+    assert {entry["action"] for entry in entries} == {"console.link", "console.sign_in"}
+    (began,) = (entry for entry in entries if entry["action"] == "console.sign_in")
+    listed = admin.items("/v1/audit", action="memory.list")[0]
+    assert began["record_ids"] == [listed["token_id"], owner_id]

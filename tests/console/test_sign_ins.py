@@ -94,4 +94,4 @@ def test_the_audit_log_tells_a_sign_in_from_the_key_that_made_its_link(admin, vi
     made, listed = entries["console.link"], entries["memory.list"]
     assert made["key_id"] == listed["key_id"] == ok(maker.get("/v1/whoami"))["id"]
     assert made["token_id"] is None
-    assert [listed["token_id"]] == entries["console.sign_in"]["record_ids"]
+    assert listed["token_id"] == entries["console.sign_in"]["record_ids"][0]
