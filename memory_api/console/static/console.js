@@ -28,6 +28,13 @@ for (const all of document.querySelectorAll("[data-selects]")) {
   });
 }
 
+// A wide graph scrolls sideways, so start at the record that the page is about.
+for (const graph of document.querySelectorAll(".graph")) {
+  const own = graph.querySelector("[aria-current] rect").getBoundingClientRect();
+  const frame = graph.getBoundingClientRect();
+  graph.scrollLeft = own.left - frame.left - (frame.width - own.width) / 2;
+}
+
 // On a narrow screen the navigation scrolls sideways, so bring the current page into view.
 const current = document.querySelector("header nav [aria-current]");
 if (current) {
