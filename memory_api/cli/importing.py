@@ -18,6 +18,10 @@ def import_file(
         typer.Option(help="How to read a date such as 01/02/2026."),
     ] = None,
     encoding: Annotated[str | None, typer.Option(help="If it is not detected.")] = None,
+    keep_confirmations: Annotated[
+        bool,
+        typer.Option("--keep-confirmations", help="Confirm what our own export marks confirmed."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Import a ChatGPT, Claude, mem0, MCP memory, CSV, JSON Lines or memsteward file.
@@ -48,6 +52,7 @@ def import_file(
             Caller.service(steward.tenant_named(tenant)),
             owner,
             dry_run=dry_run,
+            keep_confirmations=keep_confirmations,
             report=lambda place, message: errors.print(f"{place}: {message}"),
         )
         if not dry_run:

@@ -61,6 +61,7 @@ class Item:
     former_owner: str | None = None
     former_id: str | None = None
     former_sources: tuple[str, ...] = ()
+    was_confirmed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,10 @@ def read_memory(record: dict[str, Any], place: Place, dates: Dates) -> Item | Sk
         return Skipped("not a user's turn", place)
     if others.get("replaced_by"):
         return Skipped("replaced by a later memory", place)
+    return _item(given, others, place, dates)
+
+
+def _item(given: dict[str, Any], others: dict[str, Any], place: Place, dates: Dates) -> Item:
     if "content" not in given and "value" not in given:
         raise BrokenRecord("there is no text in a field named content, memory or text")
     body = {name: read(given[name], name) for name, read in _READERS.items() if name in given}
@@ -55,14 +59,17 @@ def read_exported(line: dict[str, Any], place: Place, dates: Dates) -> Item | Sk
     if memory.get("status") == "pending":
         # Written anew it could become active, though nobody has approved it.
         return Skipped("a memory that awaits review", place)
+    if line.get("held"):
+        return Skipped("a memory that was erased or had expired, and that a hold kept", place)
     provenance = dict(fields.as_object(memory.get("provenance") or {}, "provenance"))
     sources = fields.as_list(provenance.pop("derived_from", None) or [], "derived_from")
     settable = {name: memory[name] for name in fields.ALIASES if name in memory}
-    item = read_memory({**settable, "provenance": provenance}, place, dates)
-    if isinstance(item, Skipped):
-        return item
+    value = settable.pop("value", None)  # Here it is never a column with another meaning.
+    given, others = _sort_fields({**settable, "provenance": provenance})
+    item = _item(given if value is None else {**given, "value": value}, others, place, dates)
     former_id = fields.as_text(memory["id"], "id") if memory.get("id") else None
-    return Item(item.body, place, item.former_owner, former_id, tuple(sources))
+    was_confirmed = memory.get("trust") == "confirmed"
+    return Item(item.body, place, item.former_owner, former_id, tuple(sources), was_confirmed)
 
 
 def _sort_fields(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

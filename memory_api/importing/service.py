@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from memory_api.database.transaction import Transaction
-from memory_api.errors import Invalid, NotFound, TooLarge
+from memory_api.errors import Invalid, NotFound, StaleRevision, TooLarge
 from memory_api.identity.caller import Caller
 from memory_api.ids import Ref
 from memory_api.importing.items import Broken, Entry, Item, Place, Skipped
-from memory_api.memories import access, drafts, storing
+from memory_api.importing.ordering import sources_first
+from memory_api.memories import access, drafts, review, storing
 from memory_api.memories.drafts import Draft, Screened
-from memory_api.memories.schemas import MemoryWrite
+from memory_api.memories.schemas import MemoryWrite, WriteResult
 from memory_api.steward import Steward
 from memory_api.web.problems import validated
 
@@ -48,6 +49,7 @@ class Importer:
         *,
         dry_run: bool,
         report: Callable[[Place, str], None],
+        keep_confirmations: bool = False,
     ) -> None:
         validated(MemoryWrite, {"owner": owner})
         self._steward = steward
@@ -55,6 +57,7 @@ class Importer:
         self._space = caller.space_to_write(owner)
         self._dry_run = dry_run
         self._report = report
+        self._keep_confirmations = keep_confirmations
         self._batch: list[tuple[Item, Screened]] = []
         self._characters = 0
         self._new_ids: dict[str, Ref] = {}  # By the id that a memory had in our own export.
@@ -62,7 +65,7 @@ class Importer:
         self.tally = Tally()
 
     def run(self, entries: Iterable[Entry]) -> Tally:
-        for entry in entries:
+        for entry in sources_first(entries):
             if isinstance(entry, Item):
                 self._take(entry)
             else:
@@ -117,7 +120,10 @@ class Importer:
         if not self._dry_run:
             writes = drafts.embedded(self._steward, self._caller, writes)
         with suppress(_DryRun), self._steward.transaction(self._caller) as tx:
-            results = storing.store(tx, writes)
+            results = [
+                self._confirmed(tx, result) if item.was_confirmed else result
+                for (item, _), result in zip(batch, storing.store(tx, writes), strict=True)
+            ]
             if self._dry_run:
                 raise _DryRun
         for (item, _), result in zip(batch, results, strict=True):
@@ -127,6 +133,17 @@ class Importer:
                 self._report(item.place, f"rejected by the rule {rules}")
             elif item.former_id and not self._dry_run:
                 self._new_ids[item.former_id] = Ref.parse(result.memory.id, "mem")
+
+    def _confirmed(self, tx: Transaction, result: WriteResult) -> WriteResult:
+        """Anyone can edit a file, so its word counts only if the operator vouches for it."""
+        memory = result.memory
+        if not self._keep_confirmations or memory is None or result.outcome == "duplicate":
+            return result
+        # The import itself may have filled the slot again, later in this batch.
+        with suppress(StaleRevision):
+            review.confirm_within(tx, memory.id, memory.revision)
+            return result.model_copy(update={"outcome": "stored"})
+        return result
 
     def _not_yet_there(
         self, tx: Transaction, batch: list[tuple[Item, Screened]]

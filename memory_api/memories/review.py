@@ -49,6 +49,12 @@ def confirm(steward: Steward, caller: Caller, memory_id: str, number: int | None
     return _decide(steward, caller, memory_id, number, "memory.confirm", _confirm)
 
 
+def confirm_within(tx: Transaction, memory_id: str, number: int) -> None:
+    """As one step of the caller's transaction."""
+    _confirm(tx, *_load_for_decision(tx, memory_id), number)
+    tx.audit("memory.confirm", [memory_id], revision=number)
+
+
 def reject(steward: Steward, caller: Caller, memory_id: str, number: int | None) -> Rejection:
     def perform() -> Rejection:
         with steward.transaction(caller) as tx:

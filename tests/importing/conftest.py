@@ -3,8 +3,11 @@ from dataclasses import dataclass
 
 import pytest
 
+from memory_api.identity.caller import Caller
 from memory_api.importing.items import Broken, ImportOptions, Item, Skipped
 from memory_api.importing.reader import read_items
+from memory_api.importing.service import Importer
+from tests.harness.api import ALICE
 
 
 @dataclass
@@ -48,3 +51,26 @@ def read(tmp_path):
         return Outcome(list(read_items(path, ImportOptions(**options))))
 
     return read
+
+
+@pytest.fixture
+def run(service, admin, tmp_path):
+    """Import lines of JSON. Gives the counts, and keeps the messages in `run.messages`."""
+
+    def imported(
+        lines, owner=ALICE, *, tenant=admin.tenant, dry_run=False, through=iter, **options
+    ):
+        path = tmp_path / "memories.jsonl"
+        path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        importer = Importer(
+            service.steward,
+            Caller.service(tenant),
+            owner,
+            dry_run=dry_run,
+            report=lambda place, message: imported.messages.append(f"{place}: {message}"),
+            **options,
+        )
+        return dict(+importer.run(through(read_items(path))).outcomes)
+
+    imported.messages = []
+    return imported

@@ -2,32 +2,10 @@ import json
 
 import pytest
 
-from memory_api.identity.caller import Caller
 from memory_api.importing import service as importing
-from memory_api.importing.reader import read_items
 from tests.harness.api import ALICE, BOB, ok
 from tests.harness.examples import code_blocks
 from tests.harness.service import Command
-
-
-@pytest.fixture
-def run(service, admin, tmp_path):
-    """Import lines of JSON. Gives the counts, and keeps the messages in `run.messages`."""
-
-    def imported(lines, owner=ALICE, dry_run=False, through=iter):
-        path = tmp_path / "memories.jsonl"
-        path.write_text("".join(json.dumps(line) + "\n" for line in lines))
-        importer = importing.Importer(
-            service.steward,
-            Caller.service(admin.tenant),
-            owner,
-            dry_run=dry_run,
-            report=lambda place, message: imported.messages.append(f"{place}: {message}"),
-        )
-        return dict(+importer.run(through(read_items(path))).outcomes)
-
-    imported.messages = []
-    return imported
 
 
 def contents(api, owner=ALICE):
