@@ -1,13 +1,6 @@
-"""Turn ADK's events and state into JSON and back, so that their words can be redacted.
-
-Whatever JSON lacks, and whatever must survive a redaction, is an object with the member `$fixed`:
-
-    {"$fixed": "call-1"}             an id, role, tool name or member of an enum
-    {"$fixed": {"bytes": "AAE="}}    a binary value
-"""
+"""Turn ADK's events and state into the JSON of `memsteward.redactable`."""
 
 import math
-from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from datetime import date
 from enum import Enum
@@ -16,7 +9,9 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-_FIXED = "$fixed"
+from memsteward import redactable
+from memsteward.redactable import FIXED
+
 # Fields of ADK's own types. In a plain dictionary, these names may hold anyone's words.
 _STRUCTURE = frozenset(
     {"id", "invocation_id", "rewind_before_invocation_id", "long_running_tool_ids"}
@@ -31,19 +26,19 @@ def encode(value: Any, is_structure: bool = False) -> Any:
         case Enum():
             return encode(value.value, is_structure=True)
         case str():
-            return {_FIXED: value} if is_structure else value
+            return {FIXED: value} if is_structure else value
         case float() if not math.isfinite(value):
-            return {_FIXED: {"float": str(value)}}
+            return redactable.non_finite(value)
         case None | int() | float():
             return value
         case bytes() | bytearray():
-            return {_FIXED: {"bytes": b64encode(value).decode()}}
+            return redactable.binary(value)
         case date():
-            return {_FIXED: value.isoformat()}
+            return {FIXED: value.isoformat()}
         case list() | tuple() | set() | frozenset():
             return [encode(item, is_structure) for item in value]
-        case Mapping() if _FIXED in value or not all(isinstance(name, str) for name in value):
-            return {_FIXED: {"pairs": len(value)}, "data": encode(list(value.items()))}
+        case Mapping() if redactable.needs_pairs(value):
+            return redactable.pairs(encode(list(value.items())))
         case Mapping():
             return {name: encode(item) for name, item in value.items()}
         case BaseModel() if any(c.__module__.startswith("google.") for c in type(value).__mro__):
@@ -52,22 +47,7 @@ def encode(value: Any, is_structure: bool = False) -> Any:
 
 
 def decode(document: Any) -> Any:
-    if isinstance(document, list):
-        return [decode(item) for item in document]
-    if not isinstance(document, dict):
-        return document
-    if _FIXED not in document:
-        return {name: decode(item) for name, item in document.items()}
-    match document[_FIXED]:
-        case str() as text:
-            return text
-        case {"float": text}:
-            return float(text)
-        case {"bytes": text}:
-            return b64decode(text)
-        case {"pairs": _}:
-            return {_hashable(key): item for key, item in decode(document["data"])}
-    raise ValueError("This session was written by a newer version of memsteward-client.")
+    return redactable.decode(document)
 
 
 def _fields(model: BaseModel) -> dict[str, Any]:
@@ -77,7 +57,3 @@ def _fields(model: BaseModel) -> dict[str, Any]:
         for name, value in model
         if not (value is None and name in declared and declared[name].default is None)
     }
-
-
-def _hashable(key: Any) -> Any:
-    return tuple(map(_hashable, key)) if isinstance(key, list) else key

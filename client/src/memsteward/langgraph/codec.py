@@ -1,15 +1,13 @@
 """Turn what LangGraph's serializer makes into JSON and back, so that its strings can be redacted.
 
 The serializer still decides which types are stored and which may be revived. Only its msgpack is
-rewritten. Whatever JSON lacks, and whatever must survive a redaction, is an object with the member
-`$fixed`, which the service never redacts:
+rewritten, in the forms of `memsteward.redactable` and two more:
 
-    {"$fixed": "call_1"}                                         an id, type or role
     {"$fixed": {"class": [5, "module", "Name"]}, "data": {...}}  an object
+    {"$fixed": {"extension": 6}, "data": [...]}                  any other extension of msgpack
 """
 
 import math
-from base64 import b64decode, b64encode
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +15,8 @@ from typing import Any
 import ormsgpack
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
-FIXED = "$fixed"
+from memsteward import redactable
+from memsteward.redactable import FIXED
 
 _OPTIONS = ormsgpack.OPT_NON_STR_KEYS
 _OBJECT_CODES = range(6)  # Those of LangGraph's extensions that are [module, name, data, method].
@@ -46,12 +45,12 @@ def encode(serde: SerializerProtocol, value: Any) -> Any:
     if kind == "msgpack":
         return _to_json(_unpacked(data))
     if kind in ("bytes", "bytearray"):
-        return {FIXED: {kind: b64encode(data).decode()}}
+        return redactable.binary(data, kind)
     raise TypeError(f"A value serialized as {kind!r} could not be redacted, so it is not stored.")
 
 
 def decode(serde: SerializerProtocol, document: Any) -> Any:
-    value = _from_json(document)
+    value = redactable.decode(document, _extension)
     return value if isinstance(value, bytearray) else serde.loads_typed(("msgpack", _packed(value)))
 
 
@@ -68,14 +67,13 @@ def _packed(value: Any) -> bytes:
 def _to_json(value: Any, in_message: bool = False) -> Any:
     match value:
         case float() if not math.isfinite(value):
-            return {FIXED: {"float": str(value)}}
+            return redactable.non_finite(value)
         case bytes():
-            return {FIXED: {"bytes": b64encode(value).decode()}}
+            return redactable.binary(value)
         case list() | tuple():
             return [_to_json(item, in_message) for item in value]
-        case dict() if FIXED in value or not all(isinstance(name, str) for name in value):
-            pairs = [[_key(key), _to_json(item)] for key, item in value.items()]
-            return {FIXED: {"pairs": len(pairs)}, "data": pairs}
+        case dict() if redactable.needs_pairs(value):
+            return redactable.pairs([[_key(key), _to_json(item)] for key, item in value.items()])
         case dict() if in_message or _is_message(value):
             names = {"name"} if _SIGNS_OF_A_TOOL & value.keys() else set()
             return _fields(value, _MESSAGE_STRUCTURE | names, _MESSAGE_PARTS)
@@ -126,31 +124,10 @@ def _data(module: str, name: str, data: Any) -> Any:
     return _to_json(data)
 
 
-def _from_json(document: Any) -> Any:
-    if isinstance(document, list):
-        return [_from_json(item) for item in document]
-    if not isinstance(document, dict):
-        return document
-    if FIXED not in document:
-        return {name: _from_json(value) for name, value in document.items()}
-    data = _from_json(document.get("data"))
-    match document[FIXED]:
-        case str() as text:
-            return text
-        case {"float": text}:
-            return float(text)
-        case {"bytes": text}:
-            return b64decode(text)
-        case {"bytearray": text}:
-            return bytearray(b64decode(text))
-        case {"pairs": _}:
-            return {_hashable(key): value for key, value in data}
+def _extension(mark: Any, data: Any) -> Any:
+    match mark:
         case {"class": [code, module, name, *rest]}:
             return ormsgpack.Ext(code, _packed([module, name, data, *rest]))
         case {"extension": code}:
             return ormsgpack.Ext(code, _packed(data))
-    raise ValueError("This checkpoint was written by a newer version of memsteward-client.")
-
-
-def _hashable(key: Any) -> Any:
-    return tuple(map(_hashable, key)) if isinstance(key, list) else key
+    return redactable.unknown_form(mark, data)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from memsteward.fields import RecordPut
 from memsteward.langgraph import history, layout, records
-from memsteward.langgraph.codec import FIXED
 from memsteward.langgraph.layout import Histories, Stored
 from memsteward.plans import Plan
+from memsteward.redactable import FIXED
 
 # LangGraph's own channels, which are never rebuilt from their writes.
 _INTERNAL = ("__", "branch:", "join:")

@@ -21,6 +21,7 @@ from memsteward.langgraph.layout import Stored, Write
 from memsteward.langgraph.threads import Thread, Threads, namespace, unless_gone
 from memsteward.operations import api
 from memsteward.plans import Plan
+from memsteward.redactable import FIXED
 
 _STRUCTURAL_METADATA = ("run_id", "source")
 
@@ -125,9 +126,9 @@ class Saving:
         encoded = codec.encode(self.serde, metadata)
         for name in _STRUCTURAL_METADATA:
             if isinstance(encoded.get(name), str):
-                encoded[name] = {codec.FIXED: encoded[name]}
+                encoded[name] = {FIXED: encoded[name]}
         if parents := encoded.get("parents"):
-            encoded["parents"] = {ns: {codec.FIXED: parent} for ns, parent in parents.items()}
+            encoded["parents"] = {ns: {FIXED: parent} for ns, parent in parents.items()}
         return encoded
 
 
