@@ -150,3 +150,17 @@ def test_an_item_belongs_to_the_owner_that_its_namespace_names(adapt, alice):
     assert [memory["value"] for memory in alice.items("/v1/memories")] == [{"of": "alice"}]
     with pytest.raises(ValueError, match="no owner"):
         store.put(NOTES, "k", {})
+
+
+def test_putting_an_unchanged_item_again_adds_no_revision_and_needs_no_review(store, admin):
+    store.put(("notes",), "drink", {"text": "Likes tea."})
+    (memory,) = admin.items("/v1/memories")
+    ok(admin.post(f"/v1/memories/{memory['id']}/confirm", json={}))
+    store.put(("notes",), "drink", {"text": "Likes tea."})
+    assert len(admin.items(f"/v1/memories/{memory['id']}/history")) == 1
+    with pytest.raises(memsteward.HeldForReview):
+        store.put(("notes",), "drink", {"text": "Likes coffee."})
+
+    admin.erase(memory_ids=[memory["id"]])
+    store.put(("notes",), "drink", {"text": "Likes tea."})
+    assert store.get(("notes",), "drink").value == {"text": "Likes tea."}

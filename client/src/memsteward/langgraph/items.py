@@ -1,10 +1,11 @@
 """The store's operations, as plans over memories."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeAlias
-from uuid import uuid4
+from uuid import NAMESPACE_URL, UUID, uuid4, uuid5
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.store.base import (
@@ -129,10 +130,12 @@ class Batch:
         ]
 
     def _put(self, ops: list[PutOp]) -> Plan[None]:
-        memories = [self._memory(op) for op in ops if op.value is not None]
-        results: list[WriteResult] = []
-        for start in range(0, len(memories), _LARGEST_BATCH):
-            results += yield from api.remember_many(memories[start : start + _LARGEST_BATCH])
+        puts = [op for op in ops if op.value is not None]
+        first = yield from _written([self._memory(op, _item_id(op)) for op in puts])
+        # To put a key that was deleted is a fresh statement, so it gets an origin of its own.
+        again = [op for op, result in zip(puts, first, strict=True) if _was_erased(result)]
+        results = [result for result in first if not _was_erased(result)]
+        results += yield from _written([self._memory(op, uuid4()) for op in again])
         for op in ops:
             if op.value is None:
                 yield from self._delete(op)
@@ -142,7 +145,7 @@ class Batch:
             if result.outcome == "review":
                 raise HeldForReview(result)
 
-    def _memory(self, op: PutOp) -> NewMemory:
+    def _memory(self, op: PutOp, origin: UUID) -> NewMemory:
         return {
             "owner": self._owner_of(op.namespace),
             "namespace": op.namespace,
@@ -150,8 +153,7 @@ class Batch:
             "value": op.value,
             "index": op.index is None or bool(op.index),
             "ttl_seconds": None if op.ttl is None else op.ttl * 60,
-            # Each put is a fresh statement. Were the key its origin, a deleted key would be barred.
-            "provenance": {"origin": f"langgraph/{uuid4()}"},
+            "provenance": {"origin": f"langgraph/{origin}"},
         }
 
     def _delete(self, op: PutOp) -> Plan[None]:
@@ -165,6 +167,22 @@ class Batch:
         if owner := owner_from(self.owner, tuple(namespace)):
             return owner
         raise ValueError("The `owner` function found no owner in this namespace.")
+
+
+def _item_id(op: PutOp) -> UUID:
+    """The same for each put, so that an unchanged value is a duplicate and needs no review."""
+    return uuid5(NAMESPACE_URL, json.dumps([*op.namespace, op.key], default=str))
+
+
+def _written(memories: list[NewMemory]) -> Plan[list[WriteResult]]:
+    results: list[WriteResult] = []
+    for start in range(0, len(memories), _LARGEST_BATCH):
+        results += yield from api.remember_many(memories[start : start + _LARGEST_BATCH])
+    return results
+
+
+def _was_erased(result: WriteResult) -> bool:
+    return any(reason.rule == "previously_erased" for reason in result.reasons)
 
 
 def _item_fields(memory: Memory) -> dict[str, Any]:
