@@ -20,6 +20,7 @@ from memory_api.ids import by_space
 from memory_api.lineage.graph import plan_cascade
 from memory_api.memories.tables import Revision
 from memory_api.owners.tables import Owner
+from memory_api.run_records.tables import RunRecord
 from memory_api.sealing.records import log as damage_log
 from memory_api.sealing.tables import RecordKey
 from memory_api.steward import Steward
@@ -83,6 +84,9 @@ def remove(steward: Steward, tenant: Tenant, *, were_erased: bool) -> Losses:
             if missing := [row[0] for row in found]:
                 nodes = set(_unopenable(tx, space, missing))
                 losses.derived |= _remove(tx, space, nodes, were_erased)
+                # These were deleted or replaced one by one, so their runs stay.
+                if records := tx.delete(RunRecord, _KEYLESS, space=space, missing=missing):
+                    losses.keyless["run_record"] += records
                 _delete_leftovers(tx, space, missing)
                 losses.keyless.update(node.type for node in nodes)
                 gone |= {node for node in nodes if node.type != "revision"}
@@ -104,7 +108,7 @@ def _unopenable(tx: Transaction, space: UUID, missing: list[int]) -> Iterator[No
     revisions = tx.execute(_REVISIONS, **params).fetchall()
     ids = {id_ for id_, _, is_current in revisions if is_current}
     for table in _SEALED:
-        if table not in (Owner, Revision, HeldCopy):
+        if table not in (Owner, Revision, HeldCopy, RunRecord):
             query = f"SELECT {table.record_column} FROM {table.__table__.name} WHERE {_KEYLESS}"
             ids |= {row[0] for row in tx.execute(query, **params)}
     is_nameless = tx.first(Owner, _KEYLESS, **params) is not None

@@ -23,11 +23,15 @@ def test_records_come_back_under_their_names_with_later_redactions_made(site):
         assert values == ["Note: [erased]", "Likes tea.", "Go on."]
 
 
-def test_a_run_that_lost_records_after_the_data_file_does_not_come_back_in_part(site):
-    pruned, whole = (with_records(site.admin, old=1, new=2) for _ in range(2))
+def test_a_run_comes_back_without_the_records_deleted_or_replaced_after_the_data_file(site):
+    pruned, deleted = (with_records(site.admin, old=1, changed=2, kept=3) for _ in range(2))
     site.back_up("data")
-    ok(site.admin.post(pruned, json={"delete": ["notes/old"]}))
+    changes = {"delete": ["notes/old"], "put": [{"name": "notes/changed", "value": 4}]}
+    ok(site.admin.post(pruned, json=changes))
+    ok(site.admin.delete(deleted.removesuffix("/records")), 204)
     site.back_up("keys")
-    with site.restored() as (_, _, restored):
-        problem(restored.get(pruned), 404)
-        assert len(restored.items(whole)) == 2
+    with site.restored() as (report, _, restored):
+        assert report.keyless == {"run": 1, "run_record": 2}
+        problem(restored.get(deleted), 404)
+        ok(restored.post(pruned, json={"put": [{"name": "notes/changed", "value": 5}]}))
+        assert [record["value"] for record in restored.items(pruned)] == [3, 5]

@@ -128,3 +128,15 @@ def test_a_read_that_a_pruning_overtakes_still_gets_the_whole_state(adapt, saver
     hooks = {"request": [prune_before_the_ancestors_are_listed]}
     assert counter(adapt(Checkpointer, event_hooks=hooks), 4).get_state(THREAD).values == expected
     assert len(list(saver.list(THREAD))) == 1
+
+
+def test_a_delta_channel_that_lost_its_history_in_a_restore_is_not_read_in_part(saver, client):
+    graph = counter(saver, 4)
+    graph.invoke({"until": 6, "every": 1}, THREAD)
+    saver.prune(["1"])
+    assert logs(graph.get_state(THREAD).values) == 3 * [[1, 2, 3, 4, 5, 6]]
+
+    (run,) = client.list_runs(ALICE)
+    client.change_records(run.id, delete=["histories/"])
+    with pytest.raises(LookupError, match="restored"):
+        graph.get_state(THREAD)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memsteward.langgraph import layout, records
-from memsteward.langgraph.codec import FIXED
 from memsteward.langgraph.layout import Histories, Stored
 from memsteward.models import Record
 from memsteward.plans import Pages, Plan
+from memsteward.redactable import FIXED
 
 _FIRST_STRETCH = 32
 
@@ -17,6 +17,7 @@ _FIRST_STRETCH = 32
 class Trace:
     histories: Histories
     records: dict[str, Record] = field(default_factory=dict)  # Those that were read on the way.
+    is_whole: bool = True  # False if an ancestor is missing, and no history stands for it.
 
 
 class Ancestry:
@@ -88,6 +89,8 @@ def trace(
                     continue
                 unseeded.remove(channel)
         stretch = min(stretch * 2, records.LARGEST_PAGE)
+    if unseeded and oldest.history_name not in stored:
+        found.is_whole = oldest.is_first
     for channel, earlier in stored.get(oldest.history_name, {}).items():
         if channel in unseeded:
             history = found.histories[channel]
@@ -112,5 +115,11 @@ def load(run_id: str, start: Stored, channels: Collection[str]) -> Plan[Trace]:
         found.records.update((yield from records.read(run_id, unread)))
         # Pruning stores its histories before it deletes, so this shows one that came between.
         before, stored = stored, (yield from stored_histories(run_id))
-        if stored == before:
-            return found
+        if stored != before:
+            continue
+        if not found.is_whole:
+            raise LookupError(
+                "A delta channel cannot be rebuilt, since earlier checkpoints are missing. "
+                "Was the thread restored from a backup made before it was pruned?"
+            )
+        return found

@@ -13,8 +13,8 @@ from uuid import UUID
 
 from langgraph.checkpoint.base import writes_sort_key
 
-from memsteward.langgraph.codec import FIXED
 from memsteward.models import Record
+from memsteward.redactable import FIXED
 
 CHECKPOINTS, VALUES, WRITES, HISTORIES = "checkpoints", "values", "writes", "histories"
 
@@ -76,6 +76,11 @@ class Stored:
     @property
     def name(self) -> str:
         return name(CHECKPOINTS, self.ns, self.id)
+
+    @property
+    def is_first(self) -> bool:
+        """A thread that was started with a made-up `checkpoint_id` names that as its parent."""
+        return self.parent_id is None or self.metadata.get("step") == -1
 
     @property
     def history_name(self) -> str:
