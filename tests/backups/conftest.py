@@ -9,6 +9,7 @@ from memory_api.backups.restoring import restore
 from memory_api.backups.writing import back_up
 from memory_api.settings import Settings
 from tests.harness.api import Api
+from tests.harness.citus import workers
 from tests.harness.service import create_database, default_embedder, serving
 
 
@@ -50,6 +51,8 @@ class Site:
 
 @pytest.fixture
 def open_site(tmp_path, postgres, monkeypatch):
+    if workers(postgres):
+        pytest.skip("a distributed database is backed up with Postgres's own tools")
     monkeypatch.setattr(steward, "load_embedder", lambda *_: default_embedder())
 
     @contextmanager

@@ -59,11 +59,13 @@ def test_every_unique_index_of_an_owners_data_starts_with_the_space(service):
 def test_foreign_keys_stay_within_a_space_and_no_trigger_exists(service):
     keys = service.sql(
         "SELECT conrelid::regclass::text, confrelid::regclass::text, pg_get_constraintdef(oid) "
-        "FROM pg_constraint WHERE contype = 'f' AND conparentid = 0"
+        "FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 "
+        "AND connamespace <> 'pg_catalog'::regnamespace"  # Where Citus keeps its own tables.
     )
     assert keys
     for table, target, definition in keys:
         assert {table, target} <= SHARDED
         assert re.match(r"FOREIGN KEY \(space, .*\) REFERENCES \S+\(space, ", definition)
         assert "SET " not in definition
-    assert service.sql("SELECT tgname FROM pg_trigger WHERE NOT tgisinternal") == []
+    triggers = "SELECT tgname FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid"
+    assert service.sql(f"{triggers} WHERE NOT tgisinternal AND {_OURS}") == []
