@@ -67,7 +67,9 @@ async def finish_sign_in(tenant: str, request: Request, steward: TheSteward) -> 
 
 async def _flow(request: Request, steward: Steward, tenant: str) -> CodeFlow:
     unknown = Unauthenticated(
-        "No organisation of that name signs in this way." if tenant else "Name your organisation."
+        "No organisation of that name signs in this way."
+        if tenant
+        else "Give your organisation's name. If you have none, single sign-on is not set up."
     )
     try:
         provider = await run_in_threadpool(providers.of_tenant, steward, tenant)
