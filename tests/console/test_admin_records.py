@@ -132,3 +132,14 @@ def test_a_timeline_puts_each_context_after_the_step_that_it_saw(admin, agent, a
     assert told.count("Only the last") == 1
     admin.erase(memory_ids=[memory["id"]])
     assert "aisle" not in as_admin.read(address)
+
+
+def test_an_admins_search_does_not_hide_what_was_never_indexed(admin, as_admin):
+    admin.remember("Collects stamps.", index=False)
+    assert "Collects stamps." in words(as_admin.submit(owner_page(admin), query="stamps"))
+
+
+def test_two_keys_of_one_name_can_be_told_apart(admin, as_admin):
+    ids = [ok(admin.agent("agent:twin").get("/v1/whoami"))["id"] for _ in range(2)]
+    shown = words(as_admin.read(f"{ADMIN}/keys"))
+    assert all(key_id[:8] in shown for key_id in ids)

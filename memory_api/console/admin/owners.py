@@ -76,7 +76,7 @@ def search_owner(
     if not (query := form.get("query", "").strip()):
         return go_to(request, f"/owners/{space_id}")
     limit = min(PAGE_SIZE, steward.settings.max_search_results)
-    search = SearchRequest(query=query, owners=[owner.owner], limit=limit)
+    search = SearchRequest(query=query, owners=[owner.owner], limit=limit, unindexed=True)
     hits = find(steward, caller, search, _audit_only)
     memories = Page(items=[hit.view for hit in hits], next_cursor=None)
     return _page(request, steward, caller, owner, memories=memories, tab="search")
