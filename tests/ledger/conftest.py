@@ -1,3 +1,4 @@
+import re
 import subprocess
 from contextlib import ExitStack
 
@@ -5,6 +6,7 @@ import pytest
 
 from memory_api import embedded
 from tests.harness.api import Api
+from tests.harness.examples import code_blocks
 from tests.harness.service import create_database, serving
 
 
@@ -35,7 +37,9 @@ class Deployment:
 
     def load_over(self, dump):
         """Into the database that is in use, as docs/erasure.md says."""
-        self.service.sql("DROP TABLE chunks, memsteward_keys.record_keys")
+        self.service.sql(
+            re.search("'(DROP TABLE .*)'", "".join(code_blocks("erasure.md", "sh")))[1]
+        )
         self.load(dump, self.database_url, "--clean", "--if-exists", "--single-transaction")
 
     def restore(self, dump):
