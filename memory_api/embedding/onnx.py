@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -105,6 +106,8 @@ def _locate(model: str, file: str) -> Path:
         cached = try_to_load_from_cache(model, file, revision=commit)
         if isinstance(cached, str):
             return Path(cached)
+        # The hub draws its progress bar only on a terminal.
+        print(f"Downloading {file} of {model} (first start only)...", file=sys.stderr)
         return Path(hf_hub_download(model, file, revision=commit))
     except Exception as error:  # The hub lets its HTTP client's own errors through.
         raise SetupError(
