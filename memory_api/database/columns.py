@@ -72,7 +72,12 @@ class Row(SQLModel):
         return self.whole({**vars(self), **columns})
 
     def primary_key(self) -> dict[str, Any]:
-        return {column.name: getattr(self, column.name) for column in self.__table__.primary_key}
+        return {name: vars(self)[name] for name in _key_names(type(self))}
+
+
+@cache
+def _key_names(table: type[Row]) -> list[str]:
+    return [column.name for column in table.__table__.primary_key]
 
 
 @cache
@@ -149,6 +154,9 @@ def lifecycle_indexes(table: str) -> tuple[sa.Index, ...]:
 
 class Sealed(SpaceRow):
     """A row with a JSON payload under a key of its own. See `sealing.records`."""
+
+    # Not a column: a statement may read it along with the row, to save a round trip.
+    wrapped_key: ClassVar[bytes | None] = None
 
     key_id: int = bigint(default=0)
     sealed: bytes = b""

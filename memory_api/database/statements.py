@@ -1,6 +1,6 @@
 """Plain reads and writes of whole rows, with the SQL taken from their SQLModel tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -79,6 +79,11 @@ def _json_columns(table: type[Row]) -> frozenset[str]:
 
 def _adapted(table: type[Row], name: str, value: Any) -> Any:
     return Jsonb(value) if value is not None and name in _json_columns(table) else value
+
+
+def id_array(ids: Iterable[int]) -> str:
+    """The text of a `bigint[]`, which is much quicker to send than a list."""
+    return "{" + ",".join(map(str, ids)) + "}"
 
 
 def among_revisions(id_column: str, number_column: str) -> str:

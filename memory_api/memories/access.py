@@ -1,6 +1,6 @@
 """Find memories as the caller may see them. What it may not read is simply not there."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memory_api.database import statements
@@ -12,15 +12,28 @@ from memory_api.ids import Ref, by_space
 from memory_api.lineage import edges
 from memory_api.memories.tables import Memory, Revision
 from memory_api.owners import spaces
+from memory_api.sealing.records import wrapped_key_of
 
 _MEMORY_COLUMNS = len(statements.column_names(Memory))
 
+_COLUMNS = f"{statements.column_list(Memory, 'm')}, {statements.column_list(Revision, 'r')}"
 # The memory's labels govern its history, but a pending change may be tighter still.
+_READABLE = (
+    f"{labels_allow('m')} AND {unexpired('r')} AND (r.waiting_since IS NULL OR {labels_allow('r')})"
+)
 _VERSIONS = f"""
-    SELECT {statements.column_list(Memory, "m")}, {statements.column_list(Revision, "r")}
+    SELECT {_COLUMNS}
     FROM memories m JOIN revisions r ON (r.space, r.record_id) = (m.space, m.id)
-    WHERE {labels_allow("m")} AND {unexpired("r")}
-      AND (r.waiting_since IS NULL OR {labels_allow("r")})
+    WHERE {_READABLE} AND {live("m")}
+"""
+# OFFSET 0 leaves no join to plan, which would take longer than reading the rows.
+_VERSIONS_AT = f"""
+    SELECT {_COLUMNS}, {wrapped_key_of("r")}
+    FROM memories m, LATERAL (
+        SELECT * FROM revisions
+        WHERE space = %(space)s AND record_id = m.id AND number = {{number}} OFFSET 0
+    ) r
+    WHERE {_READABLE} AND {live_in_space("m")} AND m.id = ANY(%(ids)s::bigint[])
 """
 
 
@@ -33,17 +46,15 @@ class Version(NamedTuple):
 
 def versions(tx: Transaction, where: str, /, **params: Any) -> list[Version]:
     """`where` names the memory `m` and the revision `r`, and keeps to authorized spaces."""
-    return _versions(tx, f"{live('m')} AND {where}", params)
+    return [_version(row) for row in tx.execute(f"{_VERSIONS} AND {where}", **params)]
 
 
-def _versions(tx: Transaction, where: str, params: dict[str, Any]) -> list[Version]:
-    return [
-        Version(
-            statements.from_values(Memory, row[:_MEMORY_COLUMNS]),
-            statements.from_values(Revision, row[_MEMORY_COLUMNS:]),
-        )
-        for row in tx.execute(f"{_VERSIONS} AND {where}", **params)
-    ]
+def _version(row: Sequence[Any], wrapped_key: bytes | None = None) -> Version:
+    revision = statements.from_values(Revision, row[_MEMORY_COLUMNS:])
+    return Version(
+        statements.from_values(Memory, row[:_MEMORY_COLUMNS]),
+        revision.changed(wrapped_key=wrapped_key) if wrapped_key else revision,
+    )
 
 
 def version(tx: Transaction, memory: Memory, number: int | None) -> Version | None:
@@ -61,15 +72,15 @@ def waiting_versions(tx: Transaction, refs: Iterable[Ref]) -> dict[Ref, Version]
 
 
 def _versions_at(tx: Transaction, refs: Iterable[Ref], number: str) -> dict[Ref, Version]:
-    where = (
-        f"{live_in_space('m')} AND m.id = ANY(%(ids)s) AND r.record_id = ANY(%(ids)s) "
-        f"AND r.number = {number}"
-    )
-    return {
-        found.memory.ref: found
+    statement = _VERSIONS_AT.format(number=number)
+    found = (
+        _version(row[:-1], wrapped_key=row[-1])
         for space, group in by_space(refs).items()
-        for found in _versions(tx, where, {"space": space, "ids": [ref.id for ref in group]})
-    }
+        for row in tx.execute(
+            statement, space=space, ids=statements.id_array(ref.id for ref in group)
+        ).fetchall()
+    )
+    return {version.memory.ref: version for version in found}
 
 
 def load(tx: Transaction, ref: Ref, *, to_change: bool = False) -> tuple[Space, Memory]:

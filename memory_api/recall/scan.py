@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pgvector import HalfVector
 
+from memory_api.database.statements import id_array
 from memory_api.database.transaction import Transaction
 from memory_api.database.visibility import labels_allow, live_in_space
 from memory_api.ids import Ref
@@ -137,7 +138,7 @@ class Scan:
         return next(iter(self._measured(unless, vector)), None)
 
     def look_up(self, vector: NDArray[np.float32], ids: NDArray[np.int64]) -> Candidates:
-        listed = "{" + ",".join(map(str, ids.tolist())) + "}"
+        listed = id_array(ids.tolist())
         (found,) = self._measured(self._statement(_DISTANCE, _LISTED), vector, ids=listed)
         return found
 

@@ -4,6 +4,7 @@ import json
 import logging
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from memory_api.database.columns import Sealed
@@ -12,7 +13,7 @@ from memory_api.database.transaction import Transaction
 from memory_api.errors import Damaged, NotFound, Problem
 from memory_api.ids import by_space
 from memory_api.sealing import primitives
-from memory_api.sealing.tables import RecordKey
+from memory_api.sealing.tables import RecordKey, key_place
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,14 @@ def reseal(tx: Transaction, row: Sealed, payload: Any) -> bytes:
     if key is None:
         raise Damaged
     return _sealed(key, row, payload)
+
+
+def wrapped_key_of(row: str) -> str:
+    """SQL for the `wrapped_key` of a sealed row that is part of a record in `%(space)s`."""
+    return (
+        f"(SELECT wrapped FROM {RecordKey.__table__.fullname} WHERE space = %(space)s "
+        f"AND record_id = {row}.record_id AND id = {row}.key_id)"
+    )
 
 
 def unseal(tx: Transaction, row: Sealed) -> Any:
@@ -102,12 +111,22 @@ def _key_params(rows: Sequence[Sealed]) -> list[dict[str, Any]]:
 
 
 def _keys(tx: Transaction, rows: Sequence[Sealed]) -> list[bytes | None]:
+    at_hand = [(row, _key_at_hand(tx, row)) for row in rows]
     stored = {
         (key.space, key.id): _unwrap(tx, key)
-        for params in _key_params(rows)
+        for params in _key_params([row for row, key in at_hand if key is None])
         for key in tx.select(RecordKey, _KEYS_OF_ROWS, **params)
     }
-    return [stored.get((row.space, row.key_id)) for row in rows]
+    return [key or stored.get((row.space, row.key_id)) for row, key in at_hand]
+
+
+def _key_at_hand(tx: Transaction, row: Sealed) -> bytes | None:
+    """One that was read with the row opens no longer if either key has been replaced since."""
+    if row.wrapped_key:
+        with suppress(primitives.BrokenSeal):
+            place = key_place(row.ref, row.key_id)
+            return primitives.unseal(tx.keys.wrapping, row.wrapped_key, place)
+    return None
 
 
 def _unwrap(tx: Transaction, key: RecordKey) -> bytes | None:

@@ -15,6 +15,7 @@ from memory_api.database.columns import (
     Wall,
     bigint,
 )
+from memory_api.ids import Ref
 
 
 class DeploymentKey(Row, table=True):
@@ -53,4 +54,8 @@ class RecordKey(SpaceRow, table=True):
 
     @property
     def place(self) -> bytes:
-        return f"{self.space}/{self.record_id}/{self.id}".encode()
+        return key_place(self.ref, self.id)
+
+
+def key_place(record: Ref, key_id: int) -> bytes:
+    return f"{record.space}/{record.id}/{key_id}".encode()

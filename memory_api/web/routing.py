@@ -1,6 +1,8 @@
 """The one door to /v1: a route made by `api_router` cannot be reached without a key."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from functools import partial, wraps
+from inspect import iscoroutinefunction
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends
@@ -53,6 +55,9 @@ class _CheckedRequest(Request):
 class ApiRoute(APIRoute):
     """Authenticates before it reads the body, so that a stranger costs next to nothing."""
 
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        super().__init__(path, _in_one_thread(endpoint), **options)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         parameters = set(_query_parameters(self.dependant))
@@ -78,6 +83,18 @@ class ApiRoute(APIRoute):
             else:
                 document = await run_in_threadpool(bodies.parse_json, body, settings.max_json_depth)
         return _CheckedRequest(request, body, document)
+
+
+def _in_one_thread(endpoint: Callable[..., Any]) -> Callable[..., Any]:
+    """FastAPI would take a plain function's reply to a second thread, just to check its type."""
+    if iscoroutinefunction(endpoint):
+        return endpoint
+
+    @wraps(endpoint)
+    async def waiting(**arguments: Any) -> Any:
+        return await run_in_threadpool(partial(endpoint, **arguments))
+
+    return waiting
 
 
 async def authenticated(request: Request) -> Caller:
