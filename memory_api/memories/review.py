@@ -19,12 +19,14 @@ from memory_api.sealing.records import reseal, unseal
 from memory_api.steward import Steward
 from retention.cascade import Event, Node
 
+# Not one from before the last revision to have been active, even if that is back in review.
 _EARLIER_CHANGE = """
     m.space = %(space)s AND m.id = %(id)s AND r.waiting_since IS NOT NULL
     AND r.number < %(rejected)s
-    AND r.number > coalesce((
+    AND r.number >= coalesce((
         SELECT max(number) FROM revisions
-        WHERE space = %(space)s AND record_id = %(id)s AND waiting_since IS NULL
+        WHERE space = %(space)s AND record_id = %(id)s
+          AND (waiting_since IS NULL OR active_from IS NOT NULL)
     ), 0)
     ORDER BY r.number DESC LIMIT 1
 """

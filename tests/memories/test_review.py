@@ -125,3 +125,15 @@ def test_a_waiting_change_is_not_lost_when_the_memory_itself_returns_to_review(a
     ok(decide(alice, "approve", memory, revision=1))
     assert contents(alice.items("/v1/reviews")) == ["Lives in Bergen."]
     assert ok(decide(alice, "approve", memory, revision=2))["content"] == "Lives in Bergen."
+
+
+def test_a_rejection_does_not_bring_back_a_change_that_an_active_one_replaced(admin, agent):
+    """That change has lost its chunks, so it could be approved and never be found."""
+    source = admin.remember("Lives in Oslo.")
+    heir = admin.remember("Lives in Norway.", **derived_from(source))
+    ok(agent.change(heir, **ORDER), 202)
+    ok(admin.change(heir, content="Lives in Scandinavia."))
+    ok(admin.change(source, content="Lives in Lima."))
+    assert ok(admin.read(heir))["status"] == "pending"
+    assert ok(decide(admin, "reject", heir))["memory"] is None
+    assert_gone(admin, heir)
