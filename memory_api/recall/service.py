@@ -75,7 +75,7 @@ def find(
     with steward.transaction(caller, *spaces.values()) as tx:
         # The model is slow enough for an erasure or a correction to have passed meanwhile.
         current = access.current_versions(tx, (hit.memory.ref for hit in hits))
-        standing = {(ref, version.revision.number) for ref, version in current.items()}
+        standing = {(m.ref, m.revision) for m, _ in current.values() if m.status == "active"}
         hits = [hit for hit in hits if (hit.memory.ref, hit.view.revision) in standing]
         if record:
             record(tx, hits)
