@@ -39,4 +39,6 @@ def _message(record: logging.LogRecord) -> str:
     if error is None:
         return record.getMessage()
     frames = "".join(traceback.format_tb(error.__traceback__))
-    return f"{record.getMessage()} ({type(error).__name__})\n{frames}"
+    # Below its first line, asyncio shows the failed task together with its error.
+    headline = record.getMessage().partition("\n")[0]
+    return f"{headline} ({type(error).__name__})\n{frames}"

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import subprocess
 import sys
 import threading
 from collections import Counter
@@ -20,7 +21,7 @@ from memory_api.errors import SetupError
 from memory_api.settings import Settings
 from tests.harness.api import Api, ok, problem
 from tests.harness.checks import at_once
-from tests.harness.service import Command, create_database, serving
+from tests.harness.service import CHECKOUT, Command, create_database, serving
 
 PRIVATE = "quillon"
 OWNER = f"user:{PRIVATE}"
@@ -141,6 +142,27 @@ def test_each_line_of_the_log_is_json_and_a_failure_says_where(seen):
     lines = [json.loads(line) for line in seen.log.splitlines()]
     (failure,) = [line for line in lines if "CheckViolation" in line["message"]]
     assert failure["level"] == "error" and "writing.py" in failure["message"]
+
+
+def test_the_error_of_a_task_that_nobody_awaited_is_logged_without_its_message():
+    script = """
+import asyncio, sys
+from memory_api.logs import configure_logging
+from memory_api.settings import Settings
+
+async def fail():
+    raise ValueError(sys.argv[1])
+
+async def main():
+    asyncio.create_task(fail())
+    await asyncio.sleep(0)
+
+configure_logging(Settings())
+asyncio.run(main())
+"""
+    command = [sys.executable, "-c", script, PRIVATE]
+    log = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, check=True).stderr
+    assert "ValueError" in log and PRIVATE not in log
 
 
 def test_traces_are_off_by_default_and_name_their_extra(monkeypatch):
