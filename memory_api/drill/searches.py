@@ -13,7 +13,8 @@ from memory_api.database.columns import Sealed
 from memory_api.database.registry import TABLES
 from memory_api.database.transaction import Transaction
 from memory_api.ids import Ref
-from memory_api.recall.tables import Chunk
+from memory_api.recall import sketches
+from memory_api.recall.tables import Block, Chunk
 from memory_api.sealing import primitives
 from memory_api.sealing.master_key import MasterKey
 from memory_api.sealing.records import unseal_intact
@@ -39,6 +40,12 @@ def vectors_of(tx: Transaction, memory: Ref) -> list[bytes]:
     """As Postgres lays them out in a page."""
     chunks = tx.select(Chunk, _OF_RECORD, space=memory.space, id=memory.id)
     return [chunk.vector.to_numpy().astype(np.float16).tobytes() for chunk in chunks]
+
+
+def blocks_of(tx: Transaction, memory: Ref) -> list[bytes]:
+    """Found by what they hold, whatever range of ids they claim."""
+    blocks = tx.select(Block, "space = %(space)s", space=memory.space)
+    return [block.packed for block in blocks if memory.id in sketches.memory_ids(block.packed)]
 
 
 def keys_of(tx: Transaction, memory: Ref) -> list[bytes]:

@@ -17,12 +17,14 @@ from memory_api.erasure import acceptance, completion, targets
 from memory_api.erasure.schemas import ErasureRequest
 from memory_api.identity.caller import Caller
 from memory_api.identity.keys import authenticate, create_tenant, delete_tenant
+from memory_api.recall.packing import pack_next
 from memory_api.scrubbing.service import scrub
 from memory_api.server import serving_privately
 from memory_api.startup import check_embedder
 from memory_api.steward import Steward
 
 _VECTOR_ON_DISK, _KEY_ON_DISK = "database files: vector", "database files: key"
+_SKETCH_ON_DISK = "database files: sketch"
 
 # For each place, whether each way of looking found the marker.
 Sightings = dict[str, list[bool]]
@@ -76,8 +78,11 @@ class _Drill:
         self._is_embedded = not steward.settings.database_url
         self._memory = scene.records["memory"]
         with steward.transaction(self._service) as tx:
+            # As a large owner's index is. The marked memory is the first of its space.
+            pack_next(tx, self._memory.space, after=-1, size=1)
             self._on_disk = {
                 _VECTOR_ON_DISK: searches.vectors_of(tx, self._memory),
+                _SKETCH_ON_DISK: searches.blocks_of(tx, self._memory),
                 _KEY_ON_DISK: searches.keys_of(tx, self._memory),
             }
 
@@ -119,6 +124,7 @@ class _Drill:
         with steward.transaction(self._service) as tx:
             holding = searches.records_holding(tx, memory.space, scene.marker)
             sightings["search index"].append(bool(searches.vectors_of(tx, memory)))
+            sightings["packed index"] = [bool(searches.blocks_of(tx, memory))]
         for place, record in scene.records.items():
             sightings[place].append(record.id in holding)
         # The API gives no id for the cache entry, which is the only other record with the marker.

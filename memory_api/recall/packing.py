@@ -48,13 +48,13 @@ def resume(steward: Steward, service: Caller) -> Iterator[None]:
         done: int | None = -1
         while done is not None:
             with steward.transaction(service) as tx:
-                done = _pack_next(tx, task.space, done, block_size(steward.settings))
+                done = pack_next(tx, task.space, done, block_size(steward.settings))
             yield
         with steward.transaction(service) as tx:
             tx.delete(PackingTask, "space = %(space)s", space=task.space)
 
 
-def _pack_next(tx: Transaction, space: UUID, after: int, size: int) -> int | None:
+def pack_next(tx: Transaction, space: UUID, after: int, size: int) -> int | None:
     """Returns the last id dealt with, or None if only the newest few memories are left.
 
     The lock keeps a memory from being erased between being read and being packed.

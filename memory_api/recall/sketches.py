@@ -52,6 +52,10 @@ def unpack(packs: Sequence[bytes], vector: NDArray[np.float32]) -> Candidates:
     )
 
 
+def memory_ids(packed: bytes) -> NDArray[np.int64]:
+    return dict(zip(["signs", *_COLUMNS, "terms"], _columns(packed), strict=True))["memory_id"]
+
+
 def _columns(packed: bytes) -> list[NDArray[Any]]:
     chunks, words = _HEADER.unpack_from(packed)
     signs = np.frombuffer(packed, np.uint64, words * chunks, _HEADER.size).reshape(words, chunks)

@@ -1,17 +1,19 @@
+from dataclasses import replace
+
 import pytest
 
 from memory_api.database.transaction import Transaction
 from memory_api.drill import service as drill
 from memory_api.drill.service import run_drill
 from memory_api.erasure import acceptance, completion, disposal, origins
-from memory_api.recall.tables import Chunk
+from memory_api.recall.tables import Block, Chunk
 from memory_api.redaction import edits
 from memory_api.scrubbing import partitions, wal
 from memory_api.sealing.tables import RecordKey
 from retention import cascade
 from tests.harness.service import Command, serving
 
-VECTOR, KEY = "database files: vector", "database files: key"
+VECTOR, SKETCH, KEY = (f"database files: {part}" for part in ("vector", "sketch", "key"))
 
 
 @pytest.fixture(scope="module")
@@ -24,15 +26,15 @@ def test_the_command_finds_the_marker_everywhere_before_and_nowhere_after(own):
     done = Command(own.steward.settings.home).run("drill")
     assert done.returncode == 0, done.stdout + done.stderr
     rows = [line.rsplit(maxsplit=2) for line in done.stdout.split("\n\n")[0].splitlines()[1:]]
-    places = ["memory", "summary", "cache entry", "context", "run", "search index", "backup"]
-    assert rows == [[place, "found", "gone"] for place in (*places, VECTOR, KEY)]
+    places = ["memory", "summary", "cache entry", "context", "run", "search index", "packed index"]
+    assert rows == [[place, "found", "gone"] for place in (*places, "backup", VECTOR, SKETCH, KEY)]
     assert own.steward.all_tenants() == []
 
 
 def test_on_an_external_database_it_says_what_it_could_not_search(tmp_path, empty_database):
     with serving(tmp_path, empty_database) as external:
         report = run_drill(external.steward)
-    assert (report.failures, report.unchecked) == ([], [VECTOR, KEY])
+    assert (report.failures, report.unchecked) == ([], [VECTOR, SKETCH, KEY])
 
 
 def sparing(node_type):
@@ -62,6 +64,7 @@ def keeping(kept):
         (sparing("cache"), "cache entry"),
         (sparing("context"), "context"),
         (keeping(Chunk), "search index"),
+        (keeping(Block), "packed index"),
         (keeping(RecordKey), "backup"),
         ((completion, "_destroy_batch", lambda *_: False), "memory"),
         ((disposal, "destroy_keys", lambda *_: None), "backup"),
@@ -78,6 +81,11 @@ def test_with_any_one_step_disabled_the_drill_fails(own, monkeypatch, patch, fai
     assert failure in run_drill(own.steward).failures
 
 
+def test_a_block_that_is_deleted_but_not_scrubbed_fails_the_drill(own, monkeypatch):
+    monkeypatch.setattr(Block, "rules", replace(Block.rules, scrubbed=False))
+    assert run_drill(own.steward).failures == [SKETCH]
+
+
 def test_a_search_that_could_never_find_the_marker_fails_the_drill(own, monkeypatch):
     monkeypatch.setattr(drill.searches, "found_in_files", lambda *_: set())
-    assert run_drill(own.steward).failures == [VECTOR, KEY]
+    assert run_drill(own.steward).failures == [VECTOR, SKETCH, KEY]
