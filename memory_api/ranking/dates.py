@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from memory_api.ranking.terms import STOP_WORDS, fold, words
+
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -20,7 +22,17 @@ _MONTH = (
 )
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
+# "The end of June" is a time, and "a photo of June" is not.
+_PART = r"(?:as|start|beginning|middle|end|half|month|week(?:end)?s?|[a-z]*days?)"
 _SPAN = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<unit>day|week|month|year)s?"
+
+_MAY_AS_VERB = re.compile(r"(?<=\d )may(?= (?!(?:and|at|for|in|of|on|or|to|with)\b)[a-z])")
+_PAST_TENSE = re.compile(
+    r"\b(?:(?:did|was|were|had)(?:n.t)?|ha(?:ve|s) (?:i|we|you|he|she|they|been)|so far|earlier"
+    r"|(?:what|who|i|we|you|he|she|they)(?:.ve| have| has)? [a-z]+[a-df-z]ed"
+    r"|said|told|spoke|wrote|sent|went|came|got|took|gave|made|met|saw|ate|bought|paid|done)\b"
+)
+_LOOKS_AHEAD = re.compile(r"\b(?:should|shall|will|ll|can|could|must|need|suggest|recommend)\b")
 
 # A date with no year stands for that date in each of this many years.
 _YEARS_BACK = 10
@@ -33,20 +45,31 @@ class Period(NamedTuple):
     end: datetime
 
 
-def named_periods(folded: str, asked_at: datetime) -> list[Period]:
+def named_periods(query: str, asked_at: datetime) -> list[Period]:
     """Calendar words are read in the time zone of `asked_at`, or in UTC if it has none."""
     today = asked_at.replace(
         hour=0, minute=0, second=0, microsecond=0, tzinfo=asked_at.tzinfo or UTC
     )
-    text = " ".join(folded.split())
+    text = fold(_MAY_AS_VERB.sub("|", " ".join(query.split())))
+    is_past = bool(_PAST_TENSE.search(text))
     periods = []
     for pattern, read in _FORMS:
         for found in list(pattern.finditer(text))[:_MAX_DATES]:
             with suppress(ValueError, OverflowError):  # Such as 31 June: then it names no time.
-                periods += read(found.groupdict(), today)
+                if is_past or not _may_lie_ahead(found):
+                    periods += read(found.groupdict(), today)
         # So that "May 2023" is not read again as the whole of 2023.
         text = pattern.sub("|", text)
     return periods
+
+
+def _may_lie_ahead(found: re.Match[str]) -> bool:
+    """In "What should I cook today?" the time is that of the meal, and not of any memory."""
+    text, parts = found.string, found.groupdict()
+    if found[0].startswith(("today", "this")):
+        return not STOP_WORDS.issuperset(words(f"{text[: found.start()]} {text[found.end() :]}"))
+    lacks_year = "month" in parts and not parts.get("year") and parts.get("which") != "last"
+    return lacks_year and bool(_LOOKS_AHEAD.search(text))
 
 
 def _calendar_period(today: datetime, year: int, month: int | None, day: int | None) -> Period:
@@ -122,7 +145,7 @@ _FORMS = [
         (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _absolute),
         (rf"{_MONTH} {_DAY}(?:(?:, ?| ){_YEAR})?", _absolute),
         (rf"{_MONTH},? (?:of )?{_YEAR}", _absolute),
-        (rf"(?P<which>in|during|of|last|this|early|late|mid)[ -]{_MONTH}", _absolute),
+        (rf"(?P<which>in|during|{_PART} of|last|this|early|late|mid)[ -]{_MONTH}", _absolute),
         (rf"(?:in|during|of|early|late|mid)[ -]{_YEAR}", _absolute),
         (rf"{_SPAN} ago", _ago),
         (rf"(?:last|past) {_SPAN}", _until_today),

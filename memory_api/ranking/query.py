@@ -15,6 +15,7 @@ _SPEAKERS_BY_PRONOUN = {
 }
 # These hold digits but identify nothing: 250, 2019, 1990s, 12th, 10-year, 7:30, 2.5.
 _QUANTITY = regex.compile(r"(?:\d{1,3}|(?:19|20)\d\d)(?:[.:/-]\d{1,2})?(?:-?[a-z]+)*+|.{1,3}")
+_CAPITALISED_WITHIN = regex.compile(r"(?<=.)\b[A-Z][a-z]*+\b", regex.DOTALL)
 _NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}]")
 
 
@@ -35,12 +36,13 @@ def parse_query(text: str, asked_at: datetime) -> Query:
     folded = fold(text)
     found = dict.fromkeys(words(folded))
     # "Will" may be a name where "will" is not.
-    names = [word for word in found if word not in STOP_WORDS or word.title() in text[1:]]
+    capitalised = {word.lower() for word in _CAPITALISED_WITHIN.findall(text)}
+    names = [word for word in found if word not in STOP_WORDS or word in capitalised]
     names += [name for word in found for name in _SPEAKERS_BY_PRONOUN.get(word, ())]
     return Query(
         terms=tuple(dict.fromkeys(terms(folded))),
         codes=frozenset(code for code in codes(folded) if not _QUANTITY.fullmatch(code)),
         names=tuple(names),
-        periods=tuple(named_periods(folded, asked_at)),
+        periods=tuple(named_periods(text, asked_at)),
         latin_script=2 * sum(bool(_NOT_LATIN.match(word)) for word in found) <= len(found),
     )

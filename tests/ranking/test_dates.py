@@ -51,6 +51,27 @@ def test_what_only_looks_like_a_date_names_no_period(text):
     assert days(text) == []
 
 
+@pytest.mark.parametrize(
+    ("names_none", "names_one"),
+    [
+        ("What should I cook for dinner today?", "What did I cook for dinner today?"),
+        ("Book me a table this evening", "Can you repeat what I said this evening?"),
+        ("I'm tired and I need a plan for this week", "What have we planned this week?"),
+        ("Is it safe to run this month?", "What happened this month?"),
+        ("What should I pack for Rome in June?", "the wedding in June"),
+        ("Can you book a table for 8 May?", "Can you find what I booked on 8 May?"),
+        ("Can I go in June?", "Can I see the notes from last June?"),
+        ("Will it rain today?", "Can I see yesterday's notes?"),
+        ("Do you think this may hurt?", "What about this May?"),
+        ("Windows 11 may crash", "the 11 May crash"),
+        ("Plan 2 may be cheaper", "lunch on 2 may with bo"),
+        ("a photo of June", "the end of June"),
+    ],
+)
+def test_a_time_to_come_or_a_word_like_a_month_names_no_period(names_none, names_one):
+    assert days(names_one) and not days(names_none)
+
+
 def test_a_date_without_a_year_is_that_date_in_each_recent_year():
     assert {"2023-06-01 2023-07-01", "2020-06-01 2020-07-01"} <= set(days("in June"))
     assert days("on February 29")[-2:] == ["2020-02-29 2020-03-01", "2024-02-29 2024-03-01"]

@@ -144,6 +144,19 @@ def test_a_named_speaker_picks_among_like_memories(search, who, answer):
     assert np.flatnonzero(scores > scores.max() - 0.01).tolist() == [answer]
 
 
+def test_a_common_word_names_a_speaker_only_with_a_capital_of_its_own(search):
+    turns = [memory("Booked a flight to Austria.", speaker) for speaker in ("A", "B")]
+    assert np.ptp(search("Who booked a trip to Austria?", turns)) == 0
+    by_a, by_b = search("Where has A booked a trip to?", turns)
+    assert by_a > by_b
+
+
+def test_a_request_for_today_finds_old_facts_ahead_of_the_days_chatter(search):
+    chatter = ["Renewed the library card.", "Asked how to rotate a PDF."]
+    old = [memory(fact, days_ago=60) for fact in ("Is vegetarian and loves curries.", *FACTS)]
+    assert search("What should I cook for dinner today?", [*old, *chatter]).argmax() < len(old)
+
+
 def test_the_later_and_then_the_more_trusted_of_two_equals_is_first(embedder):
     store = LocalStore(embedder, [memory("Likes tea.", days_ago=days) for days in (9, 1, 5)])
     query, candidates = store.fetch("tea", NOW)
