@@ -14,7 +14,7 @@ comma := ,
 # One stamp for each extra, so that asking for fewer of them later installs nothing.
 installed = $(addprefix .venv/installed-,$(1) $(subst $(comma), ,$(EXTRAS)))
 
-.PHONY: serve test lint check venv
+.PHONY: serve test test-lowest lint check venv
 .NOTPARALLEL:
 
 serve: $(call installed,base)
@@ -22,6 +22,13 @@ serve: $(call installed,base)
 
 test: $(call installed,dev)
 	$(BIN)/python -m pytest $(ARGS)
+
+# Every direct dependency at its lower bound, in an environment made afresh.
+test-lowest: .venv/installed-uv
+	$(BIN)/uv venv --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --python .venv/lowest --resolution lowest-direct \
+		--editable '.[dev,traces$(if $(EXTRAS),$(comma)$(EXTRAS))]' --editable './client[langgraph,adk]'
+	.venv/lowest/bin/python -m pytest $(ARGS)
 
 lint: $(call installed,dev)
 	$(BIN)/ruff check .
@@ -47,6 +54,10 @@ $(BIN)/pip:
 	$(BIN)/python -m pip install --disable-pip-version-check \
 		--editable '.[dev]' --editable './client[langgraph,adk]'
 	@touch $@ .venv/installed-base
+
+.venv/installed-uv: | $(BIN)/pip
+	$(BIN)/python -m pip install --disable-pip-version-check 'uv>=0.8'
+	@touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[$*]'
