@@ -2,10 +2,10 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager
-from typing import Any
 
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
+from fastapi_offline import FastAPIOffline
 from starlette.routing import Route
 
 from memory_api.actions.routes import router as actions
@@ -64,11 +64,6 @@ ROUTERS = (
 )
 
 
-class _Application(FastAPI):
-    def openapi(self) -> dict[str, Any]:
-        return self.openapi_schema or openapi.completed(super().openapi())
-
-
 def create_app(opened: Callable[[], AbstractContextManager[Steward]]) -> FastAPI:
     """`opened` gives the steward, for as long as the application runs."""
 
@@ -81,21 +76,25 @@ def create_app(opened: Callable[[], AbstractContextManager[Steward]]) -> FastAPI
             app.state.discovery = Discovery(steward)
             yield
 
-    app = _Application(
+    # This serves Swagger UI itself, so no other site's script runs on the console's origin.
+    app = FastAPIOffline(
         title="memsteward",
         summary="Long-term memory for AI agents, with governance.",
         version="1",
         lifespan=lifespan,
         redoc_url=None,
+        static_url="/docs/static",
         generate_unique_id_function=_operation_id,
         # FastAPI's own telemetry records URLs and error messages, and those can hold content.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
+    openapi.install(app)
     problems.install(app)
     app.add_middleware(Observing)
     for router in ROUTERS:
         app.include_router(router)
-    app.router.routes.append(Route("/mcp", McpEndpoint()))
+    # On a GET the SDK would hold open a stream on which nothing is ever sent.
+    app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))
     return app
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from fastapi import FastAPI
+
 from memory_api.web.problems import MEDIA_TYPE, ProblemReply
 
 _PROBLEM = {
@@ -16,7 +18,16 @@ _IDEMPOTENCY_KEY = {
 }
 
 
-def completed(document: dict[str, Any]) -> dict[str, Any]:
+def install(app: FastAPI) -> None:
+    generated = app.openapi
+
+    def document() -> dict[str, Any]:
+        return app.openapi_schema or _completed(generated())
+
+    app.openapi = document  # type: ignore[method-assign]
+
+
+def _completed(document: dict[str, Any]) -> dict[str, Any]:
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     components["schemas"]["Problem"] = ProblemReply.model_json_schema()

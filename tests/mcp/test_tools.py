@@ -105,5 +105,10 @@ def test_the_door_needs_a_key_and_takes_any_host_but_no_foreign_origin(agent):
     assert foreign.status_code == 403
 
 
+def test_no_stream_is_held_open_for_a_client_that_asks_for_one(agent):
+    with agent.stream("GET", "/mcp", headers={"Accept": "text/event-stream"}) as reply:
+        assert (reply.status_code, reply.headers.get("allow")) == (405, "POST")
+
+
 def test_the_documented_example_runs(alice):
     assert "Prefers aisle seats." in run_example("mcp.md", KEY=alice.key, URL=alice.url)
