@@ -74,6 +74,10 @@ class CodeFlow:
         attempt, issuer = self._attempt(cookie), self.provider.settings.issuer
         if not _same(reply.get("state"), attempt.state) or reply.get("iss", issuer) != issuer:
             raise Unauthenticated(_OUT_OF_DATE)
+        metadata = (await self.discovery.published(self.provider)).metadata
+        # RFC 9207: an answer without the promised `iss` may be another provider's.
+        if metadata.get("authorization_response_iss_parameter_supported") and "iss" not in reply:
+            raise Unauthenticated("Your organisation's answer could not be verified.")
         if "error" in reply or not reply.get("code"):
             raise Unauthenticated("Your organisation did not sign you in.")
         id_token = await self._exchange(reply["code"], attempt.verifier)

@@ -65,6 +65,18 @@ def test_other_kinds_of_client_sign_in_too(admin, provider, browser, method):
     assert is_signed_in(browser)
 
 
+@pytest.mark.parametrize("is_promised", [False, True])
+def test_an_answer_must_name_its_issuer_if_the_provider_says_that_it_does(
+    admin, provider, browser, is_promised
+):
+    provider.metadata = {"authorization_response_iss_parameter_supported": is_promised}
+    browser.get(callback(browser, admin).copy_remove_param("iss"))
+    assert is_signed_in(browser) != is_promised
+    assert provider.calls["/token"] == (0 if is_promised else 1)
+    browser.get(callback(browser, admin))
+    assert is_signed_in(browser)
+
+
 def test_a_code_works_once_even_with_a_copy_of_the_cookie(service, admin, provider, browser):
     url = callback(browser, admin)
     with Visitor(service.url) as copy:
