@@ -11,10 +11,12 @@ from rattler.exceptions import SolverError
 from memory_api.embedded.install import PGVECTOR_VERSION, POSTGRES_VERSION
 
 WAY_OUT = "set MEMSTEWARD_DATABASE_URL to an existing PostgreSQL with pgvector"
+# By default rattler waits for ever on a stalled connection, and every other start waits for it.
+REQUEST_SECONDS = 300
 
 
 async def download(prefix: Path, cache: Path) -> None:
-    client = rattler.Client.default_client()
+    client = rattler.Client.default_client(timeout=REQUEST_SECONDS)
     records = await rattler.solve(
         ["conda-forge"],
         [f"postgresql =={POSTGRES_VERSION}", f"pgvector =={PGVECTOR_VERSION}"],

@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -40,6 +41,18 @@ def test_a_failed_download_is_one_sentence_and_does_not_count_as_installed(
     assert refused_requests
     assert not list(tmp_path.rglob("installed"))
     assert (tmp_path / "mine").exists()
+
+
+def test_a_download_that_stalls_is_given_up(tmp_path, monkeypatch, refused_requests):
+    program = (
+        "import pathlib, sys; from memory_api.embedded import download\n"
+        "download.REQUEST_SECONDS = 1; sys.exit(download.main(pathlib.Path(sys.argv[1])))"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        command = [sys.executable, "-c", program, tmp_path]
+        ended = subprocess.run(command, cwd=REPOSITORY, capture_output=True, timeout=120)
+    assert (ended.returncode, ended.stdout[:29]) == (1, b"Could not download PostgreSQL")
 
 
 def test_a_later_start_needs_neither_the_network_nor_the_installer(home, refused_requests):
