@@ -13,6 +13,7 @@ from memory_api.database.statements import Connection
 from memory_api.errors import SetupError
 
 EXTENSION = "vector"
+OLDEST_POSTGRES = 16
 
 _PACKAGE = Path(__file__).parents[1]
 _SETUP_LOCK = int.from_bytes(b"memstewd")
@@ -87,7 +88,17 @@ def _transactional(url: str) -> Connection:
     return connection
 
 
+def _check_server(connection: Connection) -> None:
+    if connection.info.server_version < OLDEST_POSTGRES * 10_000:
+        raise SetupError(f"memsteward needs PostgreSQL {OLDEST_POSTGRES} or later: upgrade it.")
+    if connection.info.parameter_status("server_encoding") != "UTF8":
+        raise SetupError(
+            "This database cannot hold text in every script: create one with `ENCODING 'UTF8'`."
+        )
+
+
 def install_pgvector(connection: Connection) -> None:
+    _check_server(connection)
     try:
         with connection.transaction():
             lock_setup(connection)
@@ -99,10 +110,10 @@ def install_pgvector(connection: Connection) -> None:
         ) from None
     except (psycopg.errors.FeatureNotSupported, psycopg.errors.UndefinedFile):
         raise SetupError(
-            "The Postgres server has no pgvector: install pgvector 0.8 or later on it."
+            "The Postgres server has no pgvector: install pgvector 0.7 or later on it."
         ) from None
     if connection.execute("SELECT to_regtype('halfvec')").fetchone() == (None,):
         raise SetupError(
             "This database's pgvector is too old or not on the search path: "
-            "install 0.8 or later and run `ALTER EXTENSION vector UPDATE`."
+            "install 0.7 or later and run `ALTER EXTENSION vector UPDATE`."
         )

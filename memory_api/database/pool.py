@@ -2,14 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import psycopg
 from pgvector.psycopg import register_vector
+from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
 from memory_api.database.statements import Connection
 from memory_api.errors import SetupError, Unavailable
 from memory_api.settings import Settings
+
+# The URL may set others. By default, a host that vanishes holds a request for up to two hours.
+_PATIENCE = {
+    "connect_timeout": 10,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 60_000,
+}
 
 
 class Contended(Unavailable):
@@ -25,7 +36,7 @@ def libpq_url(url: str) -> str:
 def connect(url: str) -> Connection:
     """A connection of its own, as the login role, for set-up and maintenance."""
     try:
-        return psycopg.connect(url, autocommit=True, connect_timeout=10, prepare_threshold=None)
+        return psycopg.connect(url, autocommit=True, prepare_threshold=None, **_options(url))
     except psycopg.ProgrammingError:
         # The parser's message would repeat the URL, password and all.
         raise SetupError("MEMSTEWARD_DATABASE_URL is not a Postgres URL.") from None
@@ -34,6 +45,10 @@ def connect(url: str) -> Connection:
         raise SetupError(
             f"The database cannot be reached ({cause}): check MEMSTEWARD_DATABASE_URL."
         ) from None
+
+
+def _options(url: str) -> dict[str, Any]:
+    return {**_PATIENCE, **conninfo_to_dict(url), "client_encoding": "UTF8"}
 
 
 def has_citus(connection: Connection) -> bool:
@@ -48,11 +63,10 @@ class Database:
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
             kwargs={
+                **_options(url),
                 "autocommit": True,
                 "prepare_threshold": 2 if settings.prepare_statements else None,
                 "application_name": "memsteward",
-                "connect_timeout": 10,
-                "client_encoding": "UTF8",
             },
             min_size=1,
             max_size=settings.pool_size,
@@ -73,10 +87,12 @@ class Database:
             yield connection
         except psycopg.errors.DeadlockDetected as error:
             raise Contended from error
-        except psycopg.OperationalError as error:
-            if connection.broken:
-                # The database restarted, so the idle connections are dead too.
+        except psycopg.Error as error:
+            # It restarted, or a failover made it a standby, so the idle connections are no better.
+            if connection.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
                 self._pool.drain()
+            elif not isinstance(error, psycopg.OperationalError):
+                raise
             raise Unavailable from error
         finally:
             self._pool.putconn(connection)
