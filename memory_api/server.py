@@ -15,7 +15,7 @@ from memory_api.errors import SetupError
 from memory_api.logs import configure_logging
 from memory_api.metrics import traffic
 from memory_api.settings import load_settings
-from memory_api.startup import check_embedder, open_steward
+from memory_api.startup import load_models, open_steward
 from memory_api.steward import Steward
 from memory_api.worker import beside_server
 
@@ -62,7 +62,7 @@ def worker_app() -> FastAPI:
     @contextmanager
     def opened() -> Iterator[Steward]:
         with open_steward(settings) as steward:
-            check_embedder(steward)
+            load_models(steward)
             with beside_server(steward):
                 yield steward
 

@@ -65,6 +65,13 @@ def open_steward(
             yield steward
 
 
+def load_models(steward: Steward) -> None:
+    """All that a server is set to use, so that it needs no network once it has started."""
+    check_embedder(steward)
+    if "reranker_model" in steward.settings.model_fields_set:
+        steward.reranker.score("", [""])
+
+
 def check_embedder(steward: Steward) -> None:
     """Load the model, and refuse one whose vectors cannot be compared with those stored."""
     name, revision = steward.embedder.name, steward.embedder.revision

@@ -30,14 +30,14 @@ def serve(
     from memory_api.identity.keys import create_tenant
     from memory_api.logs import configure_logging
     from memory_api.settings import load_settings
-    from memory_api.startup import check_embedder, open_steward
+    from memory_api.startup import load_models, open_steward
     from memory_api.tracing import require_extra
 
     settings = load_settings()
     configure_logging(settings)
     require_extra(settings)
     with server.listen(host, port) as listener, open_steward(settings, adopt=True) as steward:
-        check_embedder(steward)
+        load_models(steward)
         url = server.url_of(listener)
         typer.echo(f"memsteward is serving at {url} (API reference: {url}/docs)")
         typer.echo(f"The console is at {settings.public_url or url}/console")

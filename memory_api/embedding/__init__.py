@@ -1,19 +1,28 @@
 """The embedding and reranking models. Their libraries are imported only when one is loaded."""
 
 import os
+import threading
+from functools import cache
 from importlib.util import find_spec
 from typing import Literal
 
 from memory_api.embedding.interface import Embedder, Reranker
 from memory_api.errors import SetupError
 
-__all__ = ["Backend", "Embedder", "Reranker", "load_embedder", "load_reranker"]
+__all__ = ["Backend", "Embedder", "ExtraMissing", "Reranker", "load_embedder", "load_reranker"]
 
 Backend = Literal["onnx", "sentence-transformers"]
 
 # Both libraries report usage unless told otherwise before they are first imported.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+# Requests that arrive together would each load the model, which transformers cannot do at once.
+_loading = threading.Lock()
+
+
+class ExtraMissing(SetupError):
+    """Unlike a failed download, this will not pass by itself."""
 
 
 def load_embedder(backend: Backend = "onnx", model: str | None = None) -> Embedder:
@@ -30,6 +39,12 @@ def load_embedder(backend: Backend = "onnx", model: str | None = None) -> Embedd
 
 def load_reranker(model: str | None = None) -> Reranker:
     _require_extra("Reranking")
+    with _loading:
+        return _reranker(model)
+
+
+@cache
+def _reranker(model: str | None) -> Reranker:
     from memory_api.embedding.pytorch import CrossEncoderReranker
 
     return CrossEncoderReranker(model)
@@ -37,6 +52,6 @@ def load_reranker(model: str | None = None) -> Reranker:
 
 def _require_extra(feature: str) -> None:
     if find_spec("sentence_transformers") is None:
-        raise SetupError(
+        raise ExtraMissing(
             f"{feature} needs an extra: run `pip install 'memsteward[sentence-transformers]'`."
         )

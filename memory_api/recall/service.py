@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_api.database.transaction import Transaction
-from memory_api.errors import Invalid, SetupError
+from memory_api.embedding import ExtraMissing
+from memory_api.errors import Invalid, SetupError, Unavailable
 from memory_api.identity.caller import Caller, Space
 from memory_api.ids import Ref
 from memory_api.memories import access, usage, views
@@ -150,8 +151,10 @@ def _best(
 def _reranked(steward: Steward, query: str, hits: list[Hit]) -> list[Hit]:
     try:
         reranker = steward.reranker
-    except SetupError as error:
+    except ExtraMissing as error:
         raise Invalid.field("rerank", str(error)) from None
+    except SetupError as error:
+        raise Unavailable(str(error)) from None
     top, rest = hits[:RERANK_CANDIDATES], hits[RERANK_CANDIDATES:]
     if not top:
         return hits

@@ -3,6 +3,7 @@ import pytest
 
 from memory_api.embedding import load_embedder, load_reranker
 from memory_api.errors import SetupError
+from tests.harness.checks import at_once
 
 pytest.importorskip("sentence_transformers", reason="the sentence-transformers extra is absent")
 
@@ -56,6 +57,10 @@ def test_a_multilingual_model_matches_across_languages_and_reads_its_chunks_whol
 def test_a_folder_without_a_model_is_one_sentence(tmp_path):
     with pytest.raises(SetupError, match="Could not load the model"):
         load_embedder("sentence-transformers", str(tmp_path))
+
+
+def test_searches_that_begin_together_share_one_reranker():
+    assert len(set(at_once(*[load_reranker] * 4))) == 1
 
 
 def test_the_reranker_prefers_the_answer_and_takes_any_text():
