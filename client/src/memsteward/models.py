@@ -1,4 +1,7 @@
-"""What the service answers. Fields that a newer server adds are kept as attributes."""
+"""What the service answers.
+
+A newer server may add fields, which are kept as attributes, and choices, hence each `| str`.
+"""
 
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
@@ -29,7 +32,7 @@ class Reason(Reply):
 
 
 class Provenance(Reply):
-    source: Source
+    source: Source | str
     ref: str | None
     speaker: str | None
     episode: str | None
@@ -46,7 +49,7 @@ class Memory(Reply):
     revision: int
     owner: str
     content: str
-    kind: Kind
+    kind: Kind | str
     key: str | None
     namespace: list[str]
     value: Any
@@ -56,10 +59,10 @@ class Memory(Reply):
     subjects: list[str]
     readers: list[str]
     purposes: list[str]
-    sensitivity: Sensitivity
+    sensitivity: Sensitivity | str
     provenance: Provenance
-    status: MemoryStatus
-    trust: Literal["confirmed", "stated", "unconfirmed"]
+    status: MemoryStatus | str
+    trust: Literal["confirmed", "stated", "unconfirmed"] | str
     reasons: list[Reason]
     pending_revision: int | None
     outcome_score: float | None
@@ -73,7 +76,7 @@ class Memory(Reply):
 
 
 class WriteResult(Reply):
-    outcome: Literal["stored", "review", "duplicate", "rejected"]
+    outcome: Literal["stored", "review", "duplicate", "rejected"] | str
     reasons: list[Reason]
     memory: Memory | None
 
@@ -127,7 +130,7 @@ class Cached(Reply):
 class Action(Reply):
     key: str
     tool: str
-    status: ActionStatus
+    status: ActionStatus | str
     args: Any = None
     result: Any = None
     external_id: str | None = None
@@ -152,7 +155,7 @@ class RunView(Reply):
     id: str
     owner: str
     revision: int
-    status: RunStatus
+    status: RunStatus | str
     task: str
     state: Any
     state_schema: Any
@@ -175,7 +178,7 @@ class RunView(Reply):
 
 class ChildRun(Reply):
     id: str
-    status: RunStatus
+    status: RunStatus | str
     score: float | None
     result: Any
 
@@ -214,7 +217,7 @@ class ErasureCounts(Reply):
 
 class Erasure(Reply):
     id: str
-    status: Literal["planned", "in_progress", "held", "completed"]
+    status: Literal["planned", "in_progress", "held", "completed"] | str
     counts: ErasureCounts
     receipt: str | None = None
     created_at: datetime
@@ -231,8 +234,8 @@ class Hold(Reply):
 
 class UserRequest(Reply):
     id: str
-    type: RequestType
-    status: RequestStatus
+    type: RequestType | str
+    status: RequestStatus | str
     owner: str | None
     memory_id: str | None
     content: str | None
@@ -258,9 +261,9 @@ class PolicyImpact(Reply):
 
 
 class Trial(Reply):
-    outcome: Literal["stored", "review", "rejected"]
+    outcome: Literal["stored", "review", "rejected"] | str
     reasons: list[Reason]
-    sensitivity: Sensitivity
+    sensitivity: Sensitivity | str
     kept: dict[str, Any] | None
 
 
@@ -277,7 +280,7 @@ class AuditEntry(Reply):
 
 
 class Event(Reply):
-    type: Literal["erased", "expired", "corrected", "purged"]
+    type: Literal["erased", "expired", "corrected", "purged"] | str
     id: str
     revision: int
     at: datetime
@@ -316,12 +319,12 @@ class OidcSettings(Reply):
 class Key(Reply):
     id: str
     tenant: str
-    role: Role
+    role: Role | str
     principal: str
     owners: list[str] | None
     owner_prefixes: list[str] | None
     groups: list[str]
-    clearance: Sensitivity
+    clearance: Sensitivity | str
     purposes: list[str]
     console_links: bool
     read_only: bool
