@@ -71,8 +71,8 @@ class Service:
 
 
 @contextmanager
-def serving(home, database_url, **settings):
-    clock = MovableClock()
+def serving(home, database_url, *, clock=None, **settings):
+    clock = clock or MovableClock()
     given = Settings(home=home, database_url=database_url, **settings)
     with open_steward(given, clock=clock) as steward:
         if not {"embedding_model", "embedding_backend"} & set(settings):

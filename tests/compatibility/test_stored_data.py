@@ -1,0 +1,113 @@
+"""What each release stored opens whole in this one."""
+
+import json
+import tomllib
+from contextlib import closing
+
+import psycopg
+import pytest
+
+from memory_api import steward, worker
+from memory_api.audit.verification import verify_all
+from memory_api.identity.caller import Caller
+from memory_api.importing.reader import read_items
+from memory_api.importing.service import Importer
+from memory_api.receipts import checking
+from memory_api.reindexing.service import reindex
+from tests.compatibility import frameworks
+from tests.compatibility.listing import Asker, differences
+from tests.compatibility.places import STORED
+from tests.compatibility.stored_data import StoredData, key_of, stopped_clock
+from tests.harness.api import ALICE, Api
+from tests.harness.citus import workers
+from tests.harness.service import CHECKOUT, default_embedder, serving
+
+RELEASES = sorted(folder.name for folder in STORED.iterdir() if folder.is_dir())
+DUMPED_BY = 18  # A dump does not load into an older Postgres.
+IMPORTED = [
+    *("content", "kind", "key", "namespace", "value", "index", "tags", "metadata", "subjects"),
+    *("readers", "purposes", "sensitivity", "observed_at", "expires_at"),
+]
+
+
+@pytest.fixture(params=RELEASES)
+def stored(request, postgres, monkeypatch):
+    if workers(postgres):
+        pytest.skip("a distributed database is backed up with Postgres's own tools")
+    monkeypatch.setattr(steward, "load_embedder", lambda *_: default_embedder())
+    return StoredData(STORED / request.param)
+
+
+def test_this_release_has_recorded_its_data():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    assert project["version"] in RELEASES, "See docs/compatibility.md."
+
+
+@pytest.mark.parametrize("source", ["backup", "dump"])
+def test_it_shows_all_that_it_showed_and_can_be_worked_on(stored, source, tmp_path, empty_database):
+    with psycopg.connect(empty_database) as connection:
+        if source == "dump" and connection.info.server_version < DUMPED_BY * 10_000:
+            pytest.skip(f"the dump needs PostgreSQL {DUMPED_BY}")
+    listing = stored.expected()
+    expected = listing["original"] | listing[source]
+    with (
+        stored.opened(source, tmp_path / "home", empty_database) as service,
+        closing(Asker(service.url)) as asker,
+        closing(Api(service.url, key_of("agent"))) as agent,
+    ):
+        for question in expected:
+            asker.ask(question)
+        assert list(differences(expected, asker.answers)) == []
+        assert "gout" not in json.dumps([a["shown"] for a in asker.answers.values()])
+        frameworks.assert_readable(agent)
+        assert_receipts_hold(expected, agent)
+
+        reindex(service.steward)
+        worker.run_jobs(service.steward)
+        assert agent.remember("Prefers the back row.", key="seat")["revision"] == 3
+        assert agent.search("the back row")[0]["key"] == "seat"
+        assert [fault for report in verify_all(service.steward) for fault in report.faults] == []
+
+
+def assert_receipts_hold(expected, api):
+    keys = checking.public_keys(api.get("/.well-known/jwks.json").content)
+    erasures = [answer["shown"] for q, answer in expected.items() if "/v1/erasures/" in q]
+    signed = [erasure for erasure in erasures if erasure.get("receipt")]
+    assert signed
+    for erasure in signed:
+        assert checking.verify(json.dumps(erasure).encode(), keys)["erasure"] == erasure["id"]
+
+
+def test_its_export_is_imported_whole(stored, tmp_path, empty_database):
+    lines = [json.loads(line) for line in stored.export.read_bytes().splitlines()]
+    exported = [line for line in lines if line["type"] == "memory" and line["status"] == "active"]
+    with (
+        serving(tmp_path, empty_database, clock=stopped_clock) as service,
+        service.new_tenant() as admin,
+    ):
+        importer = Importer(
+            service.steward, Caller.service(admin.tenant), ALICE, dry_run=False, report=print
+        )
+        assert importer.run(read_items(stored.export)).outcomes["broken"] == 0
+        imported = admin.items("/v1/memories")
+
+    def comparable(memories):
+        return sorted(json.dumps([memory[name] for name in IMPORTED]) for memory in memories)
+
+    assert exported
+    assert comparable(imported) == comparable(exported)
+
+
+@pytest.mark.parametrize(
+    ("found", "is_whole"),
+    [
+        ({"items": [{"id": 1, "added": 2}], "added": 3}, True),
+        ({"items": [{"id": 2}]}, False),
+        ({"items": [{}]}, False),
+        ({"items": []}, False),
+        ({"items": [{"id": 1}, {"id": 2}]}, False),
+        ({"items": None}, False),
+    ],
+)
+def test_a_listing_may_gain_fields_and_nothing_else(found, is_whole):
+    assert (list(differences({"items": [{"id": 1}]}, found)) == []) == is_whole
