@@ -18,7 +18,7 @@ from memory_api.recall.tables import Block, Chunk
 from memory_api.sealing import primitives
 from memory_api.sealing.master_key import MasterKey
 from memory_api.sealing.records import unseal_intact
-from memory_api.sealing.tables import RecordKey, TenantKey
+from memory_api.sealing.tables import RecordKey, TenantKey, key_place
 from memory_api.sealing.tenant_keys import TenantKeys
 
 _OF_RECORD = "space = %(space)s AND record_id = %(id)s"
@@ -99,7 +99,7 @@ def _rows(files: pair.Pair) -> Iterator[tuple[str, str, dict[str, str]]]:
 
 
 def _key_place(row: dict[str, str]) -> bytes:
-    return RecordKey.new(space=row["space"], record_id=row["record_id"], id=row["id"]).place
+    return key_place(Ref(UUID(row["space"]), int(row["record_id"])), int(row["id"]))
 
 
 def _bytes(field: str) -> bytes:
