@@ -94,7 +94,7 @@ def _entry(tx: Transaction, space: Space, key: str) -> CacheEntry | None:
 
 def _readable_entry(tx: Transaction, space: Space, key: str) -> tuple[CacheEntry, list[Memory]]:
     if entry := _entry(tx, space, key):
-        refs = {link.source for link in edges.into(tx, [entry.ref])}
+        refs = {link.source for link in edges.quoted_by(tx, [entry.ref])}
         sources = access.readable_memories(tx, refs)
         # Looked for again, since an erasure may have taken the entry and its edges meanwhile.
         if len(sources) == len(refs) and (still := _entry(tx, space, key)) and still.id == entry.id:

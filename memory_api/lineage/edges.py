@@ -36,6 +36,13 @@ def into(tx: Transaction, records: Iterable[Ref]) -> list[Edge]:
     return _matching(tx, "space = %(space)s AND record_id = ANY(%(ids)s)", records)
 
 
+def quoted_by(tx: Transaction, copies: Iterable[Ref]) -> list[Edge]:
+    """From the memories that cache entries or contexts quote, and not from those behind them."""
+    return [
+        link for link in into(tx, copies) if link.source_type == "memory" and not link.is_bridge
+    ]
+
+
 def out_of(tx: Transaction, sources: Iterable[Ref]) -> list[Edge]:
     return _matching(tx, "source_space = %(space)s AND source_id = ANY(%(ids)s)", sources)
 

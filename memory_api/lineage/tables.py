@@ -37,7 +37,7 @@ class Edge(SpaceRow, table=True):
     source_revision: int = Field(primary_key=True)
     record_type: NodeType = text()
     source_type: NodeType = text()
-    is_bridge: bool = False  # What lay between the two has been destroyed.
+    is_bridge: bool = False  # What lay between the two has gone or been replaced.
 
     @property
     def source(self) -> Ref:

@@ -131,7 +131,7 @@ def all_of(found: Mapping[Ref, Memory], refs: Iterable[Ref], field: str) -> list
 def with_readable_sources(tx: Transaction, copies: Collection[Ref]) -> set[Ref]:
     """The cache entries or contexts in reach, all of whose sources the caller can read now."""
     reach = spaces.in_reach(tx, {copy.space for copy in copies})
-    links = [link for link in edges.into(tx, copies) if link.source_type == "memory"]
+    links = edges.quoted_by(tx, copies)
     visible = readable_memories(tx, {link.source for link in links})
     barred = {link.ref for link in links if link.source not in visible}
     return {copy for copy in copies if copy.space in reach and copy not in barred}

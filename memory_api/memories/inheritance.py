@@ -44,7 +44,7 @@ def _follow_sources(tx: Transaction, space: Space, memory: Memory) -> bool:
         return [sources[e.source] for e in links if e.revision == number and e.source in sources]
 
     # The memory's labels govern its history, so they answer to the sources of that too.
-    served = [r for r in revisions if not r.waiting_since or r.number == memory.revision]
+    served = [r for r in revisions if r.active_from or r.number == memory.revision]
     labels = memory.labels(tx.keys).within(
         source.labels(tx.keys) for revision in served for source in sources_of(revision.number)
     )

@@ -19,20 +19,11 @@ from memory_api.sealing.records import reseal, unseal
 from memory_api.steward import Steward
 from retention.cascade import Event, Node
 
-# Not one from before the last revision to have been active, even if that is back in review.
-_EARLIER_CHANGE = """
-    m.space = %(space)s AND m.id = %(id)s AND r.waiting_since IS NOT NULL
-    AND r.number < %(rejected)s
-    AND r.number >= coalesce((
-        SELECT max(number) FROM revisions
-        WHERE space = %(space)s AND record_id = %(id)s
-          AND (waiting_since IS NULL OR active_from IS NOT NULL)
-    ), 0)
+# One that never served and yet has an end was overtaken, and cannot be approved any more.
+_NEXT_IN_LINE = """
+    m.space = %(space)s AND m.id = %(id)s AND r.number <> %(decided)s
+    AND r.waiting_since IS NOT NULL AND (r.active_from IS NOT NULL OR r.active_until IS NULL)
     ORDER BY r.number DESC LIMIT 1
-"""
-_LATER_CHANGE = """
-    m.space = %(space)s AND m.id = %(id)s AND r.waiting_since IS NOT NULL
-    AND r.number > %(approved)s ORDER BY r.number DESC LIMIT 1
 """
 
 
@@ -124,10 +115,14 @@ def _approve(tx: Transaction, space: Space, memory: Memory, number: int | None) 
     )
     current = succession.make_current(tx, space, tx.update(memory, confirmed_at=tx.now), approved)
     # A change that was waiting when the memory itself returned to review waits again.
-    params = {"space": memory.space, "id": memory.id, "approved": approved.number}
-    for _, later in access.versions(tx, _LATER_CHANGE, **params):
+    if later := _next_in_line(tx, memory, approved.number):
         return current._replace(memory=tx.update(current.memory, pending_revision=later.number))
     return current
+
+
+def _next_in_line(tx: Transaction, memory: Memory, decided: int) -> Revision | None:
+    found = access.versions(tx, _NEXT_IN_LINE, space=memory.space, id=memory.id, decided=decided)
+    return found[0].revision if found else None
 
 
 def _confirm(tx: Transaction, space: Space, memory: Memory, number: int | None) -> Version:
@@ -148,14 +143,13 @@ def _vouched_for(tx: Transaction, revision: Revision) -> Revision:
 
 
 def reject_revision(tx: Transaction, space: Space, memory: Memory, rejected: int) -> Version | None:
-    """What remains of the memory. A change that the rejected one had overtaken waits again."""
-    params = {"space": memory.space, "id": memory.id, "rejected": rejected}
-    earlier = next(iter(access.versions(tx, _EARLIER_CHANGE, **params)), None)
+    """What remains of the memory. Another revision that was waiting takes its turn."""
+    other = _next_in_line(tx, memory, rejected)
     doomed = Node("revision", *memory.ref, rejected)
     if memory.status == "active":
-        tx.update(memory, pending_revision=earlier and earlier.revision.number)
-    elif earlier:
-        succession.make_current(tx, space, memory, earlier.revision)
+        tx.update(memory, pending_revision=other and other.number)
+    elif other:
+        succession.make_current(tx, space, memory, other)
     else:
         doomed = memory_node(memory.space, memory.id, memory.kind)
     # It was never approved, so it goes as an expired one would: runs are left as they are.

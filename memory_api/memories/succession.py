@@ -1,11 +1,13 @@
 """Make a revision the current one, and carry that through to what was made from the memory."""
 
 from memory_api.database.transaction import Transaction
+from memory_api.database.visibility import unexpired
 from memory_api.erasure import acceptance
 from memory_api.erasure.disposal import discard
 from memory_api.events import emitting
 from memory_api.identity.caller import Space
 from memory_api.ids import Ref
+from memory_api.lineage import edges
 from memory_api.lineage.graph import memory_node, plan_cascade
 from memory_api.memories import access, deadlines, inheritance
 from memory_api.memories.access import Version
@@ -21,6 +23,10 @@ _SOURCE_CORRECTED = {
     "action": "review",
     "detail": "A memory that this was derived from has been corrected.",
 }
+_EARLIER_DRAFTS = (
+    "space = %(space)s AND record_id = %(id)s AND number < %(number)s "
+    f"AND waiting_since IS NOT NULL AND {unexpired('t')}"
+)
 
 
 def make_current(tx: Transaction, space: Space, memory: Memory, revision: Revision) -> Version:
@@ -33,12 +39,13 @@ def make_current(tx: Transaction, space: Space, memory: Memory, revision: Revisi
         revision = tx.update(revision, expires_at=None)
         updated = describe(tx, space, memory, revision)
         if not revision.waiting_since:
+            _overtake_drafts(tx, space, revision)
             index.drop_revisions_before(tx, memory.ref, revision.number)
         if memory.labels(tx.keys).loosen(labels := updated.labels(tx.keys)):
             columns = label_columns(tx.keys, labels)
             tx.write_to_ledger("labels", memory=memory.ref, written=revision.created_at, **columns)
         if updated.changed_at != memory.changed_at:
-            _cascade_correction(tx, memory)
+            _cascade_correction(tx, updated)
         if inheritance.passes_on_differently(memory, updated):
             inheritance.pass_on(tx, [memory.ref])
         if revision.purges_history and not revision.waiting_since:
@@ -79,14 +86,39 @@ def _supersede(tx: Transaction, space: Space, memory: Memory) -> None:
     tx.update(old, active_until=ended.active_until, expires_at=expires_at)
 
 
+def _overtake_drafts(tx: Transaction, space: Space, active: Revision) -> None:
+    """No earlier revision can be approved any more. One that once served becomes history."""
+    params = {"space": active.space, "id": active.record_id, "number": active.number}
+    for draft in tx.select(Revision, _EARLIER_DRAFTS, **params):
+        if draft.active_from:
+            expires_at = deadlines.of_revision(tx, space, draft.changed(waiting_since=None))
+            tx.update(draft, waiting_since=None, expires_at=expires_at)
+        elif not draft.active_until:
+            tx.update(draft, active_until=tx.now)
+
+
 def _cascade_correction(tx: Transaction, memory: Memory) -> None:
     root = memory_node(memory.space, memory.id, memory.kind)
     plan = plan_cascade(tx, Event.CORRECTED, [root])
     doubted = {node for node in plan.review if node[1:3] != root[1:3]}
+    dropped = {node for node in plan.destroy if node[1:3] != root[1:3]}
     _send_to_review(tx, doubted)
-    discard(tx, {node for node in plan.destroy if node[1:3] != root[1:3]})
-    # What waits for review expires, and what was made from it must show that.
-    inheritance.pass_on(tx, (Ref(node.space, node.id) for node in doubted), sparing=memory.ref)
+    # Now, and not when they are destroyed: labels and expiry must pass over them meanwhile.
+    edges.bridge(tx, dropped | _from_former_sources(tx, memory))
+    discard(tx, dropped)
+    if doubted:
+        # What waits for review expires, and what was made from it must show that.
+        changed = {memory.ref, *(Ref(node.space, node.id) for node in doubted)}
+        inheritance.pass_on(tx, changed, sparing=memory.ref)
+
+
+def _from_former_sources(tx: Transaction, memory: Memory) -> set[Node]:
+    """The revisions with a source that the memory, as it is now, no longer answers to."""
+    links = [link for link in edges.into(tx, [memory.ref]) if link.source_type == "memory"]
+    present = {link.source for link in links if link.revision == memory.revision}
+    return {
+        Node("revision", *memory.ref, link.revision) for link in links if link.source not in present
+    }
 
 
 def _send_to_review(tx: Transaction, nodes: set[Node]) -> None:
