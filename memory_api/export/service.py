@@ -8,6 +8,8 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from memory_api.cache.tables import CacheEntry
+from memory_api.contexts.tables import Context
 from memory_api.database.columns import SpaceRow
 from memory_api.database.registry import TABLES
 from memory_api.database.transaction import Transaction
@@ -17,7 +19,10 @@ from memory_api.export.exporters import EXPORTERS, Exporter, Line
 from memory_api.holds.queries import is_held
 from memory_api.holds.tables import HeldCopy
 from memory_api.identity.caller import Caller, Space
+from memory_api.lineage import edges
+from memory_api.memories.access import live_memories
 from memory_api.memories.tables import Revision
+from memory_api.runs.access import live_runs
 from memory_api.steward import Steward
 
 # JSON allows these unescaped, but many readers take each for the end of a line.
@@ -102,7 +107,18 @@ def _hidden(tx: Transaction, exporter: Exporter, rows: Sequence[SpaceRow]) -> li
         ids=[row.ref.id for row in rows],
     )
     living = {record_id for (record_id,) in found}
+    if exporter.part_of in (CacheEntry, Context):
+        living -= _outlived_a_source(tx, rows)
     return [row for row in rows if row.ref.id not in living or _has_ended(tx, row)]
+
+
+def _outlived_a_source(tx: Transaction, copies: Sequence[SpaceRow]) -> set[int]:
+    """A copy does not store its sources' expiry, so only the sweeper would hide it."""
+    links = edges.into(tx, [copy.ref for copy in copies])
+    memories = {link.source for link in links if link.source_type == "memory"}
+    runs = {link.source for link in links if link.source_type == "run"}
+    gone = {*memories, *runs} - {*live_memories(tx, memories), *live_runs(tx, runs)}
+    return {link.record_id for link in links if link.source in gone}
 
 
 def _has_ended(tx: Transaction, row: SpaceRow) -> bool:

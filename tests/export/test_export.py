@@ -11,6 +11,8 @@ from memory_api.identity.caller import Caller
 from memory_api.ids import Ref
 from memory_api.owners.tables import Owner
 from tests.harness.api import ALICE, BOB, ok, problem
+from tests.harness.retention import cache, retain
+from tests.harness.runs import context, start
 from tests.harness.service import Command
 
 CATALOG = """
@@ -136,3 +138,14 @@ def test_the_command_writes_a_file_and_owns_up_to_damage(service, admin, tmp_pat
     line, end = map(json.loads, partial.stdout.splitlines())
     assert (partial.returncode, line["id"]) == (1, whole["id"])
     assert (end["complete"], end["damaged"]) == (False, 1)
+
+
+def test_a_copy_leaves_the_export_when_its_source_expires_and_not_at_the_sweep(admin, clock):
+    retain(admin, {"match": {"records": ["run"]}, "max_age": "PT1M"})
+    context(admin, start(admin))
+    memory = admin.remember("Prefers aisle seats.", ttl_seconds=60)
+    cache(admin, derived_from=[memory["id"]])
+    context(admin)
+    assert {"cache_entry", "context"} <= {line["type"] for line in exported(admin)}
+    clock.advance(minutes=1)
+    assert exported(admin) == []
