@@ -149,6 +149,11 @@ class Reader:
                 plain = primitives.unseal(key, self._file.read(length), number.to_bytes(8))
             except primitives.BrokenSeal:
                 raise self._damaged() from None
+            except (MemoryError, OverflowError):
+                raise SetupError(
+                    f"{self.path} has been altered, or needs more memory than there is: a part of "
+                    f"it claims {length:,} bytes."
+                ) from None
             if plain[:1] == _END:
                 break
             yield plain[:1], plain[1:]

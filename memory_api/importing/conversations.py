@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from memory_api.importing.dates import Dates
@@ -29,7 +30,7 @@ class _Turn:
     time: Any
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class _Conversation:
     """A tree of messages: editing one starts a branch, and `leaf` ends the one last shown."""
 
@@ -39,6 +40,11 @@ class _Conversation:
     turns: dict[str, _Turn]
     parents: dict[str, str]
     leaf: str | None
+
+    @cached_property
+    def episode(self) -> str:
+        first = next(iter(self.turns.values()))
+        return origin(self.product, self.id or digest(self.started, first.id, first.text))
 
 
 def read_chatgpt(record: dict[str, Any], place: Place, dates: Dates) -> Iterator[Entry]:
@@ -166,9 +172,7 @@ def _entry(conversation: _Conversation, turn: _Turn, place: Place, dates: Dates)
     body: dict[str, Any] = {"content": turn.text, "kind": "episode"}
     if time := turn.time or conversation.started:
         body["observed_at"] = dates.read(time, "the message's time")
-    first = next(iter(conversation.turns.values()))
-    conversation_id = conversation.id or digest(conversation.started, first.id, first.text)
-    episode = origin(conversation.product, conversation_id)
+    episode = conversation.episode
     body["provenance"] = {
         "source": "import",
         "speaker": "user",

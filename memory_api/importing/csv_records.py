@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import IO
 
 from memory_api.importing.fields import ALIASES, field_name, known_fields
@@ -53,11 +53,21 @@ def read_rows(text: IO[str], header: Header, file: str | None) -> Iterator[Row |
         is_blank = not line.strip().strip(f'{_SEPARATORS}" ') or CODE_FENCE.fullmatch(line)
         if number < header.line and not is_blank and not line.lower().startswith("sep="):
             yield Skipped("a line above the header", Place(number, file=file))
+    row_length = 0
+
+    def counted(line: str) -> str:
+        """Quoted cells can spread one row over any number of lines."""
+        nonlocal row_length
+        row_length += len(line)
+        if row_length >= _LONGEST_LINE:
+            raise BrokenRecord(f"the row is over {_LONGEST_LINE:,} characters, so reading stopped")
+        return line
+
     rows = csv.reader(
-        map(_whole_line, lines), delimiter=header.separator, skipinitialspace=True, strict=True
+        map(counted, lines), delimiter=header.separator, skipinitialspace=True, strict=True
     )
     while True:
-        place = Place(header.line + rows.line_num + 1, file=file)
+        place, row_length = Place(header.line + rows.line_num + 1, file=file), 0
         try:
             cells = [cell.strip().strip("\ufeff\x1a") for cell in next(rows)]
         except StopIteration:
@@ -73,12 +83,6 @@ def read_rows(text: IO[str], header: Header, file: str | None) -> Iterator[Row |
                 yield _row(cells, header, place)
 
 
-def _whole_line(line: str) -> str:
-    if len(line) == _LONGEST_LINE:
-        raise BrokenRecord(f"the row is over {_LONGEST_LINE:,} characters, so reading stopped")
-    return line
-
-
 def _row(cells: list[str], header: Header, place: Place) -> Row | Skipped | Broken:
     if [field_name(cell) for cell in cells] == header.names:
         return Skipped("a repeated header", place)
@@ -86,7 +90,7 @@ def _row(cells: list[str], header: Header, place: Place) -> Row | Skipped | Brok
         cause = f"the row has {len(cells)} cells and the header {len(header.names)}"
         return Broken(f"{cause}; put text that holds the separator in quotation marks", place)
     row: dict[str, str] = {}
-    for number, (name, cell) in enumerate(zip_longest(header.names, cells, fillvalue=""), start=1):
+    for number, (name, cell) in enumerate(zip(header.names, cells, strict=False), start=1):
         if cell:
             row[name if name and name not in row else f"{name or 'column'}_{number}"] = cell
     return row, place

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import partial
 from typing import IO, Any
 
 import ijson
@@ -14,6 +15,8 @@ from memory_api.importing.items import CODE_FENCE, UNDECODABLE, Broken, BrokenRe
 LISTS = ("results", "memories", "conversations", "items", "entities", "relations")
 
 _CHUNK = 64 * 1024
+_MOST_VALUES = 4_000_000  # In one record. Each takes some 70 bytes, however short its text.
+_TOO_MANY_VALUES = f"a record has over {_MOST_VALUES:,} commas and brackets"
 _HIGH, _LOW = r"\\u[dD][89abAB][0-9a-fA-F]{2}", r"\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _SURROGATES = re.compile(rf"(\\\\|{_HIGH}{_LOW})|{_HIGH}|{_LOW}")
 
@@ -28,6 +31,8 @@ def read_lines(text: IO[str], file: str | None, longest: int) -> Iterator[Record
             while (rest := text.readline(_CHUNK)) and not rest.endswith("\n"):
                 pass
             yield Broken(f"the line is longer than {longest:,} characters", place)
+        elif _values_at_most(line) > _MOST_VALUES:
+            yield Broken(_TOO_MANY_VALUES, place)
         # Files that were joined keep their byte-order marks and end-of-file characters.
         elif (line := line.strip().strip("\ufeff\x1a")) and not _is_remark(line):
             try:
@@ -38,6 +43,10 @@ def read_lines(text: IO[str], file: str | None, longest: int) -> Iterator[Record
                 yield Broken("a number is too long, or values are nested too deeply", place)
             else:
                 yield record, place
+
+
+def _values_at_most(text: str) -> int:
+    return sum(map(text.count, ",[{"))
 
 
 def _is_remark(line: str) -> bool:
@@ -65,7 +74,7 @@ class _Document:
         self._longest = longest
         self._line = 1
         self._count = 0
-        self._record_length = 0
+        self._record_length = self._record_values = 0
         self._events = self._parse()
 
     def records(self) -> Iterator[Record]:
@@ -90,7 +99,7 @@ class _Document:
             place = self._place()
             record = self._value(event, value)
             self._count += 1
-            self._record_length = 0
+            self._record_length = self._record_values = 0
             yield record, place.within("record", self._count)
 
     def _object(self) -> Iterator[Record]:
@@ -105,7 +114,7 @@ class _Document:
                 rest[key] = []
             else:
                 rest[key] = self._value(event, value)
-        self._record_length = 0
+        self._record_length = self._record_values = 0
         yield rest, place
 
     def _value(self, event: str, value: Any) -> Any:
@@ -131,15 +140,10 @@ class _Document:
             ended_line = chunk.endswith("\n")
             if CODE_FENCE.fullmatch(chunk):
                 continue
-            try:
-                parser.send(_mark_half_characters(chunk).encode())
-            except ijson.JSONError:
-                yield from events
-                raise
-            yield from events
-            events.clear()
-        parser.close()
-        yield from events
+            yield from _events_of(
+                partial(parser.send, _mark_half_characters(chunk).encode()), events
+            )
+        yield from _events_of(parser.close, events)
 
     def _next_chunk(self) -> str:
         pieces = []
@@ -149,9 +153,27 @@ class _Document:
             self._record_length += len(piece)
             if self._record_length > self._longest:
                 raise BrokenRecord(f"a record is longer than {self._longest:,} characters")
+            self._record_values += _values_at_most(piece)
+            if self._record_values > _MOST_VALUES:
+                raise BrokenRecord(_TOO_MANY_VALUES)
             # Do not stop inside an escape, or between the two that make one character.
             if len(piece) < _CHUNK or "\\" not in piece[-12:]:
                 return "".join(pieces)
+
+
+def _events_of(step: Callable[[], object], events: list[Any]) -> Iterator[tuple[str, Any]]:
+    """What a step of the parser adds to `events`, as far as it gets."""
+    try:
+        step()
+    except ijson.JSONError:
+        yield from events
+        raise
+    except (SystemError, ArithmeticError, ValueError) as error:
+        # For too long an integer, the parser's C code leaves a last event that is unsafe to read.
+        yield from events[:-1] if isinstance(error, SystemError) else events
+        raise BrokenRecord("a number is too long") from None
+    yield from events
+    events.clear()
 
 
 def _mark_half_characters(chunk: str) -> str:

@@ -16,12 +16,19 @@ def sources_first(entries: Iterable[Entry]) -> Iterator[Entry]:
                 continue
             seen.add(entry.former_id)
         yield entry
-    while waiting:
-        to_come = {item.former_id for item in waiting}
-        ready: list[Item] = []
-        blocked: list[Item] = []
-        for item in waiting:
-            (ready if to_come.isdisjoint(item.former_sources) else blocked).append(item)
-        # In a loop, one has to go first.
-        yield from ready or [blocked.pop(0)]
-        waiting = blocked
+    yield from _depth_first(waiting)
+
+
+def _depth_first(items: list[Item]) -> Iterator[Item]:
+    """Each after its sources. In a loop, one has to go first."""
+    places = {item.former_id: place for place, item in enumerate(items)}
+    reached: set[int] = set()
+    stack = [(place, False) for place in reversed(range(len(items)))]
+    while stack:
+        place, is_ready = stack.pop()
+        if is_ready:
+            yield items[place]
+        elif place not in reached:
+            reached.add(place)
+            stack.append((place, True))
+            stack += [(places[id_], False) for id_ in items[place].former_sources if id_ in places]

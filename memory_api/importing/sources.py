@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -59,8 +59,8 @@ def open_sources(path: Path, options: ImportOptions) -> Iterator[list[Source | S
         with path.open("rb") as stream:
             is_zip = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
         if is_zip:
-            with zipfile.ZipFile(path) as archive:
-                yield _members(archive, options)
+            with _opened_zip(path, options) as members:
+                yield members
         else:
             open_bytes = partial(_open_bytes, path)
             yield [Source(open_bytes, path.stat().st_size, _encoding(open_bytes, options))]
@@ -68,6 +68,17 @@ def open_sources(path: Path, options: ImportOptions) -> Iterator[list[Source | S
         raise UnreadableFile(f"{path} is a damaged zip; download it again.") from None
     except OSError as error:
         raise UnreadableFile(f"{path} cannot be read: {error.strerror or 'damaged'}.") from None
+
+
+@contextmanager
+def _opened_zip(path: Path, options: ImportOptions) -> Iterator[list[Source | Skipped]]:
+    with ExitStack() as opened:
+        try:
+            members = _members(opened.enter_context(zipfile.ZipFile(path)), options)
+        except (NotImplementedError, ValueError, OverflowError, IndexError):
+            # How zipfile meets a version, a flag, a name or an offset that makes no sense.
+            raise zipfile.BadZipFile from None
+        yield members
 
 
 def _open_bytes(path: Path) -> IO[bytes]:

@@ -95,3 +95,9 @@ def test_origins_survive_sorting_and_row_numbers_do_not_collide_across_files(rea
     assert read(saved(rows=ROWS[::-1])).origins == read(saved()).origins[::-1]
     assert read("id,text\n1,tea\n").origins != read("id,text\n1,coffee\n").origins
     assert read("id,text\nn-1,tea\n").origins == read("id,text\nn-1,coffee\n").origins
+
+
+def test_a_row_cannot_pass_its_limit_by_running_over_many_lines(read):
+    cell = '"' + "x" * 1000 + '\n"'
+    assert len(read("text\n" + f"{cell}\n" * 5000).items) == 5000
+    assert "the row is over" in read("text\n" + f"{cell}," * 5000).broken[0]

@@ -200,3 +200,19 @@ def test_no_record_crashes_the_reader_or_hides_the_next(read, record):
     outcome = read([record, {"text": "last"}])
     assert outcome.entries[-1].body["content"] == "last"
     assert all(outcome.origins)
+
+
+@pytest.mark.parametrize("number", ["9" * 5000, "1e" + "9" * 30], ids=["digits", "exponent"])
+@pytest.mark.parametrize("end", ["}]", ""])
+def test_a_number_too_long_for_the_parser_stops_it_after_the_earlier_records(read, number, end):
+    outcome = read('[{"text": "first"}, {"text": "second", "n": ' + number + end)
+    assert outcome.contents == ["first"]
+    assert len(outcome.broken) == 1 and "rest of the file was not read" in outcome.broken[0]
+
+
+@pytest.mark.parametrize("layout", ['{"text": "a"}\n%s\n', '[\n{"text": "a"},\n%s]'])
+def test_a_record_of_countless_values_is_broken(read, monkeypatch, layout):
+    monkeypatch.setattr("memory_api.importing.json_records._MOST_VALUES", 100)
+    outcome = read(layout % ('{"text": "b", "n": [' + "{}," * 60 + "{}]}"))
+    assert outcome.contents == ["a"]
+    assert "commas and brackets" in outcome.broken[0]

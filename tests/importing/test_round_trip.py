@@ -94,4 +94,4 @@ def test_memories_that_name_each_other_as_sources_are_all_imported(run):
         for own, source in ("ab", "ba")
     ]
     assert run(lines) == {"stored": 2}
-    assert [message.split(":")[0] for message in run.messages] == ["line 1"]
+    assert [message.split(":")[0] for message in run.messages] == ["line 2"]

@@ -107,3 +107,15 @@ def test_items_come_while_the_file_is_still_being_read(tmp_path, pack):
     assert len(list(entries)) == 1999
     assert reports == sorted(reports)
     assert reports[-1] == (len(text), len(text))
+
+
+@pytest.mark.parametrize(
+    ("offset", "byte"), [(6, 99), (8, 0x20), (46, 0xFF)], ids=["version", "flag", "name"]
+)
+def test_a_zip_whose_directory_makes_no_sense_is_refused(read, offset, byte):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("é.json", '["Tea."]')
+    content = bytearray(file.getvalue())
+    content[content.index(b"PK\x01\x02") + offset] = byte
+    with pytest.raises(UnreadableFile, match="damaged zip"):
+        read(bytes(content))
