@@ -6,6 +6,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate
 
 from ahocorasick_rs import AhoCorasick, Implementation
@@ -13,6 +14,7 @@ from ahocorasick_rs import AhoCorasick, Implementation
 # The automaton holds only the head of each phrase, so long texts do not make it large.
 _HEAD = 64
 _TAIL = 16
+_CHARACTERS_A_STEP = 200  # A scan passes about this many in the time of one comparison.
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no space between words, and Korean joins
 # particles to them, so a word may end at any of their characters.
@@ -51,37 +53,43 @@ class Phrases:
     def __init__(self, phrases: Iterable[str]) -> None:
         self._phrases = {phrase.translate(_FOLDING) for phrase in phrases} - {""}
         self._tails = {(len(phrase), phrase[-_TAIL:]) for phrase in self._phrases}
-        lengths: defaultdict[str, set[int]] = defaultdict(set)
+        by_head: defaultdict[str, list[str]] = defaultdict(list)
         for phrase in self._phrases:
-            lengths[phrase[:_HEAD]].add(len(phrase))
-        self._lengths = [sorted(group) for group in lengths.values()]
+            by_head[phrase[:_HEAD]].append(phrase)
+        self._groups = list(by_head.values())
+        self._lengths = [sorted(set(map(len, group))) for group in self._groups]
         self._heads = AhoCorasick(
-            lengths, store_patterns=False, implementation=Implementation.ContiguousNFA
+            by_head, store_patterns=False, implementation=Implementation.ContiguousNFA
         )
 
     def occurrences(self, text: str) -> Iterator[tuple[int, int]]:
-        """The start and end of each occurrence. Those of different phrases may overlap."""
-        folded = text.translate(_FOLDING)
-        heads = self._heads.find_matches_as_indexes(folded, overlapping=True)
-        if not heads:
-            return
-        offsets = array("q", accumulate((len(_FOLDING[ord(char)]) for char in text), initial=0))
-        last_end: dict[tuple[int, int], int] = {}
-        for head, start, _ in heads:
-            first = bisect_right(offsets, start) - 1
-            if offsets[first] != start or not _between_words(text, first):
-                continue
-            for length in self._lengths[head]:
+        """The start and end of each occurrence, in no order. Some may overlap."""
+        folded = _Folded(text)
+        starts: defaultdict[int, list[int]] = defaultdict(list)
+        for head, start, _ in self._heads.find_matches_as_indexes(folded.text, overlapping=True):
+            if folded.word_start(start) is not None:
+                starts[head].append(start)
+        for head, places in starts.items():
+            group, lengths = self._groups[head], self._lengths[head]
+            # In repetitive text a head stands at every word, and a scan for each phrase is cheaper.
+            comparing = len(places) * (sum(lengths) + _CHARACTERS_A_STEP * len(lengths))
+            if comparing <= len(group) * len(folded.text):
+                yield from self._compared(folded, places, lengths)
+            else:
+                for phrase in group:
+                    yield from _scanned(folded, places, phrase)
+
+    def _compared(
+        self, folded: "_Folded", starts: list[int], lengths: list[int]
+    ) -> Iterator[tuple[int, int]]:
+        for length in lengths:
+            resume = 0
+            for start in starts:
                 end = start + length
-                # A repetitive phrase would otherwise be compared again at each of its words.
-                if length > _HEAD and start < last_end.get((head, length), 0):
-                    continue
-                if not self._holds(folded, start, end):
-                    continue
-                last = bisect_left(offsets, end)
-                if offsets[last] == end and _between_words(text, last):
-                    last_end[head, length] = end
-                    yield first, last
+                is_there = start >= resume and self._holds(folded.text, start, end)
+                if is_there and (words := folded.words(start, end)):
+                    resume = _resuming(start, end)
+                    yield words
 
     def _holds(self, folded: str, start: int, end: int) -> bool:
         return (
@@ -89,6 +97,49 @@ class Phrases:
             and (end - start, folded[max(start, end - _TAIL) : end]) in self._tails
             and folded[start:end] in self._phrases
         )
+
+
+class _Folded:
+    """A text as it is compared, with the way back to its own offsets."""
+
+    def __init__(self, original: str) -> None:
+        self._original = original
+        self.text = original.translate(_FOLDING)
+
+    @cached_property
+    def _offsets(self) -> "array[int]":
+        widths = (len(_FOLDING[ord(char)]) for char in self._original)
+        return array("q", accumulate(widths, initial=0))
+
+    def word_start(self, start: int) -> int | None:
+        return self._edge(bisect_right(self._offsets, start) - 1, start)
+
+    def words(self, start: int, end: int) -> tuple[int, int] | None:
+        """The same stretch of the original, unless it cuts a word."""
+        first, last = self.word_start(start), self._edge(bisect_left(self._offsets, end), end)
+        return None if first is None or last is None else (first, last)
+
+    def _edge(self, index: int, offset: int) -> int | None:
+        is_exact = index < len(self._offsets) and self._offsets[index] == offset
+        return index if is_exact and _between_words(self._original, index) else None
+
+
+def _scanned(folded: _Folded, starts: list[int], phrase: str) -> Iterator[tuple[int, int]]:
+    resume = 0
+    while (index := bisect_left(starts, resume)) < len(starts):
+        start, end = starts[index], starts[index] + len(phrase)
+        if (words := folded.words(start, end)) is None:
+            resume = start + 1
+        elif (resume := folded.text.find(phrase, start)) == start:
+            resume = _resuming(start, end)
+            yield words
+        elif resume < 0:
+            return
+
+
+def _resuming(start: int, end: int) -> int:
+    """A long repetitive phrase would otherwise be compared again at each of its words."""
+    return end if end - start > _HEAD else start + 1
 
 
 def _between_words(text: str, index: int) -> bool:

@@ -24,6 +24,7 @@ SHORTEST_QUOTE = 20
 # Closing punctuation counts towards a quote's length only this far: a row of exclamation marks
 # must not turn every "yes" into a quote.
 _COUNTED_PUNCTUATION = 3
+_MOST_LOOKS = 16
 _MARKERS = re.compile(re.escape(MARKER))
 
 
@@ -114,13 +115,15 @@ def _quoted_parts(text: str, phrases: list[Phrases]) -> list[Range]:
     # A marker can complete a quote, if the memory was itself taken from a redacted run. So look
     # again until nothing is new, and a second redaction will find nothing.
     parts: list[Range] = []
-    while True:
+    for _ in range(_MOST_LOOKS):
         redacted = _redact(text, parts)
         found = _outside_markers(redacted.text, list(_occurrences(redacted.text, phrases)))
         widened = merge([*parts, *map(redacted.to_source, found)])
         if widened == parts:
             return parts
         parts = widened
+    # Only a text that was built for it gets here, and each look costs its whole length.
+    return [(start, end) for start, end, _ in safe_edits(text, [(0, len(text))], MARKER)]
 
 
 def _occurrences(text: str, phrases: list[Phrases], depth: int = 0) -> Iterator[Range]:
