@@ -46,6 +46,11 @@ def resident_megabytes(pid: int) -> float:
     return own + sum(resident_megabytes(int(child)) for child in children)
 
 
+def processor_seconds(pid: int) -> float:
+    """Of all the process's threads. Unlike the time of day, a busy machine hardly changes it."""
+    return time.clock_gettime(~pid << 3 | 2)  # Linux's id of another process's clock.
+
+
 def add_server_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--url", help="A running server. By default one is started and removed.")
     parser.add_argument("--key", help="An admin key of that server.")
@@ -70,13 +75,17 @@ def throwaway_server(*arguments: str, **settings: str) -> Iterator[Server]:
         yield server
 
 
-@contextmanager
-def server_in(home: str, *arguments: str, key: str = "", **settings: str) -> Iterator[Server]:
-    """Without a `key`, a tenant is created."""
-    environment = {
+def environment_for(home: str, **settings: str) -> dict[str, str]:
+    return {
         **{name: v for name, v in os.environ.items() if not name.startswith("MEMSTEWARD_")},
         **{f"MEMSTEWARD_{name.upper()}": v for name, v in {**settings, "home": home}.items()},
     }
+
+
+@contextmanager
+def server_in(home: str, *arguments: str, key: str = "", **settings: str) -> Iterator[Server]:
+    """Without a `key`, a tenant is created."""
+    environment = environment_for(home, **settings)
 
     def output_of(*command: str) -> str:
         return subprocess.check_output([*_COMMAND, *command], env=environment, text=True)

@@ -36,6 +36,7 @@ from memory_api.tracing import tracing
 from memory_api.web import openapi, problems
 from memory_api.web.health import router as health
 from memory_api.web.observing import Observing
+from memory_api.web.shares import Shares
 from memory_api.web.throttle import Throttle
 
 ROUTERS = (
@@ -73,6 +74,7 @@ def create_app(opened: Callable[[], AbstractContextManager[Steward]]) -> FastAPI
             app.state.traces = traces
             app.state.steward = steward
             app.state.throttle = Throttle(steward.settings.max_requests_per_second)
+            app.state.shares = Shares()
             app.state.discovery = Discovery(steward)
             yield
 

@@ -17,6 +17,7 @@ from memory_api.metrics import traffic
 from memory_api.settings import load_settings
 from memory_api.startup import load_models, open_steward
 from memory_api.steward import Steward
+from memory_api.web.heads import BoundedHeads
 from memory_api.worker import beside_server
 
 
@@ -91,6 +92,7 @@ def _config(app: FastAPI | str, **options: Any) -> uvicorn.Config:
         access_log=False,
         log_config=None,
         server_header=False,
+        http=BoundedHeads,
         ws="none",
         lifespan="on",
         timeout_keep_alive=75,

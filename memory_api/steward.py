@@ -58,7 +58,7 @@ class Steward:
     @contextmanager
     def transaction(self, caller: Caller, *spaces: Space) -> Iterator[Transaction]:
         """Commits when the block ends without an error. Never run a model inside one."""
-        with self.database.connection() as connection:
+        with self.database.connection_for(caller.tenant.id) as connection:
             tx = Transaction(
                 connection,
                 caller,

@@ -16,6 +16,8 @@ from starlette.responses import Response
 
 from memory_api.console import cookies, pages, sign_ins
 from memory_api.errors import Forbidden, Invalid, Problem, Unauthenticated
+from memory_api.governance import documents
+from memory_api.settings import Settings
 from memory_api.web import bodies
 from memory_api.web.problems import invalid, log_failure
 from memory_api.web.routing import carried_out
@@ -67,19 +69,21 @@ class ConsoleRoute(APIRoute):
         caller = await run_in_threadpool(sign_ins.resume, steward, secret)
         request.app.state.throttle.admit(caller.key_chain[-1])
         request.state.caller = caller
-        await _check_form(request, secret, steward.settings.max_body_bytes)
+        body = await bodies.read_body(request, _largest_form(steward.settings))
 
         async def permitted() -> Response:
             if caller.grant.role not in self.roles:
                 raise Forbidden(f"This page is for {self.roles[0]}s.")
             return await handle(request)
 
-        return await carried_out(steward, caller, self.name, permitted)
+        async with request.app.state.shares.taken(caller.tenant.id, body):
+            await _check_form(request, secret, body)
+            return await carried_out(steward, caller, self.name, permitted)
 
     async def _for_stranger(self, request: Request, handle: Handler) -> Response:
         known = cookies.read(request, cookies.VISIT)
         visit = known or secrets.token_urlsafe(32)
-        await _check_form(request, visit, _STRANGERS_BODY_BYTES)
+        await _check_form(request, visit, await bodies.read_body(request, _STRANGERS_BODY_BYTES))
         response = await handle(request)
         if not known and response.media_type == "text/html":
             cookies.write(request, response, cookies.VISIT, visit)
@@ -102,12 +106,18 @@ def _router(route_class: type[APIRoute], prefix: str) -> APIRouter:
     return APIRouter(prefix=f"/console{prefix}", route_class=route_class, include_in_schema=False)
 
 
-async def _check_form(request: Request, cookie: str, limit: int) -> None:
+def _largest_form(settings: Settings) -> int:
+    """Room for the longest text, with every byte escaped. Decoding takes 70 times the size."""
+    longest = max(settings.max_content_bytes, documents.MOST_BYTES)
+    return min(settings.max_body_bytes, 4 * longest)
+
+
+async def _check_form(request: Request, cookie: str, body: bytes) -> None:
     token = request.state.csrf_token = cookies.csrf_token(cookie)
     request.state.form = Fields()
     if request.method in _READING:
         return
-    form = request.state.form = _parse_form(await bodies.read_body(request, limit))
+    form = request.state.form = await bodies.parsed(_parse_form, body)
     if not hmac.compare_digest(form.get("csrf_token", "").encode(), token.encode()):
         raise Forbidden(
             "This form is out of date, or cookies are blocked. Go back, reload the page and retry."

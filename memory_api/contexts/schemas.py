@@ -3,13 +3,13 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from memory_api.recall.schemas import SearchRequest
-from memory_api.web.fields import Name
+from memory_api.web.fields import LongList, Name
 
 
 class ContextRequest(SearchRequest):
     """With `run_id`, the query defaults to the run's task and its latest user message."""
 
-    owners: list[Name] = Field(default=[], description="With `run_id`, the run's by default.")
+    owners: LongList[Name] = Field(default=[], description="With `run_id`, the run's by default.")
     max_tokens: int = Field(default=2000, ge=1, le=1_000_000)
 
 

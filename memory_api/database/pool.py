@@ -1,8 +1,10 @@
 """The connection pool, and the translation of an absent database into a 503."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from uuid import UUID
 
 import psycopg
 from pgvector.psycopg import register_vector
@@ -60,6 +62,7 @@ class Database:
         self.url = url
         self.role = role
         self.is_citus = False  # Known once the first connection is made.
+        self._shares: dict[UUID, threading.Semaphore] = {}
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
             kwargs={
@@ -96,6 +99,20 @@ class Database:
             raise Unavailable from error
         finally:
             self._pool.putconn(connection)
+
+    @contextmanager
+    def connection_for(self, tenant_id: UUID) -> Iterator[Connection]:
+        """No tenant gets the last fifth of the pool: its requests may all wait on one lock."""
+        share = self._shares.get(tenant_id) or self._shares.setdefault(
+            tenant_id, threading.Semaphore(self._pool.max_size - self._pool.max_size // 5)
+        )
+        if not share.acquire(timeout=self._pool.timeout):
+            raise Unavailable
+        try:
+            with self.connection() as connection:
+                yield connection
+        finally:
+            share.release()
 
     def reconnect(self) -> None:
         """After a restore, since each connection remembers the vector types' old ids."""

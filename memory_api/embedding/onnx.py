@@ -25,12 +25,14 @@ _MAX_TOKENS = 256
 _MAX_CHARACTERS = 16 * _MAX_TOKENS
 _MAX_THREADS = 8
 _TEXTS_PER_TASK = 4
+_TASKS_PER_TURN = 32
 
 
 class OnnxEmbedder:
     """Runs one text at a time: int8 scales are set per call, so a batch would sway its members.
 
     Queries and small writes run on the caller's thread, and never queue behind a large batch.
+    Larger writes take turns at the pool.
     """
 
     def __init__(self, model: str | None = None) -> None:
@@ -63,7 +65,9 @@ class OnnxEmbedder:
         if len(texts) <= _TEXTS_PER_TASK:
             fill(0)
         else:
-            list(self._pool.map(fill, range(0, len(texts), _TEXTS_PER_TASK)))
+            starts = range(0, len(texts), _TEXTS_PER_TASK)
+            for first in range(0, len(starts), _TASKS_PER_TURN):
+                list(self._pool.map(fill, starts[first : first + _TASKS_PER_TURN]))
         return vectors
 
     def embed_query(self, text: str) -> NDArray[np.float32]:

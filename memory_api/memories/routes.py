@@ -18,7 +18,7 @@ from memory_api.memories.schemas import (
 from memory_api.memories.tables import Kind, Status
 from memory_api.web.fields import Label, Name, Reference, Time
 from memory_api.web.paging import Page, Paging
-from memory_api.web.routing import TheCaller, TheSteward, api_router
+from memory_api.web.routing import TheCaller, TheSteward, api_router, batch_of
 
 router = api_router("Memories")
 
@@ -48,7 +48,7 @@ def write_memory(
     return answer(writing.write_one(steward, caller, body), response)
 
 
-@router.post("/memories/batch")
+@router.post("/memories/batch", dependencies=[batch_of("memories")])
 def write_memories(body: BatchWrite, steward: TheSteward, caller: TheCaller) -> WriteResults:
     """Write many, in order. An invalid or forbidden item fails them all."""
     return WriteResults(results=writing.write_batch(steward, caller, body.memories))

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from memory_api.memories.tables import Kind, Status
-from memory_api.web.fields import Label, Name, Reference, Seconds, Strict, Time
+from memory_api.web.fields import Label, LongList, Name, Reference, Seconds, Strict, Time
 from policies.access import Sensitivity, Source, Trust
 
 Outcome = Literal["stored", "review", "duplicate", "rejected"]
@@ -53,7 +53,7 @@ class MemoryWrite(MemoryFields):
 
 
 class BatchWrite(Strict):
-    memories: list[MemoryWrite]
+    memories: LongList[MemoryWrite]
 
 
 class MemoryChange(MemoryFields):

@@ -25,7 +25,6 @@ from memory_api.memories.tables import Revision
 from memory_api.metrics import traffic
 from memory_api.sealing.records import unseal
 from memory_api.steward import Steward
-from memory_api.web.fields import check_count
 
 _PROVENANCE_FIELDS = ("ref", "speaker", "episode", "origin")
 
@@ -37,8 +36,6 @@ def write_one(steward: Steward, caller: Caller, memory: MemoryWrite) -> WriteRes
 def write_batch(
     steward: Steward, caller: Caller, memories: Sequence[MemoryWrite]
 ) -> list[WriteResult]:
-    check_count("memories", len(memories), steward.settings.max_batch_items)
-
     def drafted() -> list[Draft]:
         return [
             drafts.from_write(steward, caller, memory, f"memories[{position}].")

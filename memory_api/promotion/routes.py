@@ -2,12 +2,12 @@ from memory_api.memories.schemas import WriteResults
 from memory_api.promotion import service
 from memory_api.promotion.schemas import FinishedRun, PromotionRequest
 from memory_api.runs.schemas import FinishRequest
-from memory_api.web.routing import TheCaller, TheSteward, api_router
+from memory_api.web.routing import TheCaller, TheSteward, api_router, batch_of
 
 router = api_router("Runs")
 
 
-@router.post("/runs/{run_id}/promote")
+@router.post("/runs/{run_id}/promote", dependencies=[batch_of("candidates")])
 def promote(
     run_id: str, steward: TheSteward, caller: TheCaller, body: PromotionRequest | None = None
 ) -> WriteResults:

@@ -5,7 +5,7 @@ from pydantic import Field, model_validator
 from memory_api.memories.schemas import WriteResult
 from memory_api.memories.tables import Kind
 from memory_api.runs.schemas import RunView
-from memory_api.web.fields import Reference, Strict
+from memory_api.web.fields import LongList, Reference, Strict
 
 
 class Candidate(Strict):
@@ -25,10 +25,10 @@ class Candidate(Strict):
 
 
 class PromotionRequest(Strict):
-    candidates: list[Candidate] | None = Field(
+    candidates: LongList[Candidate] | None = Field(
         default=None, description="Without any, what is worth keeping is picked."
     )
-    messages: list[Annotated[int, Field(ge=1, lt=2**31)]] | None = Field(
+    messages: LongList[Annotated[int, Field(ge=1, lt=2**31)]] | None = Field(
         default=None, description="Pick from the messages with these numbers only."
     )
 

@@ -20,7 +20,6 @@ from memory_api.runs import lifecycle, reading
 from memory_api.runs.schemas import FinishRequest
 from memory_api.runs.tables import Run
 from memory_api.steward import Steward
-from memory_api.web.fields import check_count
 from policies.access import Labels
 from policies.write import Reason
 
@@ -36,7 +35,6 @@ def promote(
     request: PromotionRequest,
     finishing: FinishRequest | None = None,
 ) -> list[WriteResult]:
-    check_count("candidates", len(request.candidates or ()), steward.settings.max_batch_items)
     promotion = _Promotion(steward, caller, run_id, request, finishing)
     return writing.write(steward, caller, promotion.drafted, promotion.guard, promotion.store)
 

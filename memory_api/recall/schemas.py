@@ -5,7 +5,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from memory_api.memories.schemas import MemoryView, Namespace, RecordId
 from memory_api.memories.tables import Kind
 from memory_api.recall import matching, value_filter
-from memory_api.web.fields import Label, Name, Reference, Strict, Time
+from memory_api.web.fields import Label, LongList, Name, Reference, Strict, Time
 from policies.access import Source
 
 Conditions = Annotated[dict[str, Any], AfterValidator(matching.checked)]
@@ -34,7 +34,7 @@ class SearchFilter(Strict):
 
 class SearchRequest(Strict):
     query: str | None = Field(default=None, description="Without one, the newest come first.")
-    owners: list[Name] = Field(min_length=1)
+    owners: LongList[Name] = Field(min_length=1)
     limit: int = Field(default=10, ge=1)
     offset: int = Field(default=0, ge=0, lt=2**31)
     filter: SearchFilter | None = None

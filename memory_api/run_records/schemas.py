@@ -5,7 +5,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from memory_api.run_records.names import SEPARATOR
 from memory_api.runs.schemas import LeaseId
-from memory_api.web.fields import Reference, Strict
+from memory_api.web.fields import LongList, Reference, Strict
 
 # Far above the limit on memories, since a task's writes must go in together however many they are.
 _LARGEST_BATCH = 10_000
@@ -39,7 +39,7 @@ class RecordPut(Strict):
 class RecordChanges(Strict):
     """All are made, or none. Deletions come first, then the puts in order."""
 
-    put: list[RecordPut] = Field(default=[], max_length=_LARGEST_BATCH)
+    put: LongList[RecordPut] = Field(default=[], max_length=_LARGEST_BATCH)
     delete: list[Selector] = Field(
         default=[], max_length=_LARGEST_BATCH, description="Names, or folders such as `a/b/`."
     )

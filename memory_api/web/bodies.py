@@ -3,14 +3,19 @@
 import json
 import math
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 
 from memory_api.errors import Invalid, TooLarge
 from memory_api.web.fields import deeper_than
 from memory_api.web.problems import field_path
 
+_Parsed = TypeVar("_Parsed")
+
+_PARSED_INLINE_BYTES = 64 * 1024
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -37,6 +42,13 @@ async def read_body(request: Request, limit: int) -> bytes:
     except ClientDisconnect:
         raise Invalid.field("body", "was cut off") from None
     return bytes(body)
+
+
+async def parsed(parse: Callable[..., _Parsed], body: bytes, *arguments: Any) -> _Parsed:
+    """A large body is parsed in a thread, so that the event loop goes on serving."""
+    if len(body) <= _PARSED_INLINE_BYTES:
+        return parse(body, *arguments)
+    return await run_in_threadpool(parse, body, *arguments)
 
 
 def parse_json(body: bytes, max_depth: int) -> Any:

@@ -3,15 +3,25 @@
 import json
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
 
 from memory_api.errors import Invalid, TooLarge
+
+_Item = TypeVar("_Item")
 
 _RFC_3339 = re.compile(
     r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,12})?)?(Z|[+-]\d\d:?\d\d)?)?", re.ASCII
 )
+_MOST_FIELDS = 100
 _CENTURY_IN_SECONDS = 100 * 366 * 86_400
 
 
@@ -19,6 +29,14 @@ class Strict(BaseModel):
     """A request: an unknown field or a value of the wrong type is refused, never ignored."""
 
     model_config = ConfigDict(extra="forbid", strict=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_countless_fields(cls, given: Any) -> Any:
+        """Pydantic would make an error of each, at a hundred times its size."""
+        if isinstance(given, dict) and len(given) > _MOST_FIELDS:
+            raise ValueError("has too many unknown fields")
+        return given
 
 
 def parse_time(value: Any) -> datetime:
@@ -45,6 +63,8 @@ Name = Annotated[str, Field(min_length=1, max_length=256)]
 # Kept in the clear, in a column that cannot hold NUL.
 Label = Annotated[Name, AfterValidator(_without_nul)]
 Reference = Annotated[str, Field(min_length=1, max_length=2048)]
+# For a list that may be long: its first fault is reported, not an error for each of millions.
+LongList = Annotated[list[_Item], Field(fail_fast=True)]
 
 
 def check_size(field: str, text: str, limit: int) -> None:

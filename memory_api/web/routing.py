@@ -22,10 +22,10 @@ from memory_api.identity.caller import Caller
 from memory_api.oidc import bearer
 from memory_api.steward import Steward
 from memory_api.web import bodies
+from memory_api.web.fields import check_count
 from memory_api.web.problems import field_path
 
 _DEADLOCK_RETRIES = 3
-_PARSED_INLINE_BYTES = 64 * 1024
 _LONGEST_IDEMPOTENCY_KEY = 256
 
 
@@ -65,23 +65,22 @@ class ApiRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             caller = await authenticated(request)
             _check_query(request, parameters)
-            checked = await self._with_body(request)
-            request.state.caller = await _with_idempotency_key(caller, checked)
             steward = await _steward(request)
-            return _uncached(await carried_out(steward, caller, self.name, lambda: handle(checked)))
+            body = await bodies.read_body(request, steward.settings.max_body_bytes)
+            async with request.app.state.shares.taken(caller.tenant.id, body):
+                checked = await self._with_body(request, body)
+                request.state.caller = await _with_idempotency_key(caller, checked)
+                response = await carried_out(steward, caller, self.name, lambda: handle(checked))
+            return _uncached(response)
 
         return guarded
 
-    async def _with_body(self, request: Request) -> Request:
-        settings = (await _steward(request)).settings
-        body, document = await bodies.read_body(request, settings.max_body_bytes), None
+    async def _with_body(self, request: Request, body: bytes) -> Request:
+        settings, document = (await _steward(request)).settings, None
         if body and self.body_field:
             # Whatever it was sent as: `curl -d` calls JSON a form, and no cookie is at stake here.
             MutableHeaders(scope=request.scope)["content-type"] = "application/json"
-            if len(body) <= _PARSED_INLINE_BYTES:
-                document = bodies.parse_json(body, settings.max_json_depth)
-            else:
-                document = await run_in_threadpool(bodies.parse_json, body, settings.max_json_depth)
+            document = await bodies.parsed(bodies.parse_json, body, settings.max_json_depth)
         return _CheckedRequest(request, body, document)
 
 
@@ -128,6 +127,17 @@ async def carried_out(
 
 def api_router(tag: str) -> APIRouter:
     return APIRouter(prefix="/v1", tags=[tag], route_class=ApiRoute)
+
+
+def batch_of(field: str) -> Any:
+    """A dependency that counts a batch before a model is made of each of its items."""
+
+    async def count(request: Request) -> None:
+        document = await request.json()
+        if isinstance(document, dict) and isinstance(items := document.get(field), list):
+            check_count(field, len(items), (await _steward(request)).settings.max_batch_items)
+
+    return Depends(count)
 
 
 def _query_parameters(dependant: Dependant) -> Iterator[str]:

@@ -27,7 +27,9 @@ def post(client, route, body):
 @pytest.mark.parametrize("authorization", [None, "Bearer", "Bearer msk_unknown", "Basic KEY"])
 def test_no_route_under_v1_answers_without_a_key(service, admin, authorization):
     headers = {"Authorization": authorization.replace("KEY", admin.key)} if authorization else {}
-    with httpx.Client(base_url=service.url, headers=headers, trust_env=False) as stranger:
+    with httpx.Client(
+        base_url=service.url, headers=headers, timeout=60, trust_env=False
+    ) as stranger:
         for public in ("/healthz", "/readyz", "/docs"):
             assert stranger.get(public).status_code == 200
         routes = [

@@ -1,0 +1,107 @@
+"""However much one tenant sends, threads, connections and the embedder are left for another."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, closing
+
+import pytest
+
+from memory_api.identity.caller import Caller
+from memory_api.memories import drafts
+from memory_api.web import shares
+from tests.harness.api import ALICE
+from tests.harness.service import eventually
+
+
+@pytest.fixture
+def neighbour(service):
+    with closing(service.new_tenant()) as client:
+        client.remember("Likes tea.")
+        yield client
+
+
+@pytest.fixture
+def arrivals(monkeypatch):
+    """The tenant of each request that has come as far as asking for its share."""
+    seen, taken = [], shares.Shares.taken
+
+    def noting(self, tenant_id, body):
+        seen.append(tenant_id)
+        return taken(self, tenant_id, body)
+
+    monkeypatch.setattr(shares.Shares, "taken", noting)
+    return seen
+
+
+def test_batches_that_would_fill_every_thread_leave_another_tenant_its_search(
+    admin, neighbour, arrivals, monkeypatch
+):
+    begun, release, screen = [], threading.Event(), drafts.screen
+
+    def stalled(*arguments):
+        begun.append(True)
+        release.wait()
+        return screen(*arguments)
+
+    monkeypatch.setattr(drafts, "screen", stalled)
+    with ThreadPoolExecutor(45) as pool:
+        try:
+            sent = [pool.submit(admin.remember_all, ["Tea."], f"user:{n}") for n in range(45)]
+            eventually(lambda: len(arrivals) == 45 and len(begun) >= shares.REQUESTS)
+            assert len(neighbour.search("tea")) == 1
+            assert len(begun) == shares.REQUESTS
+        finally:
+            release.set()
+        assert all(batch.result() for batch in sent)
+
+
+def test_writes_that_wait_for_a_batchs_lock_leave_another_tenant_a_connection(
+    service, admin, neighbour
+):
+    caller, size = Caller.service(admin.tenant), service.steward.settings.pool_size
+    space = caller.space_to_write(ALICE)
+    waiting = (
+        "SELECT count(*) FROM pg_stat_activity "
+        "WHERE wait_event = 'advisory' AND datname = current_database()"
+    )
+    with ThreadPoolExecutor(size) as pool:
+        with service.steward.transaction(caller, space) as tx:
+            tx.lock([space.id])
+            sent = [pool.submit(admin.remember, f"Tea {n}.", index=False) for n in range(size)]
+            eventually(lambda: service.sql(waiting)[0][0] >= size - size // 5 - 1)
+            assert len(neighbour.search("tea")) == 1
+            assert service.sql(waiting) == [(size - size // 5 - 1,)]
+        assert all(write.result() for write in sent)
+
+
+def test_a_third_large_body_waits_while_small_ones_and_other_tenants_pass():
+    given, large = shares.Shares(), bytes(shares.LARGE_BYTES + 1)
+
+    async def passing(tenant, body):
+        async with given.taken(tenant, body):
+            pass
+
+    async def scene():
+        async with AsyncExitStack() as held:
+            for _ in range(shares.LARGE_REQUESTS):
+                await held.enter_async_context(given.taken("busy", large))
+            third = asyncio.create_task(passing("busy", large))
+            await asyncio.gather(passing("busy", b"{}"), passing("other", large))
+            assert not third.done()
+        await third
+
+    asyncio.run(asyncio.wait_for(scene(), 60))
+
+
+def test_a_large_batch_does_not_queue_all_of_its_texts_at_once(embedder, monkeypatch):
+    queued = []
+
+    class Pool:
+        def map(self, _fill, starts):
+            queued.append(len(starts))
+            return []
+
+    monkeypatch.setattr(embedder, "_pool", Pool())
+    embedder.embed_documents(["Tea."] * 4000)
+    assert sum(queued) == 1000 and max(queued) <= 32
