@@ -16,6 +16,8 @@ Backend = Literal["onnx", "sentence-transformers"]
 # Both libraries report usage unless told otherwise before they are first imported.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+if not os.isatty(2):  # Or a bar is drawn into the log as the weights load.
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 # Requests that arrive together would each load the model, which transformers cannot do at once.
 _loading = threading.Lock()

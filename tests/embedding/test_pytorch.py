@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -70,3 +73,10 @@ def test_the_reranker_prefers_the_answer_and_takes_any_text():
     assert np.isfinite(scores).all()
     assert np.isfinite(reranker.score("\ud83d " * 5000, TEXTS)).all()
     assert reranker.score("anything", []).shape == (0,)
+
+
+def test_loading_draws_no_progress_bar_into_the_log(full_precision, monkeypatch):
+    monkeypatch.delenv("HF_HUB_DISABLE_PROGRESS_BARS", raising=False)
+    script = "from memory_api import embedding; embedding.load_embedder('sentence-transformers')"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert b"%|" not in done.stderr
