@@ -7,6 +7,7 @@ from memory_api.database.transaction import Transaction
 from memory_api.erasure import origins
 from memory_api.memories import access, payload
 from memory_api.memories.access import Version
+from memory_api.memories.drafts import Draft
 from memory_api.memories.payload import Fields
 
 _KNOWN_FINGERPRINTS = """
@@ -14,6 +15,8 @@ _KNOWN_FINGERPRINTS = """
 """
 _EQUAL = """
     m.space = %(space)s AND r.fingerprint = %(fingerprint)s
+    AND r.observed_at = coalesce(%(observed)s::timestamptz, r.observed_at)
+    AND r.asked_expiry IS NOT DISTINCT FROM %(expiry)s::timestamptz
     AND r.number IN (m.revision, m.pending_revision) ORDER BY m.id
 """
 _IN_SLOT = """
@@ -40,11 +43,15 @@ class Precedents:
         }
         self.erased_origins = origins.erased(tx, space, {origin for _, origin in writes if origin})
 
-    def with_fingerprint(self, fingerprint: bytes) -> list[Version]:
+    def equal_to(self, draft: Draft, fingerprint: bytes) -> list[Version]:
+        """In all but their labels. One text may be stored under any number of times."""
         if fingerprint not in self._known:
             self._known.add(fingerprint)  # For a repeat later in the batch.
             return []
-        return access.versions(self._tx, _EQUAL, space=self._space, fingerprint=fingerprint)
+        times = {"observed": draft.observed_at, "expiry": draft.expires_at}
+        return access.versions(
+            self._tx, _EQUAL, space=self._space, fingerprint=fingerprint, **times
+        )
 
     def slot_holder(self, fields: Fields) -> Version | None:
         if fields["key"] is None:

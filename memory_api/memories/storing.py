@@ -111,7 +111,7 @@ class _Write:
         )
         if resolution.calls_for("reject"):
             return _result("rejected", resolution.reasons)
-        for equal in batch.precedents.with_fingerprint(self.fingerprint):
+        for equal in batch.precedents.equal_to(draft, self.fingerprint):
             if self._repeats(equal, base, resolution):
                 kept = [r for r in resolution.reasons if r.action in ("redact", "label")]
                 return _result("duplicate", [*kept, DUPLICATE], views.view(tx, draft.space, equal))
@@ -175,8 +175,6 @@ class _Write:
             not (draft.amendment and draft.amendment.purge_history)
             and (base is None or base.memory.id == memory.id)
             and not (labels.loosen(resolution.labels) or resolution.labels.loosen(labels))
-            and draft.observed_at in (None, revision.observed_at)
-            and draft.expires_at == revision.asked_expiry
         )
 
     def _revision(
