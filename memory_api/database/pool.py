@@ -1,5 +1,6 @@
 """The connection pool, and the translation of an absent database into a 503."""
 
+import select
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,6 +58,13 @@ def has_citus(connection: Connection) -> bool:
     return connection.execute("SELECT to_regclass('pg_dist_node')").fetchone() != (None,)
 
 
+def _is_hung_up(connection: Connection) -> bool:
+    """Postgres sends an idle connection nothing but its farewell, so this needs no round trip."""
+    waiting = select.poll()
+    waiting.register(connection.fileno(), select.POLLIN)
+    return bool(waiting.poll(0))
+
+
 class Database:
     def __init__(self, url: str, role: str | None, settings: Settings) -> None:
         self.url = url
@@ -83,7 +91,7 @@ class Database:
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         try:
-            connection = self._pool.getconn()
+            connection = self._living_connection()
         except psycopg.OperationalError as error:
             raise Unavailable from error
         try:
@@ -120,6 +128,14 @@ class Database:
 
     def close(self) -> None:
         self._pool.close()
+
+    def _living_connection(self) -> Connection:
+        connection = self._pool.getconn()
+        if not _is_hung_up(connection):
+            return connection
+        self._pool.drain()
+        self._pool.putconn(connection)
+        return self._pool.getconn()
 
     def _configure(self, connection: Connection) -> None:
         register_vector(connection)

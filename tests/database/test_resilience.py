@@ -2,13 +2,15 @@ import socket
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
+from http.client import HTTPConnection
 
 import pytest
 
 from memory_api import embedded
-from tests.harness.api import ok
-from tests.harness.checks import at_once
+from tests.harness.api import ok, problem
+from tests.harness.checks import at_once, path
 from tests.harness.embedders import Rotated
 from tests.harness.service import create_database, eventually, serving
 
@@ -32,29 +34,74 @@ def hang_up(client, request):
         connection.sendall(request.replace("\r\n", f"\r\n{head}", 1).encode())
 
 
-def test_failed_and_abandoned_calls_leak_no_connection(service, admin):
+def test_5000_calls_of_which_some_fail_or_are_abandoned_leak_no_connection(service, admin):
     memory = admin.remember("Likes tea.")
     gone = admin.remember("Plays chess.")
     admin.erase(memory_ids=[gone["id"]])
+    # Each takes a connection. Most take it for one statement, which keeps the test quick.
+    answered = [(path(memory), 200), (path(gone), 404), *[("/v1/whoami", 200)] * 45]
+    abandoned = [
+        "GET /v1/memories HTTP/1.1\r\n\r\n",
+        "GET /v1/export?owner=user:alice HTTP/1.1\r\n\r\n",
+        "POST /v1/memories HTTP/1.1\r\nContent-Length: 99\r\n\r\n{",
+    ]
 
     def calls(rounds):
-        for _ in range(rounds):
-            ok(admin.read(memory))
-            ok(admin.read(gone), 404)
-            hang_up(admin, "GET /v1/memories HTTP/1.1\r\n\r\n")
-            hang_up(admin, "GET /v1/export?owner=user:alice HTTP/1.1\r\n\r\n")
-            hang_up(admin, "POST /v1/memories HTTP/1.1\r\nContent-Length: 99\r\n\r\n{")
+        # A key each, to stay under the rate limit, and a client that costs less than httpx.
+        agent = admin.agent()
+        with closing(HTTPConnection(agent.base_url.host, agent.base_url.port)) as connection:
+            for _ in range(rounds):
+                for request in abandoned:
+                    hang_up(agent, request)
+                for target, status in answered:
+                    connection.request("GET", target, headers=agent.headers)
+                    with connection.getresponse() as reply:
+                        body = reply.read()
+                    assert reply.status == status, body
+        return rounds * (len(abandoned) + len(answered))
 
     def settled():
         rows = service.sql(_CONNECTIONS)
         return all(state == "idle" for _, state in rows) and rows
 
-    at_once(*[partial(calls, 2)] * 4)
+    with service.steward.database.connection(), service.steward.database.connection():
+        pass
     before = eventually(settled)
-    at_once(*[partial(calls, 15)] * 4)
+    assert sum(at_once(*[partial(calls, 20)] * 5)) == 5000
     assert eventually(settled) == before and len(before) == 2
     with service.steward.database.connection(), service.steward.database.connection():
         pass  # Both are back in the pool, or this would time out.
+
+
+def test_an_exhausted_pool_gives_503_with_retry_after_and_then_recovers(
+    service, admin, monkeypatch
+):
+    memory = admin.remember("Likes tea.")
+    database = service.steward.database
+    with database.connection(), database.connection(), monkeypatch.context() as impatient:
+        impatient.setattr(database._pool, "timeout", 0.05)
+        for reply in at_once(
+            partial(admin.read, memory),
+            partial(admin.write, "Plays chess."),
+            partial(admin.delete, path(memory)),
+            partial(admin.get, "/v1/export?owner=user:alice"),
+            partial(admin.get, "/readyz"),
+        ):
+            problem(reply, 503, "unavailable")
+            assert reply.headers["Retry-After"] == "1"
+        ok(admin.get("/healthz"))
+    ok(admin.get("/readyz"))
+    assert admin.items("/v1/memories") == [memory]
+    admin.remember("Plays chess.")
+
+
+def test_connections_that_died_while_idle_fail_no_request(service, admin):
+    memory = admin.remember("Likes tea.")
+    with service.steward.database.connection(), service.steward.database.connection():
+        pass
+    ended = service.sql(f"SELECT pg_terminate_backend(pid, 60000) FROM ({_CONNECTIONS}) ours")
+    assert ended == [(True,)] * 2
+    assert [ok(admin.read(memory)) for _ in range(3)] == [memory] * 3
 
 
 def test_reads_answer_while_writes_wait_for_a_slow_model(service, admin, monkeypatch):
