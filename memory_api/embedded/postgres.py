@@ -31,6 +31,7 @@ FIXED_SETTINGS = {
     "port": str(PORT),
     "unix_socket_permissions": "0700",
     "fsync": "on",
+    "synchronous_commit": "on",
     # A recycled segment keeps the bytes of erased rows.
     "wal_recycle": "off",
     # Even the first line of an ordinary error can quote a value.

@@ -20,10 +20,12 @@ def test_the_url_serves_pgvector_to_psql_and_pg_dump(home):
 
 def test_configuration_files_can_tune_the_server_but_not_undo_its_promises(home):
     with (embedded.data_folder(home) / "postgresql.auto.conf").open("a") as file:
-        file.write("wal_recycle=on\nfsync=off\nlisten_addresses=localhost\nshared_buffers=32MB\n")
+        file.write("wal_recycle=on\nfsync=off\nsynchronous_commit=off\n")
+        file.write("listen_addresses=localhost\nshared_buffers=32MB\n")
     expected = {
         "wal_recycle": "off",
         "fsync": "on",
+        "synchronous_commit": "on",
         "listen_addresses": "",
         "shared_buffers": "32MB",
         "jit": "off",
