@@ -78,7 +78,7 @@ class ConsoleRoute(APIRoute):
 
         async with request.app.state.shares.taken(caller.tenant.id, body):
             await _check_form(request, secret, body)
-            return await carried_out(steward, caller, self.name, permitted)
+            return await carried_out(request, self.name, permitted)
 
     async def _for_stranger(self, request: Request, handle: Handler) -> Response:
         known = cookies.read(request, cookies.VISIT)

@@ -12,6 +12,7 @@ from memory_api.errors import NotFound
 from memory_api.identity.caller import Caller
 from memory_api.ids import Ref
 from memory_api.owners import spaces
+from memory_api.redaction.backlog import require_redacted
 from memory_api.runs import access as run_access
 from memory_api.sealing.records import unseal, unseal_intact
 from memory_api.steward import Steward
@@ -36,6 +37,7 @@ def load(tx: Transaction, context_id: str) -> ContextView:
     context = readable_contexts(tx, [ref]).get(ref)
     if context is None:
         raise NotFound
+    require_redacted(tx, [context.run] if context.run else [])
     shown = view(context, unseal(tx, context))
     tx.audit("context.read", [context_id, *shown.memory_ids])
     return shown

@@ -22,6 +22,7 @@ from memory_api.identity.caller import Caller, Space
 from memory_api.lineage import edges
 from memory_api.memories.access import live_memories
 from memory_api.memories.tables import Revision
+from memory_api.redaction import service as redaction
 from memory_api.runs.access import live_runs
 from memory_api.steward import Steward
 
@@ -36,6 +37,7 @@ def export(steward: Steward, caller: Caller, owner: str, *, held: bool = False) 
     if held:
         caller.require_role("admin")
     space = caller.space_to_read(owner)
+    redaction.clear_backlog(steward, caller.tenant, [space.id])
     with steward.transaction(caller) as tx:
         tx.audit("owner.export", [str(space.id)], held=int(held))
     return _with_last_line(_batches(steward, caller, space, held))

@@ -1,7 +1,7 @@
 """An authenticated caller, and the spaces that it has been authorized for."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
@@ -35,6 +35,9 @@ class Caller:
     key_chain: tuple[UUID, ...] = ()  # The key, then any tokens down to the one presented.
     expires_at: datetime | None = None
     idempotency: IdempotencyClaim | None = None
+    # Their runs are redacted for every erasure that was accepted before this request began. It
+    # does not wait for later ones, since a stream of those could hold it up for ever.
+    redacted_spaces: frozenset[UUID] = frozenset()
 
     @classmethod
     def service(cls, tenant: Tenant) -> Self:
@@ -48,6 +51,9 @@ class Caller:
     @property
     def is_admin(self) -> bool:
         return self.grant.role == "admin"
+
+    def past_redactions_in(self, spaces: Iterable[UUID]) -> Self:
+        return replace(self, redacted_spaces=self.redacted_spaces.union(spaces))
 
     def require_role(self, *roles: Role) -> None:
         if self.grant.role not in roles:

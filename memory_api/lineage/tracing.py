@@ -11,6 +11,7 @@ from memory_api.errors import NotFound
 from memory_api.identity.caller import Caller
 from memory_api.ids import Prefix, Ref, by_space
 from memory_api.memories import access
+from memory_api.redaction.backlog import require_redacted
 from memory_api.runs.tables import Run
 from memory_api.sealing.records import unseal_intact
 from memory_api.steward import Steward
@@ -124,6 +125,8 @@ def _described(
             title = payload["fields"]["content"] or payload["fields"]["key"] or ""
             yield entry(revision.ref, "summary" if revision.kind == "summary" else "memory", title)
         return
+    if node_type == "run":
+        require_redacted(tx, refs)
     table, name = _TITLED[node_type]
     where = f"space = %(space)s AND id = ANY(%(ids)s) AND {live('t')}"
     for space, group in by_space(refs).items():

@@ -44,6 +44,8 @@ def finish(steward: Steward, caller: Caller, run_id: str, request: FinishRequest
     if not request.promote:
         return FinishedRun(**dict(lifecycle.finish(steward, caller, run_id, request)))
     results = promote(steward, caller, run_id, PromotionRequest(), request)
+    # The run is finished now, so this request must not be made to start again.
+    caller = caller.past_redactions_in([Ref.parse(run_id, "run").space])
     return FinishedRun(**dict(reading.get(steward, caller, run_id, None)), results=results)
 
 

@@ -43,7 +43,7 @@ def search(steward: Steward, caller: Caller, request: SearchRequest) -> list[Hit
     def record(tx: Transaction, hits: list[Hit]) -> None:
         record_reading(tx, "memory.search", hits)
         if request.run_id is not None:
-            hits[:] = record_reads(tx, run_access.load(tx, request.run_id)[1], hits)
+            hits[:] = record_reads(tx, run_access.find(tx, request.run_id)[1], hits)
 
     return find(steward, caller, request, record)
 

@@ -16,7 +16,7 @@ from memory_api.holds.queries import is_held
 from memory_api.holds.tables import HeldCopy
 from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant
-from memory_api.redaction import edits, words
+from memory_api.redaction import backlog, edits, words
 from memory_api.redaction.edits import Edit
 from memory_api.redaction.tables import RedactionTask
 from memory_api.redaction.words import ErasedWords
@@ -44,6 +44,14 @@ def redact(steward: Steward, tenant: Tenant, erasure_id: UUID) -> None:
             if (task := _next_task(tx, erasure_id)) is None:
                 return
             _redact_some(tx, erasure_id, task.space, erased)
+
+
+def clear_backlog(steward: Steward, tenant: Tenant, spaces: Collection[UUID]) -> None:
+    """Redact for every erasure that has yet to search a run of these spaces."""
+    with steward.transaction(Caller.service(tenant)) as tx:
+        waiting = backlog.erasures_waiting(tx, spaces)
+    for erasure_id in waiting:
+        redact(steward, tenant, erasure_id)
 
 
 def predict(steward: Steward, tenant: Tenant, planned: Planned) -> Erasure:

@@ -9,6 +9,7 @@ from memory_api.errors import Conflict, Gone, NotFound
 from memory_api.identity.caller import Space
 from memory_api.ids import Ref, by_space
 from memory_api.owners import spaces
+from memory_api.redaction.backlog import require_redacted
 from memory_api.runs.tables import Run
 
 # The first of the reader names is the caller's principal: a group is never a run's maker.
@@ -20,6 +21,15 @@ _OPENABLE_OR_OWN = f"({OPENABLE} OR ({live('t')} AND t.space = %(own_space)s))"
 
 
 def load(
+    tx: Transaction, run_id: str, *, to_change: bool = False, or_own: bool = False
+) -> tuple[Space, Run]:
+    """As `find`, to show or use the run's words: none of them is a quote of an erased memory."""
+    space, run = find(tx, run_id, to_change=to_change, or_own=or_own)
+    require_redacted(tx, [run.ref])
+    return space, run
+
+
+def find(
     tx: Transaction, run_id: str, *, to_change: bool = False, or_own: bool = False
 ) -> tuple[Space, Run]:
     """The run, with its space locked: shared, or else `to_change`, which needs a key that writes.

@@ -17,7 +17,7 @@ from memory_api.steward import Steward
 def take(steward: Steward, caller: Caller, run_id: str, request: LeaseRequest) -> LeaseView:
     def perform() -> LeaseView:
         with steward.transaction(caller) as tx:
-            _, run = access.load(tx, run_id, to_change=True)
+            _, run = access.find(tx, run_id, to_change=True)
             access.require_running(run)
             require_holder(tx, run, request.lease)
             lease = run.lease if request.lease == str(run.lease) and run.lease else uuid4()

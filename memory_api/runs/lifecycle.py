@@ -88,7 +88,7 @@ def mark_finished(tx: Transaction, space: Space, run: Run, request: FinishReques
 
 def delete(steward: Steward, caller: Caller, run_id: str) -> None:
     with steward.transaction(caller) as tx:
-        _, run = access.load(tx, run_id, to_change=True, or_own=True)
+        _, run = access.find(tx, run_id, to_change=True, or_own=True)
         discard(tx, plan_cascade(tx, Event.EXPIRED, [Node("run", *run.ref)]).destroy)
         tx.audit("run.delete", [run_id])
 
@@ -111,7 +111,7 @@ def _lock_with_parent(tx: Transaction, space: Space, parent_id: str | None) -> R
     try:
         parent = Ref.parse(parent_id, "run")
         tx.lock([space.id], shared=[spaces.authorize(tx, parent.space).id])
-        return access.load(tx, parent_id)[1].ref
+        return access.find(tx, parent_id)[1].ref
     except NotFound:
         cause = "names a run that does not exist, or that this key cannot open"
         errors = [{"field": "parent_id", "cause": cause}]

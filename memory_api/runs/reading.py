@@ -13,6 +13,7 @@ from memory_api.errors import Damaged, Invalid, NotFound
 from memory_api.identity.caller import Caller
 from memory_api.lineage import edges
 from memory_api.owners import spaces
+from memory_api.redaction.backlog import require_redacted
 from memory_api.runs import access, log, views
 from memory_api.runs.schemas import ChildView, MessageView, RunView
 from memory_api.runs.tables import Run, RunStatus
@@ -73,6 +74,8 @@ def list_runs(
 
         def intact(run: Run) -> RunView | None:
             try:
+                if run.space not in owners:
+                    raise Damaged
                 return views.view(tx, owners[run.space], run)
             except Damaged:
                 # A worker that looks its run up must not be told that there is none.
@@ -130,6 +133,7 @@ def _locked_runs(
         found = tx.select(Run, f"{where} AND {after}", **params, **position)
         # What was read of a space before its lock was held may have changed.
         if not tx.lock(shared={run.space for run in found}):
+            require_redacted(tx, (run.ref for run in found))
             return found
 
 

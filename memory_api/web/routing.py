@@ -1,6 +1,7 @@
 """The one door to /v1: a route made by `api_router` cannot be reached without a key."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import suppress
 from functools import partial, wraps
 from inspect import iscoroutinefunction
 from typing import Annotated, Any
@@ -20,12 +21,14 @@ from memory_api.idempotency import replays
 from memory_api.identity import keys
 from memory_api.identity.caller import Caller
 from memory_api.oidc import bearer
+from memory_api.redaction.backlog import Unredacted
+from memory_api.redaction.service import clear_backlog
 from memory_api.steward import Steward
 from memory_api.web import bodies
 from memory_api.web.fields import check_count
 from memory_api.web.problems import field_path
 
-_DEADLOCK_RETRIES = 3
+_ATTEMPTS = 4
 _LONGEST_IDEMPOTENCY_KEY = 256
 
 
@@ -70,7 +73,7 @@ class ApiRoute(APIRoute):
             async with request.app.state.shares.taken(caller.tenant.id, body):
                 checked = await self._with_body(request, body)
                 request.state.caller = await _with_idempotency_key(caller, checked)
-                response = await carried_out(steward, caller, self.name, lambda: handle(checked))
+                response = await carried_out(request, self.name, lambda: handle(checked))
             return _uncached(response)
 
         return guarded
@@ -111,12 +114,18 @@ async def authenticated(request: Request) -> Caller:
 
 
 async def carried_out(
-    steward: Steward, caller: Caller, operation: str, handle: Callable[[], Awaitable[Response]]
+    request: Request, operation: str, handle: Callable[[], Awaitable[Response]]
 ) -> Response:
-    """Try again after a deadlock, and audit a refusal."""
-    for _ in range(_DEADLOCK_RETRIES):
+    """Try again after a deadlock or an overdue redaction, and audit a refusal."""
+    steward = await _steward(request)
+    for _ in range(_ATTEMPTS):
+        caller = await _caller(request)
         try:
             return await handle()
+        except Unredacted as behind:
+            with suppress(Contended):
+                await run_in_threadpool(clear_backlog, steward, caller.tenant, behind.spaces)
+                request.state.caller = caller.past_redactions_in(behind.spaces)
         except Contended:
             continue
         except Forbidden:
