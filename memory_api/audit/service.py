@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from memory_api.audit.tables import AuditEntry
 from memory_api.database.transaction import Transaction
 from memory_api.identity.caller import Caller
-from memory_api.identity.keys import grant_of
+from memory_api.identity.keys import intact_grants
 from memory_api.identity.tables import ApiKey
 from memory_api.steward import Steward
 from memory_api.web.paging import Page, PageRequest
@@ -64,5 +64,5 @@ def _principals(tx: Transaction, key_ids: set[UUID]) -> dict[UUID | None, str]:
     keys = tx.select(ApiKey, "tenant_id = %(tenant)s AND id = ANY(%(ids)s)", ids=list(key_ids))
     return {
         None: Caller.service(tx.tenant).grant.principal,
-        **{key.id: grant_of(tx.tenant, key).principal for key in keys},
+        **{key.id: grant.principal for key, grant in intact_grants(tx.tenant, keys)},
     }

@@ -49,7 +49,7 @@ def authorize(tx: Transaction, request: ErasureRequest) -> Target:
             raise Forbidden("subject: what others keep about you is erased through a request.")
         return Target("subject", [Node("owner", tx.keys.space_id(request.subject), OWNER_ID)])
     if request.run_id is not None:
-        _, run = run_access.load(tx, request.run_id, to_change=True, or_own=True)
+        _, run = run_access.find(tx, request.run_id, to_change=True, or_own=True)
         return Target("run_id", [Node("run", *run.ref)])
     assert request.provenance_ref is not None
     return _from_ref(tx, request.provenance_ref)
@@ -62,6 +62,7 @@ def whole_owner(space: UUID, *, with_mentions: bool) -> Target:
 def _memories(tx: Transaction, memory_ids: list[str]) -> Target:
     refs = access.parse_ids(memory_ids, "memory_ids")
     reach = spaces.in_reach(tx, {ref.space for ref in refs})
+    spaces.require_intact_names(tx, {ref.space for ref in refs} - reach.keys())
     tx.lock(reach)
     memories = access.all_of(access.readable_memories(tx, refs), refs, "memory_ids")
     for space in reach.values():

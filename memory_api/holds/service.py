@@ -1,11 +1,12 @@
 """Place, list and release holds. `erasure.disposal` is what obeys them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from uuid import UUID, uuid4
 
 from memory_api.database.transaction import Transaction
-from memory_api.errors import NotFound
+from memory_api.errors import Damaged, NotFound
 from memory_api.holds.schemas import HoldRequest, HoldView
 from memory_api.holds.tables import Hold
 from memory_api.idempotency import replays
@@ -74,15 +75,18 @@ def _load(tx: Transaction, hold_id: UUID) -> Hold:
 
 
 def _views(tx: Transaction, holds: Sequence[Hold]) -> list[HoldView]:
+    opened = {}
+    for hold in holds:
+        with suppress(Damaged):
+            if hold.sealed_details:
+                opened[hold.id] = tx.keys.unseal_setting(hold.sealed_details, hold.place)
     # The ledger has no names, so a replayed hold takes its owner's from the space.
-    replayed = spaces.named(tx, [h.held_space for h in holds if not h.sealed_details])
+    # So does a damaged one.
+    owners = spaces.named(tx, [hold.held_space for hold in holds if hold.id not in opened])
     views = []
     for hold in holds:
-        details: dict[str, str | None] = {"owner": None, "reason": None}
-        if hold.sealed_details:
-            details = tx.keys.unseal_setting(hold.sealed_details, hold.place)
-        elif not hold.released_at and hold.held_space in replayed:
-            details["owner"] = replayed[hold.held_space].owner
+        space = None if hold.released_at else owners.get(hold.held_space)
+        details = opened.get(hold.id, {"owner": space.owner if space else None, "reason": None})
         times = {"created_at": hold.created_at, "released_at": hold.released_at}
         views.append(HoldView.model_validate({"id": hold.id, **details, **times}))
     return views

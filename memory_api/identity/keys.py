@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
@@ -17,6 +17,7 @@ from memory_api.database.registry import TABLES
 from memory_api.database.transaction import Transaction
 from memory_api.errors import (
     Conflict,
+    Damaged,
     Forbidden,
     Invalid,
     NotFound,
@@ -170,14 +171,25 @@ def list_keys(steward: Steward, caller: Caller, page: PageRequest) -> Page[KeyDe
             **params,
         )
     shown, cursor = page.cut(found, lambda key: (key.created_at, key.id))
-    tenant = caller.tenant
-    items = [KeyDescription.of(k.id, tenant.name, grant_of(tenant, k), k.expires_at) for k in shown]
+    items = [
+        KeyDescription.of(key.id, caller.tenant.name, grant, key.expires_at)
+        for key, grant in intact_grants(caller.tenant, shown)
+    ]
     return Page(items=items, next_cursor=cursor)
 
 
 def grant_of(tenant: Tenant, key: ApiKey) -> Grant:
     place = _place(key.id, key.secret_hash)
     return parse_grant(tenant.keys.unseal_setting(key.sealed_grant, place))
+
+
+def intact_grants(tenant: Tenant, keys: Iterable[ApiKey]) -> Iterator[tuple[ApiKey, Grant]]:
+    """Leaves out a damaged key, which opens nothing, so that it does not fail a list."""
+    for key in keys:
+        try:
+            yield key, grant_of(tenant, key)
+        except Damaged:
+            log.error("The grant of key %s does not open.", key.id)
 
 
 def parse_grant(fields: dict[str, Any]) -> Grant:

@@ -11,11 +11,11 @@ import psycopg
 from memory_api.database import statements
 from memory_api.database.statements import Connection
 from memory_api.database.tables import Deployment
-from memory_api.errors import Conflict, Invalid, NotFound
+from memory_api.errors import Conflict, Damaged, Invalid, NotFound
 from memory_api.governance.tables import PolicyVersion
 from memory_api.identity.tables import TenantRow
 from memory_api.sealing.master_key import MasterKey, WrongMasterKey
-from memory_api.sealing.tables import TenantKey
+from memory_api.sealing.tables import DeploymentKey, TenantKey
 from memory_api.sealing.tenant_keys import TenantKeys
 from policies.rules import WritePolicy, parse_policy, shipped_policy
 from retention.schedule import Schedule, default_schedule, parse_schedule
@@ -79,6 +79,10 @@ class Tenants:
             known = self._known[tenant_id] = self._build(connection, rows[0])
         return known
 
+    def _require_master_key(self, connection: Connection) -> None:
+        (key,) = statements.select(connection, DeploymentKey, "true", {})
+        self._master_key.unwrap(key.wrapped, key.deployment_id.bytes)
+
     def _build(self, connection: Connection, row: TenantRow) -> Tenant:
         params = {"tenant": row.tenant_id}
 
@@ -89,7 +93,13 @@ class Tenants:
         try:
             keys = unwrapped()
         except WrongMasterKey:
-            keys = unwrapped()  # A rotation may have ended between reading the row and the file.
+            try:
+                keys = unwrapped()  # A rotation may have ended between the row and the file.
+            except WrongMasterKey:
+                self._require_master_key(connection)
+                raise Damaged(
+                    f"The keys of tenant {row.tenant_id} are damaged. Restore a backup."
+                ) from None
 
         def in_force(kind: str) -> Any:
             newest = "tenant_id = %(tenant)s AND kind = %(kind)s ORDER BY version DESC LIMIT 1"

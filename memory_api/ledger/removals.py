@@ -137,7 +137,7 @@ def _approve_again(tx: Transaction, revision: Revision, at: datetime) -> None:
     """A revision purges only once it is approved, so one that still waits here was approved."""
     memory = access.live_memories(tx, [revision.ref]).get(revision.ref)
     if memory and memory.pending_revision == revision.number and not revision.active_from:
-        space = spaces.named(tx, [memory.space])[memory.space]
+        space = spaces.named_or_blank(tx, [memory.space])[memory.space]
         approved = tx.update(revision, waiting_since=None, active_from=at, purges_history=False)
         succession.make_current(tx, space, memory, approved)
 
@@ -146,5 +146,5 @@ def _reject_again(tx: Transaction, node: Node) -> None:
     ref = Ref(node.space, node.id)
     memory = access.live_memories(tx, [ref]).get(ref)
     if memory and memory.pending_revision == node.revision:
-        space = spaces.named(tx, [node.space])[node.space]
+        space = spaces.named_or_blank(tx, [node.space])[node.space]
         review.reject_revision(tx, space, memory, node.revision)

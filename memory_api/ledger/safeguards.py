@@ -52,7 +52,7 @@ def labels(tx: Transaction, entry: Entry) -> None:
     if current.created_at >= datetime.fromisoformat(entry["written"]):
         return
     columns = {name: entry[name] for name in ("readers", "purposes", "sensitivity")}
-    space = spaces.named(tx, [ref.space])[ref.space]
+    space = spaces.named_or_blank(tx, [ref.space])[ref.space]
     tx.update(current, **columns)
     tx.update(memory, **columns, **deadlines.of_memory(tx, space, memory.changed(**columns)))
     inheritance.pass_on(tx, [ref])

@@ -22,13 +22,12 @@ def pass_on(tx: Transaction, changed: Iterable[Ref], *, sparing: Ref | None = No
         if not heirs:
             return
         tx.lock({heir.space for heir in heirs})
-        owners = spaces.named(tx, {heir.space for heir in heirs})
+        owners = spaces.named_or_blank(tx, {heir.space for heir in heirs})
         with tx.tenant_wide():
-            # An owner whose name is damaged must not keep a source from tightening.
             level = {
                 ref
                 for ref, memory in access.live_memories(tx, heirs).items()
-                if _follow_sources(tx, owners.get(ref.space, Space(ref.space, "")), memory)
+                if _follow_sources(tx, owners[ref.space], memory)
             }
 
 

@@ -87,11 +87,15 @@ def list_memories(
         if listing.owner is None:
             reach = spaces.admit_whole_reach(tx)
         else:
-            tx.admit(reach := [caller.space_to_read(listing.owner).id])
+            space = caller.space_to_read(listing.owner)
+            tx.admit(reach := [space.id])
         conditions, params = _conditions(tx, listing, reach)
         found = access.versions(tx, " AND ".join([*conditions, after]), **params, **position)
         shown, cursor = page.cut(found, lambda version: [version.memory.id, version.memory.space])
-        owners = spaces.named(tx, (version.memory.space for version in shown))
+        if listing.owner is None:
+            owners = spaces.named(tx, (version.memory.space for version in shown))
+        else:
+            owners = {space.id: space}
         items = views.views(tx, owners, shown)
         if listing.key and not listing.as_of:
             usage.note_use(tx, owners, (v.memory for v in shown if v.memory.space in owners))

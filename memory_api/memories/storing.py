@@ -114,7 +114,9 @@ class _Write:
         for equal in batch.precedents.equal_to(draft, self.fingerprint):
             if self._repeats(equal, base, resolution):
                 kept = [r for r in resolution.reasons if r.action in ("redact", "label")]
-                return _result("duplicate", [*kept, DUPLICATE], views.view(tx, draft.space, equal))
+                # One that is damaged no longer says this, so it is stored afresh.
+                for intact in views.views(tx, {draft.space.id: draft.space}, [equal]):
+                    return _result("duplicate", [*kept, DUPLICATE], intact)
 
         memory_id = base.memory.id if base else next(batch.new_ids)
         revision = self._revision(memory_id, base, resolution, new_words)

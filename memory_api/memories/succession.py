@@ -123,7 +123,7 @@ def _from_former_sources(tx: Transaction, memory: Memory) -> set[Node]:
 
 def _send_to_review(tx: Transaction, nodes: set[Node]) -> None:
     derived = access.live_memories(tx, [Ref(node.space, node.id) for node in nodes])
-    owners = spaces.named(tx, {ref.space for ref in derived}) if derived else {}
+    owners = spaces.named_or_blank(tx, {ref.space for ref in derived}) if derived else {}
     for memory in derived.values():
         if memory.status == "pending":
             continue

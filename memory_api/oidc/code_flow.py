@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 
 from memory_api.console import sign_ins
 from memory_api.console.sign_ins import Ticket
-from memory_api.errors import Unauthenticated
+from memory_api.errors import Damaged, Unauthenticated
 from memory_api.oidc import identities
 from memory_api.oidc.discovery import Discovery, Published
 from memory_api.oidc.fetching import ProviderRefused, fetch_json
@@ -109,7 +109,7 @@ class CodeFlow:
         try:
             sealed = base64url_decode(cookie)
             attempt = _Attempt(**self.provider.tenant.keys.unseal_setting(sealed, self._place))
-        except (ValueError, primitives.BrokenSeal):
+        except (ValueError, Damaged):
             raise Unauthenticated(_OUT_OF_DATE) from None
         if attempt.ends_at <= self.steward.clock().timestamp():
             raise Unauthenticated(_OUT_OF_DATE)

@@ -1,15 +1,16 @@
 """From the space in an id to its owner, and the ids of a space's new records."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from uuid import UUID
 
 from memory_api.clock import microseconds
 from memory_api.database.transaction import Transaction
-from memory_api.errors import NotFound
+from memory_api.errors import Damaged, NotFound
 from memory_api.identity.caller import Space
 from memory_api.owners.tables import Owner
-from memory_api.sealing.records import seal, unseal_intact
+from memory_api.sealing.records import seal, unseal_all, unseal_intact
 
+_OF_SPACES = "tenant_id = %(tenant)s AND space = ANY(%(spaces)s)"
 _RESERVE = """
     UPDATE owners SET last_id = greatest(last_id, %(floor)s) + %(count)s
     WHERE space = %(space)s RETURNING last_id
@@ -40,8 +41,12 @@ def last_id(tx: Transaction, space_id: UUID) -> int:
 
 def named(tx: Transaction, space_ids: Iterable[UUID]) -> dict[UUID, Space]:
     """With no check of the caller's reach: for cascades and background jobs."""
-    wanted = "tenant_id = %(tenant)s AND space = ANY(%(spaces)s)"
-    return opened(tx, tx.select(Owner, wanted, spaces=list(set(space_ids))))
+    return opened(tx, tx.select(Owner, _OF_SPACES, spaces=list(set(space_ids))))
+
+
+def named_or_blank(tx: Transaction, space_ids: Collection[UUID]) -> dict[UUID, Space]:
+    """For a cascade or a replay, which an owner whose name is damaged must not stop."""
+    return {id_: Space(id_, "") for id_ in space_ids} | named(tx, space_ids)
 
 
 def opened(tx: Transaction, rows: list[Owner]) -> dict[UUID, Space]:
@@ -60,7 +65,23 @@ def authorize(tx: Transaction, space_id: UUID) -> Space:
     """For a look-up by id, where out of reach must look like absent."""
     if space := in_reach(tx, [space_id]).get(space_id):
         return space
+    require_intact_names(tx, [space_id])
     raise NotFound
+
+
+def require_intact_names(tx: Transaction, space_ids: Collection[UUID]) -> None:
+    """Tell a caller that surely reaches an owner why nothing of theirs is found by id."""
+    grant = tx.caller.grant
+    names = (name for name in (grant.principal, *(grant.owners or ())) if grant.reaches(name))
+    reached = space_ids if grant.reaches_all else {*map(tx.keys.space_id, names)} & {*space_ids}
+    rows = tx.select(Owner, _OF_SPACES, spaces=list(reached)) if reached else []
+    try:
+        unseal_all(tx, rows)
+    except Damaged:
+        raise Damaged(
+            "The stored name of this record's owner is damaged. Export and erase the owner, "
+            "or restore a backup."
+        ) from None
 
 
 def admit_whole_reach(tx: Transaction) -> list[UUID] | None:

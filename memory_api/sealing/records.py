@@ -11,7 +11,7 @@ from memory_api.database.columns import Sealed
 from memory_api.database.pool import Contended
 from memory_api.database.transaction import Transaction
 from memory_api.errors import Damaged, NotFound, Problem
-from memory_api.ids import by_space
+from memory_api.ids import Prefix, by_space
 from memory_api.sealing import primitives
 from memory_api.sealing.tables import RecordKey, key_place
 
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _Row = TypeVar("_Row", bound=Sealed)
 
+_PREFIXES: dict[str, Prefix] = {"revisions": "mem", "contexts": "ctx"}
 _KEYS_OF_ROWS = "space = %(space)s AND record_id = ANY(%(records)s) AND id = ANY(%(keys)s)"
 
 
@@ -75,7 +76,7 @@ def unseal_intact(tx: Transaction, rows: Sequence[_Row]) -> list[tuple[_Row, Any
             opened.append((row, json.loads(primitives.unseal(key, row.sealed, row.place.encode()))))
         except primitives.BrokenSeal:
             if isinstance(why_unreadable(tx, row), Damaged):
-                log.error("A sealed row does not open: %s", row.place)
+                log.error("A sealed row does not open: %s", _described(row))
     return opened
 
 
@@ -92,6 +93,13 @@ def why_unreadable(tx: Transaction, row: Sealed) -> Problem:
 def destroy_keys(tx: Transaction, rows: Sequence[Sealed]) -> None:
     for params in _key_params(rows):
         tx.delete(RecordKey, _KEYS_OF_ROWS, **params)
+
+
+def _described(row: Sealed) -> str:
+    """Lists leave a damaged record out, so this is where its id can be found, to erase it."""
+    table = row.__table__.name
+    prefix = "run" if table.startswith("run") else _PREFIXES.get(table)
+    return f"{row.place}, of {row.ref.public(prefix)}" if prefix else row.place
 
 
 def _sealed(key: bytes, row: Sealed, payload: Any) -> bytes:

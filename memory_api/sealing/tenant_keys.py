@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from memory_api.errors import Damaged
 from memory_api.sealing import primitives
 from memory_api.sealing.master_key import MasterKey
 
@@ -52,4 +53,9 @@ class TenantKeys:
         return primitives.seal(self._settings, json.dumps(value).encode(), place.encode())
 
     def unseal_setting(self, sealed: bytes, place: str) -> Any:
-        return json.loads(primitives.unseal(self._settings, sealed, place.encode()))
+        try:
+            return json.loads(primitives.unseal(self._settings, sealed, place.encode()))
+        except primitives.BrokenSeal:
+            raise Damaged(
+                "A stored key, hold, policy or setting is damaged. Replace it, or restore a backup."
+            ) from None
