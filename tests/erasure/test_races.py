@@ -51,6 +51,8 @@ def test_a_read_that_meets_an_erasure_finds_nothing_rather_than_damage(
 
     ok(admin.read(memory))  # The first use is noted, and that would keep the erasure waiting.
     monkeypatch.setattr(records, "_keys", erase_first)
+    # A key that was read along with its row still opens it, as that read came first.
+    monkeypatch.setattr(records, "_key_at_hand", lambda *_: None)
     if route == "list":
         assert len(admin.items("/v1/memories")) == 1
     else:
