@@ -5,19 +5,21 @@ from datetime import datetime
 from uuid import UUID, uuid4
 
 from memory_api.database.transaction import Transaction
-from memory_api.erasure import origins, planning
+from memory_api.erasure import origins, planning, retries
 from memory_api.erasure.disposal import hide
 from memory_api.erasure.planning import Planned
 from memory_api.erasure.tables import Cutoff, Erasure, ErasureTarget
 from memory_api.erasure.targets import Target
 from memory_api.events import emitting
+from memory_api.identity.caller import IdempotencyClaim
 from memory_api.ids import Ref
 from memory_api.memories.tables import Revision
 from memory_api.owners import spaces
 from retention.cascade import Node
 
 
-def accept(tx: Transaction, target: Target) -> Erasure:
+def accept(tx: Transaction, target: Target, claim: IdempotencyClaim | None = None) -> Erasure:
+    """`claim` is that of a request whose answer is this erasure."""
     planned = planning.plan(tx, target)
     cutoff = None
     if space := target.whole_space:
@@ -30,15 +32,23 @@ def accept(tx: Transaction, target: Target) -> Erasure:
         cutoff=cutoff,
         subjects=[root.space for root in target.roots if root.type == "owner"],
         ref=target.ref,
+        retry=claim and retries.for_ledger(claim, planned.erasure),
     )
     return _begin(tx, planned, cutoff)
 
 
-def accept_again(tx: Transaction, target: Target, erasure_id: UUID, at: datetime) -> None:
+def accept_again(
+    tx: Transaction,
+    target: Target,
+    erasure_id: UUID,
+    at: datetime,
+    retry: retries.Retry | None = None,
+) -> None:
     """For a ledger entry that this database lacks."""
     space, through = target.whole_space, target.through
     cutoff = (space, through) if space and through else None
-    _begin(tx, planning.plan(tx, target, erasure_id, at), cutoff)
+    planned = planning.plan(tx, target, erasure_id, at)
+    _begin(tx, retries.expect(tx, planned, retry) if retry else planned, cutoff)
 
 
 def purge_history(tx: Transaction, current: Revision) -> None:

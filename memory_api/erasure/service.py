@@ -27,7 +27,7 @@ def erase(steward: Steward, caller: Caller, request: ErasureRequest) -> ErasureV
 
     def perform() -> tuple[Transaction, ErasureView]:
         with steward.transaction(caller) as tx:
-            erasure = acceptance.accept(tx, targets.authorize(tx, request))
+            erasure = acceptance.accept(tx, targets.authorize(tx, request), caller.idempotency)
             replays.save(tx, str(erasure.id))
         return tx, _view(signer, caller, erasure)
 

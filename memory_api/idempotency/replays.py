@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from psycopg.types.json import Jsonb
@@ -35,17 +35,20 @@ def claiming(caller: Caller, key: str, route: str, body: Any) -> Caller:
 def save(tx: Transaction, result: Any) -> None:
     """Keep what a replay needs (JSON of ids and counts), in the transaction that does the work."""
     claim = tx.caller.idempotency
-    if claim is None:
-        return
+    if claim and not keep(tx, claim, result, tx.now):
+        raise Conflict("Another request with this Idempotency-Key has just been carried out.")
+
+
+def keep(tx: Transaction, claim: IdempotencyClaim, result: Any, at: datetime) -> bool:
+    """False if the key is taken."""
     saved = tx.execute(
         _SAVE,
         key_hash=claim.key_hash,
         body_hash=claim.body_hash,
         result=Jsonb(result),
-        expires_at=tx.now + _LIFETIME,
+        expires_at=at + _LIFETIME,
     )
-    if not saved.rowcount:
-        raise Conflict("Another request with this Idempotency-Key has just been carried out.")
+    return bool(saved.rowcount)
 
 
 def once(

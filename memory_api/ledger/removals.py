@@ -58,7 +58,7 @@ def erasure(tx: Transaction, entry: Entry) -> None:
         tx.lock([space])
         tx.execute(_SKIP_IDS, space=space, id=through)
     target = Target(entry["kind"], _present(tx, named, at), space, through=through)
-    acceptance.accept_again(tx, target, UUID(entry["erasure"]), at)
+    acceptance.accept_again(tx, target, UUID(entry["erasure"]), at, entry.get("retry"))
 
 
 def purge(tx: Transaction, entry: Entry) -> None:

@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import pytest
 
@@ -77,6 +78,26 @@ def test_an_erasure_survives_a_crash_at_each_of_its_transactions(service, monkey
     assert (status, counts["runs_redacted"], counts["contexts"]) == ("completed", 1, 1)
     assert len(outcomes) == nth > 8
     assert outcomes == [outcomes[-1]] * nth
+
+
+@pytest.mark.parametrize("target", ["memory_ids", "owner"])
+def test_the_retry_of_an_erasure_that_died_before_its_commit_gets_its_receipt(
+    admin, alice, monkeypatch, target
+):
+    scene = Scene(admin)
+    body = {"memory_ids": [scene.memory["id"]]} if target == "memory_ids" else {"owner": ALICE}
+    planned = alice.erase(**body, dry_run=True)
+    erase = partial(alice.post, "/v1/erasures", json=body, headers={"Idempotency-Key": "once"})
+    with monkeypatch.context() as patch:
+        Crash(patch, 2)  # The first transaction looks the key up.
+        problem(erase(), 503)
+    later = admin.remember("Likes tea.")
+
+    erasure = ok(erase(), 200)
+    assert erasure["receipt"] and erasure["counts"] == planned["counts"]
+    whole = ok(admin.get(f"/v1/erasures/{erasure['id']}"))["counts"]
+    assert (whole["runs_redacted"], erasure["counts"]["runs_redacted"]) == (1, 0)
+    assert admin.items("/v1/memories") == [later]
 
 
 def test_a_large_erasure_is_answered_once_nothing_of_it_can_be_seen(service, admin, monkeypatch):
