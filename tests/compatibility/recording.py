@@ -28,6 +28,7 @@ _SEARCHES = [
     (scene.LARGE, "What is there for lunch?"),
     (scene.LARGE, "roof garden"),
     (scene.LATER, "gout"),
+    *((BOB, word) for word in scene.GREETINGS),
 ]
 
 

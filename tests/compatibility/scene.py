@@ -18,6 +18,8 @@ HELD, LATER, LARGE, GONE = "user:held", "user:later", "team:large", "user:gone"
 REVISED_LATER = PURGED, TIGHTENED = "user:moving", "user:private"
 SEAT = {"owner": ALICE, "content": "Prefers window seats.", "key": "seat", "kind": "preference"}
 ERASED = {"owner": LATER, "content": "Was treated for gout.", "provenance": {"origin": "chat/1"}}
+# The model cannot read this script, so only the stored keywords tell these apart.
+GREETINGS = ["ሰላም", "ደህና"]
 _GRANTS = {
     "agent": {"role": "agent", "principal": "agent:helper", "groups": ["care"]},
     "narrow": {"role": "agent", "principal": "agent:narrow", "owner_prefixes": ["user:a"]},
@@ -110,6 +112,7 @@ class Scene:
         agent.remember("Once had a red bicycle.", tags=["old"])
         agent.remember("", namespace=["a", "b/c"], key="1", value={"x": [None]}, index=False)
         agent.remember("To rebook, call the airline first. " * 40, kind="procedure")
+        agent.remember_all(GREETINGS, BOB)
         agent.remember(**ORDER)
         tea = self.alice.remember("Likes tea.")
         ok(decide(self.alice, "confirm", tea))
