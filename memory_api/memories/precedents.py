@@ -1,6 +1,7 @@
 """What a write may run into: an erased origin, an equal memory, or the holder of its slot."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from uuid import UUID
 
 from memory_api.database.transaction import Transaction
@@ -11,7 +12,8 @@ from memory_api.memories.drafts import Draft
 from memory_api.memories.payload import Fields
 
 _KNOWN_FINGERPRINTS = """
-    SELECT fingerprint FROM revisions WHERE space = %(space)s AND fingerprint = ANY(%(wanted)s)
+    SELECT fingerprint, observed_at, asked_expiry FROM revisions
+    WHERE space = %(space)s AND fingerprint = ANY(%(wanted)s)
 """
 _EQUAL = """
     m.space = %(space)s AND r.fingerprint = %(fingerprint)s
@@ -38,20 +40,25 @@ class Precedents:
         self._tx = tx
         self._space = space
         wanted = [fingerprint for fingerprint, _ in writes]
-        self._known = {
-            row[0] for row in tx.execute(_KNOWN_FINGERPRINTS, space=space, wanted=wanted)
-        }
+        self._known: set[tuple[bytes, datetime | None, datetime | None]] = set()
+        for row in tx.execute(_KNOWN_FINGERPRINTS, space=space, wanted=wanted):
+            self._note(*row)
         self.erased_origins = origins.erased(tx, space, {origin for _, origin in writes if origin})
 
     def equal_to(self, draft: Draft, fingerprint: bytes) -> list[Version]:
         """In all but their labels. One text may be stored under any number of times."""
-        if fingerprint not in self._known:
-            self._known.add(fingerprint)  # For a repeat later in the batch.
+        if (fingerprint, draft.observed_at, draft.expires_at) not in self._known:
+            # For a repeat later in the batch.
+            self._note(fingerprint, draft.observed_at or self._tx.now, draft.expires_at)
             return []
         times = {"observed": draft.observed_at, "expiry": draft.expires_at}
         return access.versions(
             self._tx, _EQUAL, space=self._space, fingerprint=fingerprint, **times
         )
+
+    def _note(self, fingerprint: bytes, observed: datetime, expiry: datetime | None) -> None:
+        """A write that names no time of observation equals one with any."""
+        self._known |= {(fingerprint, observed, expiry), (fingerprint, None, expiry)}
 
     def slot_holder(self, fields: Fields) -> Version | None:
         if fields["key"] is None:

@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from memory_api.memories import storing
+from memory_api.memories import access
 from tests.harness.api import ALICE, BOB, ok, problem
 from tests.harness.checks import ORDER, STATED, assert_gone, contents, history, ids, rows_of
 
@@ -174,11 +174,13 @@ def test_an_expiry_that_makes_no_sense_is_refused(admin, expiry):
 
 
 def test_one_text_under_many_times_is_not_read_back_for_each_of_them(admin, monkeypatch):
-    compared, repeats = [], storing._Write._repeats
-    monkeypatch.setattr(storing._Write, "_repeats", lambda *a: compared.append(1) or repeats(*a))
+    read, versions = [], access.versions
+    monkeypatch.setattr(
+        access, "versions", lambda *a, **k: read.append(versions(*a, **k)) or read[-1]
+    )
     times = [{"observed_at": f"{2000 + n}-01-01"} for n in range(10)]
     times += [{"ttl_seconds": 1000 + n} for n in range(10)]
     memories = [{"owner": ALICE, "content": "Said hello.", **time} for time in [*times, times[3]]]
     results = ok(admin.post("/v1/memories/batch", json={"memories": memories}))["results"]
     assert [result["outcome"] for result in results] == ["stored"] * 20 + ["duplicate"]
-    assert len(compared) == 1
+    assert [len(found) for found in read] == [1]
