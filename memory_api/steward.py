@@ -58,7 +58,9 @@ class Steward:
     @contextmanager
     def transaction(self, caller: Caller, *spaces: Space) -> Iterator[Transaction]:
         """Commits when the block ends without an error. Never run a model inside one."""
-        with self.database.connection_for(caller.tenant.id) as connection:
+        # A job that queued behind a busy tenant's requests would be late for all other tenants.
+        pool, is_job = self.database, caller.is_service
+        with pool.connection() if is_job else pool.connection_for(caller.tenant.id) as connection:
             tx = Transaction(
                 connection,
                 caller,

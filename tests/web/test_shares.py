@@ -69,9 +69,11 @@ def test_writes_that_wait_for_a_batchs_lock_leave_another_tenant_a_connection(
         with service.steward.transaction(caller, space) as tx:
             tx.lock([space.id])
             sent = [pool.submit(admin.remember, f"Tea {n}.", index=False) for n in range(size)]
-            eventually(lambda: service.sql(waiting)[0][0] >= size - size // 5 - 1)
+            eventually(lambda: service.sql(waiting)[0][0] >= size - size // 5)
             assert len(neighbour.search("tea")) == 1
-            assert service.sql(waiting) == [(size - size // 5 - 1,)]
+            with service.steward.transaction(caller) as job:
+                assert job.execute("SELECT 1").fetchone() == (1,)
+            assert service.sql(waiting) == [(size - size // 5,)]
         assert all(write.result() for write in sent)
 
 
