@@ -30,17 +30,19 @@ def prose(characters: int, seed: object) -> str:
     return " ".join(sentences)[:characters]
 
 
-def _batch(seed: int, characters: int, *, index: bool = True) -> bytes:
+def _batch(seed: int, characters: int, *, count: int = 500, index: bool = True) -> bytes:
     memories = [
         {"owner": "a", "content": prose(characters, (seed, number)), "index": index}
-        for number in range(500)
+        for number in range(count)
     ]
     return json.dumps({"memories": memories}).encode()
 
 
 def _loads(mebibytes: float) -> Iterator[tuple[str, list[bytes]]]:
-    yield "48 batches of 500 at once", [_batch(seed, 100, index=False) for seed in range(48)]
-    yield f"a batch of {mebibytes:g} MiB", [_batch(-1, int(mebibytes * MIB) // 500 - 100)]
+    """With no embedding to wait for, a batch is at its hardest on locks and the interpreter."""
+    yield "48 batches at once", [_batch(seed, 100, count=100, index=False) for seed in range(48)]
+    yield "16 MiB, not indexed", [_batch(-1, 16 * MIB // 500 - 100, index=False)]
+    yield f"{mebibytes:g} MiB, indexed", [_batch(-2, int(mebibytes * MIB) // 500 - 100)]
 
 
 def _search_seconds(client: httpx.Client) -> float:
@@ -72,14 +74,14 @@ def _second_tenant(server: Server, home: str) -> Server:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mebibytes", type=float, default=16, help="The size of the large batch.")
+    parser.add_argument("--mebibytes", type=float, default=16, help="Of the indexed batch.")
     options, slowdowns = parser.parse_args(), []
     with (
         tempfile.TemporaryDirectory() as home,
         server_in(home) as writer,
         _second_tenant(writer, home).client() as searcher,
     ):
-        post(searcher, "/v1/memories/batch", json.loads(_batch(0, 100)))
+        post(searcher, "/v1/memories/batch", json.loads(_batch(0, 100, count=100)))
         for name, bodies in _loads(options.mebibytes):
             alone = [_search_seconds(searcher) for _ in range(50)]
             during = _during(writer, bodies, searcher)
