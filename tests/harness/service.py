@@ -96,7 +96,9 @@ class Command:
     """The `memsteward` command, on one home."""
 
     def __init__(self, home, database_url=None, **settings):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("MEMSTEWARD_")}
+        # The client's tests switch OpenTelemetry off, as soon as they are collected.
+        settings_of_ours = ("MEMSTEWARD_", "OTEL_")
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(settings_of_ours)}
         given = {"home": home, "database_url": database_url or "", **settings}
         self.environment = {
             **inherited,
