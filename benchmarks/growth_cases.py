@@ -109,6 +109,7 @@ def _imports(path: Path) -> Iterator[Case]:
     yield case("turns after a long one", long_first_turn, 3000)
     yield case("sources last", lines(derived))
     yield case("a date", lambda n: json.dumps([{"text": "Tea.", "date": "1:11 1" * n}]))
+    yield case("one string", lambda n: json.dumps([{"text": "x" * n}]), 60_000_000)
     yield case("remarks", lambda n: "/* a */ " * n + '["Tea."]')
 
 

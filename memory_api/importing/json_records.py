@@ -157,7 +157,9 @@ class _Document:
             if self._record_values > _MOST_VALUES:
                 raise BrokenRecord(_TOO_MANY_VALUES)
             # Do not stop inside an escape, or between the two that make one character.
-            if len(piece) < _CHUNK or "\\" not in piece[-12:]:
+            # And the parser reads an unfinished string again at each chunk, so chunks must grow.
+            is_enough = 4 * len(pieces) * _CHUNK >= self._record_length
+            if len(piece) < _CHUNK or (is_enough and "\\" not in piece[-12:]):
                 return "".join(pieces)
 
 

@@ -216,3 +216,12 @@ def test_a_record_of_countless_values_is_broken(read, monkeypatch, layout):
     outcome = read(layout % ('{"text": "b", "n": [' + "{}," * 60 + "{}]}"))
     assert outcome.contents == ["a"]
     assert "commas and brackets" in outcome.broken[0]
+
+
+def test_a_long_string_reaches_the_parser_in_few_chunks(read, monkeypatch):
+    chunks = []
+    marking = "memory_api.importing.json_records._mark_half_characters"
+    monkeypatch.setattr(marking, lambda chunk: chunks.append(len(chunk)) or chunk)
+    text = "x" * 100 * 64 * 1024
+    assert read([{"text": text}]).contents == [text]
+    assert len(chunks) < 25
