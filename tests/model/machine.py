@@ -1,0 +1,363 @@
+"""Choose changes at random, and after each one look through several doors.
+
+Hypothesis picks the rules, and a seed for each. The arguments come from that seed, weighted
+towards what is allowed and alive: uniform ones would mostly be refused.
+"""
+
+from collections import Counter
+from contextlib import contextmanager
+from math import inf
+from random import Random
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+
+from memory_api.clock import system_clock
+from memory_api.identity.keys import delete_tenant
+from tests.harness.api import ALICE, BOB, ok
+from tests.harness.retention import sweep
+from tests.model.access import LEVELS, Key, Unspecified
+from tests.model.changes import Changes
+from tests.model.doors import QUERY, Doors
+from tests.model.model import DAY, DEFAULT_RULES, Model
+from tests.model.records import Copy, Run
+from tests.model.wire import Wire
+
+TEAM = "team:support"
+OWNERS = [ALICE, BOB, TEAM]
+READERS = ["agent:a", "agent:b", "staff", BOB]
+PURPOSES = ["travel", "billing"]
+KINDS = ["fact", "episode"]
+SPANS = [40, 3600, DAY, 10 * DAY, 45 * DAY]
+RECORDS = ["memory", "pending", "old_revision", "run", "finished_run", "context", "cache"]
+CAST = [
+    {"role": "user", "principal": ALICE},
+    {"role": "user", "principal": BOB, "owners": [TEAM], "groups": ["staff"]},
+    {"role": "agent", "principal": "agent:a", "clearance": "restricted", "purposes": PURPOSES},
+    {"role": "agent", "principal": "agent:b", "owner_prefixes": ["user:"], "groups": ["staff"]},
+]
+
+
+def step(action):
+    """A rule that makes a few changes of one kind, and checks after each."""
+
+    def steps(self, seed):
+        self.random.seed(f"{self.seed} {seed} {self.model.now}")
+        for _ in range(self.random.randint(1, getattr(action, "repeats", 1))):
+            with self.a_second_later():
+                action(self)
+            self.look_around()
+
+    steps.__name__ = action.__name__
+    return rule(seed=st.integers(0, 2**32))(steps)
+
+
+def often(action):
+    action.repeats = 4
+    return action
+
+
+class Machine(RuleBasedStateMachine):
+    """One tenant's life. `totals` gathers the counts of every machine."""
+
+    def __init__(self, service, totals: Counter):
+        super().__init__()
+        self.service, self.totals = service, totals
+        self.model = Model()
+        self.wire = Wire(service.url, self.model, system_clock().replace(microsecond=0))
+        service.steward.clock = self.wire.now
+        self.client = service.new_tenant()
+        me = ok(self.client.get("/v1/whoami"))
+        self.admin = Key(
+            "admin", me["principal"], clearance=me["clearance"], secret=self.client.key
+        )
+        self.do = Changes(self.model, self.wire, self.admin)
+        self.doors = Doors(self.model, self.wire)
+        self.keys = [self.admin]
+        self.random = Random(0)
+
+    # Without zero, Hypothesis does not spend its first example on one rule, repeated.
+    @initialize(seed=st.integers(0, 2**32).filter(bool))
+    def begin(self, seed):
+        self.seed = seed
+        self.keys += [self.do.make_key(**grant) for grant in CAST]
+        if self.chance(0.3):
+            self.do.hold(self.admin, ALICE)
+
+    def teardown(self):
+        self.totals.update(self.wire.calls + self.model.reached)
+        self.wire.close()
+        self.client.close()
+        delete_tenant(self.service.steward, self.client.tenant)
+
+    @contextmanager
+    def a_second_later(self):
+        self.model.now += 1
+        self.model.settle()
+        try:
+            with self.explained():
+                yield
+        except Unspecified:
+            self.model.note("not sent")
+        self.model.settle()
+
+    @contextmanager
+    def explained(self):
+        try:
+            yield
+        except AssertionError as error:
+            error.add_note("\n".join(["After:", *self.wire.trace, "At:", self.wire.last]))
+            raise
+
+    # Choices
+
+    def chance(self, probability):
+        return self.random.random() < probability
+
+    def maybe(self, probability, options):
+        return self.random.choice(options) if self.chance(probability) else None
+
+    def some(self, options, most=2):
+        return self.random.sample(options, self.random.randint(1, min(most, len(options))))
+
+    def mostly(self, options, suits):
+        suitable = [option for option in options if suits(option)]
+        return self.random.choice(suitable if suitable and self.chance(0.9) else options)
+
+    def key(self, suits=lambda key: True):
+        return self.mostly(self.keys, lambda key: key.valid(self.model.now) and suits(key))
+
+    def writer(self, owner, *seen):
+        return self.key(lambda key: key.writes(owner) and all(r.seen_by(key) for r in seen))
+
+    def owner(self):
+        return self.random.choices(OWNERS, [4, 1, 1])[0]
+
+    def slot(self):
+        return self.maybe(0.35, ["seat", "city"])
+
+    def labels(self, probability):
+        def names(options):
+            return self.some(options, 3) if self.chance(0.75) else []
+
+        drawn = {"readers": names(READERS), "purposes": names(PURPOSES)}
+        drawn["sensitivity"] = self.random.choice(LEVELS)
+        return {name: value for name, value in drawn.items() if self.chance(probability)}
+
+    def memory(self, suits=lambda memory: True):
+        """Rules can be switched off for a whole run, so this one sees that there are some."""
+        while sum(m.live and m.current.kind != "summary" for m in self.model.memories) < 4:
+            with self.a_second_later():
+                self._write(self.owner(), derive=self.chance(0.5))
+        with self.a_second_later():
+            pass
+        return self.mostly(self.model.memories, lambda memory: memory.live and suits(memory))
+
+    def sources(self):
+        memories = (self.mostly(self.model.memories, lambda m: m.live) for _ in range(2))
+        return tuple(dict.fromkeys(m.current for m in memories))[: self.random.choice([1, 1, 2])]
+
+    def run(self):
+        runs = [record for record in self.model.records if isinstance(record, Run)]
+        if runs and any(run.live and not run.finished for run in runs) and self.chance(0.8):
+            return self.mostly(runs, lambda run: run.live and not run.finished)
+        parent = self.mostly(runs, lambda run: run.live) if runs and self.chance(0.5) else None
+        owner = parent.owner if parent else self.owner()
+        key = self.writer(owner, *filter(None, [parent]))
+        self.do.start_run(key, owner, self.some(READERS) if self.chance(0.5) else [], parent)
+        self.model.settle()
+        return self.run()
+
+    def is_source(self, memory):
+        return any(memory in heir.ancestors for heir in self.model.memories if heir.live)
+
+    def _write(self, owner, derive=False, slot=None):
+        sources = self.sources() if derive and self.model.memories else ()
+        owner = sources[0].owner if sources and not slot and self.chance(0.75) else owner
+        self.do.write(
+            self.writer(owner, *(source.memory for source in sources)),
+            owner,
+            slot or self.slot(),
+            self.labels(0.15),
+            self.maybe(0.2, SPANS),
+            orders=self.chance(0.12),
+            kind=self.random.choice(KINDS),
+            sources=sources,
+            subjects=self.some(OWNERS, 1) if self.chance(0.2) else [],
+            ref=self.maybe(0.3, ["ticket/1", "ticket/2"]),
+            origin=self.maybe(0.15, ["chat/1", "chat/2"]),
+        )
+
+    # Rules
+
+    @step
+    @often
+    def write(self):
+        if self.chance(0.15):
+            self.do.remember_over_mcp(self.writer(owner := self.owner()), owner, self.slot())
+        elif self.do.repeatable and self.chance(0.2):
+            first, *rest = self.mostly(self.do.repeatable, lambda write: write[0].live)
+            keys = [key for key in self.keys if not key.maker]
+            self.do.repeat(self.mostly(keys, lambda key: key.writes(first.owner)), first, *rest)
+        else:
+            memory = self.memory(lambda memory: memory.slot)
+            self._write(memory.owner, self.chance(0.3), self.maybe(0.5, [memory.slot]))
+
+    @step
+    @often
+    def derive(self):
+        owner = self.owner() if self.chance(0.2) else self.memory().owner
+        self.memory()
+        sources = self.sources()
+        key = self.writer(owner, *(source.memory for source in sources))
+        if self.chance(0.5):
+            self._write(owner, derive=True)
+        elif self.chance(0.6):
+            self.do.summarize(key, owner, sources)
+        else:
+            self.do.cache(key, owner, self.random.choice("xy"), sources, self.random.choice(SPANS))
+
+    @step
+    @often
+    def correct(self):
+        of_source = self.chance(0.5)
+        memory = self.memory(lambda memory: not of_source or self.is_source(memory))
+        key = self.writer(memory.owner, memory)
+        if memory.current.kind == "summary":
+            return
+        if self.chance(0.15):
+            self.do.correct_over_mcp(key, memory)
+            return
+        base = self.mostly(memory.revisions, lambda r: r in (memory.current, memory.queued))
+        reword = self.chance(0.55)
+        labels = self.labels(0.1 if reword else 0.45)
+        self.do.change(key, base, reword, labels, self.maybe(0.15, SPANS), self.chance(0.15))
+
+    @step
+    @often
+    def review(self):
+        action = self.random.choice(["approve", "approve", "confirm", "confirm", "reject"])
+        memory = self.memory(lambda memory: action == "confirm" or memory.drafts)
+        self.do.decide(self.key(lambda key: key.governs(memory.owner)), memory, action)
+
+    @step
+    @often
+    def work_in_a_run(self):
+        run = self.run()
+        key = self.writer(run.owner, run)
+        if self.chance(0.6):
+            self.do.promote(key, run, self.random.choice(["user", "assistant"]), self.slot())
+        elif self.chance(0.6):
+            # A context that shows messages would also go when one of them is redacted.
+            recall = self.doors.search if run.messages else self.doors.context
+            recall(key, [run.owner], run)
+        else:
+            self.random.choice([self.do.finish_run, self.do.delete_run])(key, run)
+
+    @step
+    def manage_keys(self):
+        if self.chance(0.45):
+            owners = self.some(OWNERS)
+            maker = self.key(lambda key: key.role != "user" and all(map(key.reaches, owners)))
+            ttl = self.random.choice(SPANS[:3])
+            self.keys += filter(None, [self.do.make_token(maker, owners, ttl, self.chance(0.3))])
+        elif self.chance(0.5):
+            grant = {"role": "agent", "principal": self.random.choice(READERS)}
+            grant |= {"owners": self.some(OWNERS)} if self.chance(0.6) else {}
+            grant |= {"clearance": self.random.choice(LEVELS), "purposes": self.some(PURPOSES)}
+            self.keys.append(self.do.make_key(self.maybe(0.3, SPANS), **grant))
+        else:
+            others = [key for key in self.keys if key.id]
+            makers = [key.maker for key in self.keys if key.maker in others]
+            self.do.revoke(self.an_admin(), self.random.choice(others + makers * 3))
+
+    def an_admin(self):
+        return self.key(lambda key: key.role == "admin")
+
+    @step
+    def pass_time(self):
+        self.memory()
+        deadlines = sorted({r.expires for r in self.model.records if r.live} - {inf})
+        if deadlines and self.chance(0.8):
+            # To the very second of an expiry, or to the one before it.
+            self.model.now = self.random.choice(deadlines[:4]) - self.chance(0.25)
+        else:
+            self.model.now += self.random.choice(SPANS)
+
+    @step
+    def govern(self):
+        if self.chance(0.4):
+            self.do.retain(self.an_admin(), self.retention_rules())
+        elif self.model.holds and self.chance(0.5):
+            hold_id, owner = self.random.choice(list(self.model.holds.items()))
+            self.doors.export(self.admin, owner, held=True)
+            self.do.release(self.an_admin(), hold_id)
+        else:
+            self.do.hold(self.an_admin(), owner := self.owner())
+            self.doors.export(self.admin, owner, held=True)
+
+    def retention_rules(self):
+        rules = list(DEFAULT_RULES) if self.chance(0.5) else []
+        for record in self.some(["memory", "memory", "old_revision", *RECORDS], 3):
+            narrowing = {"owners": self.some(OWNERS)}
+            narrowing |= {"kinds": self.some([*KINDS, "summary"])} if record in RECORDS[:3] else {}
+            narrowing |= {"sensitivities": self.some(LEVELS)} if record == "memory" else {}
+            match = {name: values for name, values in narrowing.items() if self.chance(0.5)}
+            rules.append({"records": [record], "max_age": self.random.choice(SPANS), **match})
+        return rules
+
+    @step
+    def erase(self):
+        memory = self.memory(self.is_source)
+        by = self.random.choice(
+            ["memory_ids"] * 2 + ["owner", "subject", "run_id", "provenance_ref"]
+        )
+        if by == "memory_ids":
+            self.do.erase(self.writer(memory.owner, memory), by, [memory], mcp=self.chance(0.3))
+            return
+        targets = {"owner": self.owner, "subject": self.owner, "run_id": self.run}
+        target = targets[by]() if by in targets else memory.current.ref or "ticket/1"
+        key = self.key(lambda key: key.governs(getattr(target, "owner", target)))
+        self.do.erase(key, by, target)
+
+    # Checks
+
+    def look_around(self):
+        with self.explained():
+            if self.chance(0.06):
+                sweep(self.service, self.client)
+                self.model.sweep()
+                self.model.note("swept")
+                self.wire.trace.append("sweep")
+            if self.chance(0.5):
+                self.doors.listing(self.admin)
+            for _ in range(5):
+                self.look(self.key())
+
+    def look(self, key):
+        model, doors, owner = self.model, self.doors, self.owner()
+        owners = self.some([o for o in OWNERS if key.reaches(o) or self.chance(0.1)] or OWNERS)
+        choices = [
+            (2, lambda: doors.listing(key, self.maybe(0.5, OWNERS))),
+            (2, lambda: doors.listing(key, pending=True)),
+            (1, lambda: doors.listing(key, as_of=self.random.choice([1, *times]))),
+            (2, lambda: doors.search(key, owners, query=self.maybe(0.8, [QUERY]))),
+            (1, lambda: doors.context(key, owners)),
+            (1, lambda: doors.recall_over_mcp(key, owners[0])),
+            (
+                1,
+                lambda: doors.export(self.key(lambda k: k.governs(owner)), owner, self.chance(0.5)),
+            ),
+        ]
+        times = [record.since for record in model.records]
+        for weight, door, records in (
+            (3, doors.get, model.memories),
+            (3, doors.history, model.memories),
+            (2, doors.copy, [r for r in model.records if isinstance(r, Copy)]),
+            (1, doors.messages, [r for r in model.records if isinstance(r, Run)]),
+        ):
+            if records:
+                record = self.mostly(records, lambda r: r.live or self.chance(0.2))
+                choices.append((weight, lambda door=door, record=record: door(key, record)))
+        weights, looks = zip(*choices, strict=True)
+        self.random.choices(looks, weights)[0]()

@@ -1,0 +1,126 @@
+"""What the model remembers, and who sees each record. Times are whole seconds.
+
+Nothing is ever removed: a record that has gone is marked, so lineage passes over gaps.
+"""
+
+from dataclasses import dataclass, field
+from math import inf
+
+from tests.model.access import Labels
+
+
+@dataclass(eq=False, kw_only=True)
+class Record:
+    id: str = ""  # Learnt from the reply.
+    sources: tuple = ()  # The revisions that it was made from.
+    run: "Run | None" = None  # The run that promoted it, that it shows, or that is its parent.
+    since: int = 0  # Its age counts from here.
+    asked: float = inf
+    expires: float = inf
+    # Then "kept" for a hold, "destroyed", or "hidden" while it may be either.
+    fate: str = "live"
+
+    def __post_init__(self):
+        self.lineage = {r for source in self.sources for r in (source, *source.lineage)}
+
+    @property
+    def live(self):
+        return self.fate == "live"
+
+
+@dataclass(eq=False, kw_only=True)
+class Revision(Record):
+    content: str
+    kind: str = "fact"
+    source: str = "model"
+    gives_orders: bool = False
+    subjects: tuple = ()
+    ref: str | None = None
+    origin: str | None = None
+    purges: bool = False
+    memory: "Memory | None" = None
+    number: int = 0
+    labels: Labels = field(default_factory=Labels)
+    confirmed: bool = False
+    waiting_since: int | None = None
+    overtaken: bool = False  # A later revision became active while this one waited.
+    active_from: int | None = None
+    active_until: float = inf
+
+    @property
+    def owner(self):
+        return self.memory.owner
+
+    @property
+    def waits(self):
+        return self.waiting_since is not None
+
+    def seen_by(self, key):
+        """The current labels govern the history, and a draft has its own as well."""
+        labels = self.memory.labels & self.labels if self.waits else self.memory.labels
+        return self.live and key.reads(self.owner, labels)
+
+
+@dataclass(eq=False)
+class Memory:
+    owner: str
+    slot: str | None
+    revisions: list = field(default_factory=list)
+    current: Revision | None = None
+    queued: Revision | None = None  # What an approval or a rejection would be about.
+    id: str = ""
+
+    @property
+    def live(self):
+        return self.current.live
+
+    @property
+    def labels(self):
+        return self.current.labels
+
+    @property
+    def drafts(self):
+        return [r for r in self.revisions if r.live and r.waits and not r.overtaken]
+
+    @property
+    def ancestors(self):
+        parents = {source.memory for revision in self.revisions for source in revision.sources}
+        return parents.union(*(parent.ancestors for parent in parents))
+
+    def seen_by(self, key):
+        return self.current.seen_by(key)
+
+
+@dataclass(eq=False, kw_only=True)
+class Copy(Record):
+    """A cache entry, whose id is its key, or a context."""
+
+    type: str
+    owner: str
+    text: str = ""
+
+    def seen_by(self, key):
+        return (
+            self.live
+            and key.reaches(self.owner)
+            and all(source.memory.seen_by(key) for source in self.sources)
+            and (not self.run or self.run.seen_by(key))
+        )
+
+
+@dataclass(eq=False, kw_only=True)
+class Run(Record):
+    owner: str
+    maker: str
+    readers: tuple = ()
+    finished: bool = False
+    messages: list = field(default_factory=list)
+    read: set = field(default_factory=set)
+
+    @property
+    def root(self):
+        return self.run.root if self.run else self
+
+    def seen_by(self, key):
+        opens = key.role == "admin" or key.principal == self.maker or key.is_among(self.readers)
+        return self.live and key.reaches(self.owner) and opens

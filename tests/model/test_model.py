@@ -1,0 +1,73 @@
+"""The service agrees with the reference model on who sees what.
+
+For a long run, which prints what it did:
+
+    MEMSTEWARD_TEST_OPERATIONS=100000 MEMSTEWARD_TEST_SEED=2 pytest tests/model -s
+"""
+
+import os
+from collections import Counter
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis.internal.conjecture.providers import HypothesisProvider
+from hypothesis.stateful import run_state_machine_as_test
+
+from tests.harness.service import create_database, serving
+from tests.model.machine import Machine
+
+OPERATIONS = int(os.environ.get("MEMSTEWARD_TEST_OPERATIONS", 3000))
+SEED = int(os.environ.get("MEMSTEWARD_TEST_SEED", 1))
+
+# A run that met none of these would agree for no good reason.
+STATES = [
+    "approved",
+    "change waits",
+    "copy dropped by a correction",
+    "erased with a source",
+    "expired this instant",
+    "expired with a source",
+    "kept by a hold",
+    "kept out by a label",
+    "key no longer valid",
+    "labels followed a source",
+    "promoted",
+    "rejected",
+    "revoked",
+    "sent back to review",
+]
+
+# A failure comes with its requests. Shrinking it would replay them for minutes.
+ROUND = settings(
+    max_examples=2,
+    stateful_step_count=50,
+    phases=[Phase.generate],
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+
+
+@pytest.fixture
+def own_service(postgres, tmp_path):
+    """The machine takes over its clock."""
+    with serving(tmp_path, create_database(postgres)) as service:
+        yield service
+
+
+def test_every_door_agrees_with_the_model(own_service, monkeypatch):
+    # Hypothesis also draws the constants of imported modules, so any edit would change the run.
+    monkeypatch.setattr(HypothesisProvider, "_maybe_draw_constant", lambda *_, **__: None, False)
+    totals = Counter()
+    for round_ in count(1):
+        machine = seed(f"{SEED}/{round_}")(lambda: Machine(own_service, totals))
+        run_state_machine_as_test(machine, settings=ROUND)
+        print(f"{totals['changes']} changes and {totals['reads']} reads agree", flush=True)
+        operations = totals["changes"] + totals["reads"]
+        missed = [state for state in STATES if not totals[state]]
+        # Another version of Hypothesis draws otherwise from the same seed, and may need longer.
+        if operations >= OPERATIONS * (5 if missed else 1):
+            break
+    print(*(f"{times:7} {name}" for name, times in sorted(totals.items())), sep="\n")
+    assert not missed
