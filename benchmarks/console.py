@@ -22,7 +22,7 @@ import httpx
 
 from benchmarks.erasure import BATCH
 from benchmarks.server import Server, post
-from memory_api.identity.keys import create_tenant
+from memory_api.identity.tenancy import create_tenant
 from memory_api.server import serving_privately
 from memory_api.settings import Settings
 from memory_api.startup import open_steward

@@ -9,7 +9,7 @@ from benchmarks.datasets import Turn
 from benchmarks.erasure import BATCH, copy_space
 from benchmarks.server import Server, post
 from memory_api.embedding import Embedder
-from memory_api.identity.keys import create_tenant
+from memory_api.identity.tenancy import create_tenant
 from memory_api.server import serving_privately
 from memory_api.settings import Settings
 from memory_api.startup import check_embedder, open_steward

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import Path, Response
 
 from memory_api.actions import service
-from memory_api.actions.schemas import ActionView, Claim, Report
+from memory_api.actions.schemas import ActionClaim, ActionReport, ActionView
 from memory_api.actions.tables import ActionStatus
 from memory_api.web.fields import Strict
 from memory_api.web.paging import Page, Paging
@@ -16,7 +16,7 @@ Key = Annotated[str, Path(min_length=1, max_length=2048)]
 _ACTION = "/runs/{run_id}/actions/{key:text}"
 
 
-class Decision(Strict):
+class ActionDecision(Strict):
     """No fields: a body may be sent, but nothing in it is ignored."""
 
 
@@ -34,7 +34,12 @@ def list_actions(
 
 @router.put(_ACTION, responses={201: {"model": ActionView, "description": "Make the call now."}})
 def claim_action(
-    run_id: str, key: Key, body: Claim, response: Response, steward: TheSteward, caller: TheCaller
+    run_id: str,
+    key: Key,
+    body: ActionClaim,
+    response: Response,
+    steward: TheSteward,
+    caller: TheCaller,
 ) -> ActionView:
     """Make the tool call only on 201. A 200 tells what has become of it so far."""
     claimed = service.claim(steward, caller, run_id, key, body)
@@ -50,30 +55,34 @@ def get_action(run_id: str, key: Key, steward: TheSteward, caller: TheCaller) ->
 
 @router.post(f"{_ACTION}/confirm")
 def confirm_action(
-    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: Report | None = None
+    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: ActionReport | None = None
 ) -> ActionView:
     """The other system has accepted the call, but the work is not done yet."""
-    return service.report(steward, caller, run_id, key, "confirmed", body or Report())
+    return service.report(steward, caller, run_id, key, "confirmed", body or ActionReport())
 
 
 @router.post(f"{_ACTION}/complete")
 def complete_action(
-    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: Report | None = None
+    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: ActionReport | None = None
 ) -> ActionView:
-    return service.report(steward, caller, run_id, key, "completed", body or Report())
+    return service.report(steward, caller, run_id, key, "completed", body or ActionReport())
 
 
 @router.post(f"{_ACTION}/fail")
 def fail_action(
-    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: Report | None = None
+    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: ActionReport | None = None
 ) -> ActionView:
     """A failure is final for this key. Try again under another."""
-    return service.report(steward, caller, run_id, key, "failed", body or Report())
+    return service.report(steward, caller, run_id, key, "failed", body or ActionReport())
 
 
 @router.post(f"{_ACTION}/approve")
 def approve_action(
-    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: Decision | None = None
+    run_id: str,
+    key: Key,
+    steward: TheSteward,
+    caller: TheCaller,
+    body: ActionDecision | None = None,
 ) -> ActionView:
     """For the run's owner or an admin. The next claim gets the 201."""
     return service.decide(steward, caller, run_id, key, approve=True)
@@ -81,7 +90,11 @@ def approve_action(
 
 @router.post(f"{_ACTION}/reject")
 def reject_action(
-    run_id: str, key: Key, steward: TheSteward, caller: TheCaller, body: Decision | None = None
+    run_id: str,
+    key: Key,
+    steward: TheSteward,
+    caller: TheCaller,
+    body: ActionDecision | None = None,
 ) -> ActionView:
     """For the run's owner or an admin. The action fails without having been attempted."""
     return service.decide(steward, caller, run_id, key, approve=False)

@@ -7,7 +7,7 @@ from memory_api.actions.tables import ActionStatus
 from memory_api.web.fields import Name, Reference, Strict
 
 
-class Claim(Strict):
+class ActionClaim(Strict):
     tool: Name
     args: Any
     needs_approval: bool = False
@@ -18,7 +18,7 @@ class Claim(Strict):
     )
 
 
-class Report(Strict):
+class ActionReport(Strict):
     """What is left out stays as an earlier report had it."""
 
     result: Any = None

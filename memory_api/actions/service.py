@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from memory_api.actions import queries
-from memory_api.actions.schemas import ActionView, Claim, Report
+from memory_api.actions.schemas import ActionClaim, ActionReport, ActionView
 from memory_api.actions.tables import Action, ActionStatus
 from memory_api.database.transaction import Transaction
 from memory_api.erasure.disposal import retire
@@ -34,7 +34,7 @@ class Claimed(NamedTuple):
     may_act: bool
 
 
-def claim(steward: Steward, caller: Caller, run_id: str, key: str, call: Claim) -> Claimed:
+def claim(steward: Steward, caller: Caller, run_id: str, key: str, call: ActionClaim) -> Claimed:
     """Of all the claims of one key, at most one, with its retries, is told that it may act."""
     _check_value(steward, "args", call.args)
     with steward.transaction(caller) as tx:
@@ -49,7 +49,12 @@ def claim(steward: Steward, caller: Caller, run_id: str, key: str, call: Claim) 
 
 
 def report(
-    steward: Steward, caller: Caller, run_id: str, key: str, status: ActionStatus, news: Report
+    steward: Steward,
+    caller: Caller,
+    run_id: str,
+    key: str,
+    status: ActionStatus,
+    news: ActionReport,
 ) -> ActionView:
     """Welcome after the run has ended too: what happened outside must still be put on record."""
     _check_value(steward, "result", news.result)
@@ -109,7 +114,7 @@ def list_actions(
         return Page(items=queries.views(tx, shown), next_cursor=cursor)
 
 
-def _first_claim(tx: Transaction, space: Space, run: Run, key: str, call: Claim) -> Claimed:
+def _first_claim(tx: Transaction, space: Space, run: Run, key: str, call: ActionClaim) -> Claimed:
     access.require_running(run)
     run = deadlines.record_change(tx, space, run, action_count=run.action_count + 1)
     action = Action.new(
@@ -130,7 +135,7 @@ def _first_claim(tx: Transaction, space: Space, run: Run, key: str, call: Claim)
 
 
 def _repeated_claim(
-    tx: Transaction, space: Space, run: Run, action: Action, call: Claim
+    tx: Transaction, space: Space, run: Run, action: Action, call: ActionClaim
 ) -> Claimed:
     payload = unseal(tx, action)
     # After a redaction, a worker may hold the arguments either as they were or as they are now.
@@ -202,7 +207,7 @@ def _existing(tx: Transaction, run: Run, key: str) -> Action:
     raise NotFound(_NO_SUCH_KEY)
 
 
-def _claimant_hash(tx: Transaction, call: Claim) -> bytes | None:
+def _claimant_hash(tx: Transaction, call: ActionClaim) -> bytes | None:
     return None if call.claimant is None else tx.keys.digest("claimant", call.claimant)
 
 

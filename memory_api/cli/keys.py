@@ -17,10 +17,10 @@ Repeated = Annotated[list[str] | None, typer.Option(help="May be repeated.")]
 @tenants.command("create")
 def create_tenant(name: str, as_json: AsJson = False) -> None:
     """Create a tenant, and print its admin key."""
-    from memory_api.identity import keys
+    from memory_api.identity import tenancy
 
     with opened() as steward:
-        key = keys.create_tenant(steward, name).secret
+        key = tenancy.create_tenant(steward, name).secret
         _show_secret({"tenant": name, "key": key}, as_json)
 
 

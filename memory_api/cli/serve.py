@@ -27,7 +27,7 @@ def serve(
 ) -> None:
     """Migrate the database, then serve the API."""
     from memory_api import server
-    from memory_api.identity.keys import create_tenant
+    from memory_api.identity.tenancy import create_tenant
     from memory_api.logs import configure_logging
     from memory_api.settings import load_settings
     from memory_api.startup import load_models, open_steward

@@ -11,7 +11,7 @@ from memory_api.database import statements
 from memory_api.database.transaction import Transaction
 from memory_api.errors import Conflict, Forbidden, Unauthenticated
 from memory_api.idempotency import replays
-from memory_api.identity import keys
+from memory_api.identity import authentication, keys
 from memory_api.identity.caller import Caller
 from memory_api.identity.tenants import Tenant
 from memory_api.ledger import marks
@@ -54,7 +54,7 @@ def start(
 
 
 def start_with_key(steward: Steward, secret: str) -> Ticket:
-    caller = keys.authenticate(steward, secret)
+    caller = authentication.authenticate(steward, secret)
     key_id = caller.key_chain[0]
     return start(steward, caller.tenant, caller.grant, key_id=key_id, until=caller.expires_at)
 
@@ -158,7 +158,7 @@ def _find(steward: Steward, secret: str, *, is_link: bool) -> tuple[Caller, Sign
         grant = keys.parse_grant(json.loads(document))
         return (_caller(tenant, grant, row.key_id, row.id, key_expires_at), row), progress
 
-    return keys.caught_up(steward, look)
+    return authentication.caught_up(steward, look)
 
 
 def _caller(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from memory_api.contexts.redaction import to_json
-from memory_api.tokens import clip, count_tokens
+from memory_api.token_count import clip, count_tokens
 from policies.fence import defuse, label
 
 CUT = " (cut)"

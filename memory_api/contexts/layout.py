@@ -14,7 +14,7 @@ from memory_api.contexts.redaction import redact_json, redact_text, to_json
 from memory_api.contexts.transcript import Transcript
 from memory_api.errors import Invalid
 from memory_api.runs.messages import Message
-from memory_api.tokens import count_tokens
+from memory_api.token_count import count_tokens
 from policies import fence
 
 LATEST_MESSAGES = 40
@@ -35,7 +35,7 @@ class Obligation:
 
 
 @dataclass(frozen=True)
-class RunView:
+class ShownRun:
     """`messages` are the last `LATEST_MESSAGES` (number, message) pairs, oldest first."""
 
     task: str = ""
@@ -63,7 +63,7 @@ class Layout:
     memory_ids: list[str]
 
 
-def lay_out(memories: Sequence[Recalled], max_tokens: int, run: RunView | None = None) -> Layout:
+def lay_out(memories: Sequence[Recalled], max_tokens: int, run: ShownRun | None = None) -> Layout:
     """Build the context from `memories`, best first. With nothing to show, the text is empty.
 
     Raises `Invalid` (`budget_too_small`, with `needed_tokens`) if a run's essentials do not fit.
@@ -110,7 +110,7 @@ def _state_share(state: StateView, room: int) -> int:
     return max(share, identifiers) if identifiers else state.whole_within(room) or share
 
 
-def _task_and_obligations(run: RunView) -> list[str]:
+def _task_and_obligations(run: ShownRun) -> list[str]:
     entries = [(fence.label("task", "this run"), redact_text(run.task))] if run.task else []
     for action in run.obligations:
         args = "" if action.args is None else to_json(redact_json(action.args))

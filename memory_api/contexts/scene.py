@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from memory_api.actions import queries
 from memory_api.actions.tables import IS_OPEN, Action
-from memory_api.contexts.layout import LATEST_MESSAGES, Obligation, RunView
+from memory_api.contexts.layout import LATEST_MESSAGES, Obligation, ShownRun
 from memory_api.database.transaction import Transaction
 from memory_api.identity.caller import Space
 from memory_api.runs import access, log
@@ -19,7 +19,7 @@ class Scene:
     space: Space
     run: Run
     open_actions: list[Action]
-    view: RunView
+    view: ShownRun
 
     def query(self, max_bytes: int) -> str | None:
         """The task and the latest user message, each cut to half of what a query may hold."""
@@ -46,9 +46,9 @@ def is_redacted_since(tx: Transaction, scene: Scene, run: Run) -> bool:
     return _view(tx, run, scene.run, actions) != scene.view
 
 
-def _view(tx: Transaction, now: Run, then: Run, actions: list[Action]) -> RunView:
+def _view(tx: Transaction, now: Run, then: Run, actions: list[Action]) -> ShownRun:
     messages = log.last_messages(tx, then, LATEST_MESSAGES)
-    return RunView(
+    return ShownRun(
         task=unseal(tx, now)["task"],
         state=log.state_now(tx, then),
         obligations=[

@@ -6,7 +6,7 @@ from functools import cached_property
 from memory_api.contexts.compaction import fits, line_cost, shorten
 from memory_api.contexts.redaction import redact_text
 from memory_api.runs.messages import Message, parts_of, role_of, tool_calls_of
-from memory_api.tokens import count_tokens
+from memory_api.token_count import count_tokens
 from policies.fence import defuse, escape, fence, label
 
 MAX_RESULT_TOKENS = 400

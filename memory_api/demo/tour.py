@@ -8,7 +8,8 @@ from rich.console import Console
 from memory_api.console.sign_ins import make_link
 from memory_api.demo.calls import ALICE, Calls, calling
 from memory_api.demo.furnishing import furnish
-from memory_api.identity.keys import authenticate, create_tenant, delete_tenant
+from memory_api.identity.authentication import authenticate
+from memory_api.identity.tenancy import create_tenant, delete_tenant
 from memory_api.startup import check_embedder
 from memory_api.steward import Steward
 

@@ -15,8 +15,9 @@ from memory_api.drill import searches
 from memory_api.drill.scene import BYSTANDER, Scene
 from memory_api.erasure import acceptance, completion, targets
 from memory_api.erasure.schemas import ErasureRequest
+from memory_api.identity.authentication import authenticate
 from memory_api.identity.caller import Caller
-from memory_api.identity.keys import authenticate, create_tenant, delete_tenant
+from memory_api.identity.tenancy import create_tenant, delete_tenant
 from memory_api.recall.packing import pack_next
 from memory_api.scrubbing.service import scrub
 from memory_api.server import serving_privately

@@ -1,19 +1,14 @@
-"""Making, checking and revoking API keys and tokens."""
+"""Making, listing and revoking API keys and tokens."""
 
 import hashlib
 import logging
 import secrets
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID, uuid4
 
-from memory_api.audit import chain
-from memory_api.database import statements
-from memory_api.database.columns import Wall
-from memory_api.database.registry import TABLES
 from memory_api.database.transaction import Transaction
 from memory_api.errors import (
     Conflict,
@@ -21,9 +16,6 @@ from memory_api.errors import (
     Forbidden,
     Invalid,
     NotFound,
-    SetupError,
-    Unauthenticated,
-    Unavailable,
 )
 from memory_api.events import prefixes
 from memory_api.idempotency import replays
@@ -31,7 +23,6 @@ from memory_api.identity.caller import Caller
 from memory_api.identity.schemas import KeyDescription
 from memory_api.identity.tables import ApiKey
 from memory_api.identity.tenants import Tenant
-from memory_api.ledger import marks
 from memory_api.steward import Steward
 from memory_api.web.paging import Page, PageRequest
 from policies.access import Grant
@@ -39,20 +30,7 @@ from retention.schedule import earliest
 
 log = logging.getLogger(__name__)
 
-_Found = TypeVar("_Found")
-
 LONGEST_TOKEN = timedelta(hours=24)
-
-_FIND_KEY = f"""
-    SELECT tenant.stamp, {marks.PROGRESS}, {statements.column_list(ApiKey, "key")}
-    FROM api_keys key JOIN tenants tenant USING (tenant_id)
-    WHERE key.secret_hash = %(hash)s
-      AND key.revoked_at IS NULL AND coalesce(key.expires_at > %(now)s, true)
-      AND NOT EXISTS (
-          SELECT FROM api_keys maker
-          WHERE maker.id = ANY(key.makers) AND maker.revoked_at IS NOT NULL
-      )
-"""
 
 
 @dataclass(frozen=True)
@@ -60,62 +38,6 @@ class IssuedKey:
     id: UUID
     secret: str
     expires_at: datetime | None
-
-
-def authenticate(steward: Steward, secret: str) -> Caller:
-    """Asks the database every time, so that a revocation holds at once in every process."""
-    return caught_up(steward, lambda: _find_caller(steward, secret))
-
-
-def caught_up(steward: Steward, find: Callable[[], tuple[_Found, int]]) -> _Found:
-    """Look a caller up, and notice a database that has been restored under the running server.
-
-    `find` also gives the ledger's progress (`marks.PROGRESS`), from the same statement.
-    """
-    written = steward.ledger.last_known_sequence()
-    found, carried_out = find()
-    if carried_out < written:
-        try:
-            steward.catch_up(steward)
-        except SetupError as error:
-            log.error("%s", error)
-            raise Unavailable from error
-        found, _ = find()
-    return found
-
-
-def _find_caller(steward: Steward, secret: str) -> tuple[Caller, int]:
-    with steward.database.connection() as connection:
-        params = {"hash": hash_secret(secret), "now": steward.clock()}
-        row = connection.execute(_FIND_KEY, params, binary=True).fetchone()
-        if row is None:
-            raise Unauthenticated
-        key = statements.from_values(ApiKey, row[2:])
-        tenant = steward.tenants.load(connection, key.tenant_id, row[0])
-    return Caller(tenant, grant_of(tenant, key), (*key.makers, key.id), key.expires_at), row[1]
-
-
-def create_tenant(steward: Steward, name: str) -> IssuedKey:
-    """A tenant and its first admin key, together or not at all."""
-    now = steward.clock()
-    with steward.database.connection() as connection, connection.transaction():
-        tenant = steward.tenants.create(connection, name, now)
-        key, issued = _new_key(tenant, Grant(role="admin", principal="admin"), now, None, ())
-        statements.insert(connection, [key])
-    with steward.transaction(Caller.service(tenant)) as tx:
-        tx.audit("tenant.create", [str(key.id)])
-    with suppress(Unavailable):  # The key must be shown, and the worker chains it later.
-        chain.extend(steward, tenant)
-    return issued
-
-
-def delete_tenant(steward: Steward, tenant: Tenant) -> None:
-    """Remove every row of a throwaway tenant, such as the demo's."""
-    with chain.ending(steward, tenant), steward.transaction(Caller.service(tenant)) as tx:
-        tx.lock_tenant()
-        for table in reversed(TABLES):
-            if table.rules.wall is not Wall.DEPLOYMENT:
-                tx.delete(table, "tenant_id = %(tenant)s")
 
 
 def create_key(
@@ -221,7 +143,7 @@ def _issue(
 ) -> IssuedKey:
     def perform() -> IssuedKey:
         with steward.transaction(caller) as tx:
-            key, issued = _new_key(tx.tenant, grant, tx.now, expires_at, makers)
+            key, issued = new_key(tx.tenant, grant, tx.now, expires_at, makers)
             tx.add(key)
             prefixes.note_granted(tx, grant.owner_prefixes)
             tx.audit("token.create" if makers else "key.create", [str(key.id)])
@@ -238,7 +160,7 @@ def _issue(
     return replays.once(steward, caller, perform, refuse)
 
 
-def _new_key(
+def new_key(
     tenant: Tenant,
     grant: Grant,
     now: datetime,

@@ -118,7 +118,7 @@ class Importer:
             return
         writes = [write for _, write in batch]
         if not self._dry_run:
-            writes = drafts.embedded(self._steward, self._caller, writes)
+            writes = drafts.with_chunks(self._steward, self._caller, writes)
         with suppress(_DryRun), self._steward.transaction(self._caller) as tx:
             results = [
                 self._confirmed(tx, result) if item.was_confirmed else result

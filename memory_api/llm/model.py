@@ -10,7 +10,7 @@ from memory_api.contexts.redaction import redact_text
 from memory_api.llm.chat import ChatEndpoint
 from memory_api.llm.errors import MalformedReply
 from memory_api.runs.messages import Message, parts_of, role_of
-from memory_api.tokens import clip, count_tokens
+from memory_api.token_count import clip, count_tokens
 from policies.fence import fence, without_recalled
 
 MAX_REQUEST_TOKENS = 12_000

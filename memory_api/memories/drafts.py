@@ -114,10 +114,10 @@ def from_fields(
 
 def screen(steward: Steward, caller: Caller, drafts: Sequence[Draft]) -> list[Screened]:
     """Redaction comes before embedding, so that no vector is ever made from a secret."""
-    return embedded(steward, caller, [decided(caller, draft) for draft in drafts])
+    return with_chunks(steward, caller, [decided(caller, draft) for draft in drafts])
 
 
-def embedded(steward: Steward, caller: Caller, writes: Sequence[Screened]) -> list[Screened]:
+def with_chunks(steward: Steward, caller: Caller, writes: Sequence[Screened]) -> list[Screened]:
     screened = list(writes)
     indexed = [
         position

@@ -7,7 +7,7 @@ from memory_api.database import statements
 from memory_api.database.transaction import Transaction
 from memory_api.errors import Invalid, NotFound, Unauthenticated
 from memory_api.events import prefixes
-from memory_api.identity import keys
+from memory_api.identity import authentication
 from memory_api.identity.caller import Caller
 from memory_api.identity.default_tenant import DEFAULT_TENANT
 from memory_api.identity.tenants import Tenant
@@ -50,7 +50,7 @@ def of_tenant(steward: Steward, name: str) -> Provider:
 
     if not name.isprintable():
         raise Unauthenticated
-    provider = keys.caught_up(steward, look)
+    provider = authentication.caught_up(steward, look)
     if not _is_allowed(steward, provider.settings.issuer):
         raise Unauthenticated
     return provider

@@ -7,11 +7,12 @@ from memory_api.contexts.redaction import to_json
 from memory_api.errors import Invalid
 from memory_api.llm import LanguageModel
 from memory_api.memories.tables import Kind
+from memory_api.promotion.citing import CitedText, cite, is_verbatim_part
 from memory_api.promotion.material import Material
 from memory_api.promotion.origin import MessageOrigin, Origin, StateOrigin
 from memory_api.promotion.schemas import Candidate
 from memory_api.runs.log import LoggedMessage
-from memory_api.runs.messages import Citation, cite, is_verbatim_part, origin_of, role_of, user_text
+from memory_api.runs.messages import origin_of, role_of, user_text
 from memory_api.runs.state import look_up
 from policies.access import Source
 from policies.fence import without_recalled
@@ -87,12 +88,12 @@ def _of_message(material: Material, logged: LoggedMessage, content: str | None) 
     message = logged.message
     cited = cite(message, content)
     if logged.by_token:
-        cited = Citation(cited.text, "model")
+        cited = CitedText(cited.text, "model")
     elif (own := without_recalled(said := user_text(message))) != said and not (
         cited.source == "tool" or is_verbatim_part(cited.text, own)
     ):
         # A context that was pasted into a user's message is not the user's words.
-        cited = Citation(cited.text, "model")
+        cited = CitedText(cited.text, "model")
     name = message.get("name")
     has_name = isinstance(name, str) and 0 < len(name) <= _LONGEST_SPEAKER
     return Excerpt(

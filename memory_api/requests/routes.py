@@ -1,8 +1,7 @@
 from memory_api.ids import parse_uuid
 from memory_api.requests import deciding, filing, reading
-from memory_api.requests.schemas import Completion, NewRequest, RequestView
+from memory_api.requests.schemas import NewRequest, RequestCompletion, RequestDecline, RequestView
 from memory_api.requests.tables import RequestStatus
-from memory_api.web.fields import Strict
 from memory_api.web.paging import Page, Paging
 from memory_api.web.routing import TheCaller, TheSteward, api_router
 
@@ -34,7 +33,7 @@ def get_request(request_id: str, steward: TheSteward, caller: TheCaller) -> Requ
 
 @router.post("/requests/{request_id}/complete")
 def complete_request(
-    request_id: str, steward: TheSteward, caller: TheCaller, body: Completion | None = None
+    request_id: str, steward: TheSteward, caller: TheCaller, body: RequestCompletion | None = None
 ) -> RequestView:
     """Make the correction or the erasure that was asked for, and close the request. Admins only."""
     wording = body.content if body else None
@@ -43,7 +42,7 @@ def complete_request(
 
 @router.post("/requests/{request_id}/decline")
 def decline_request(
-    request_id: str, steward: TheSteward, caller: TheCaller, body: Strict | None = None
+    request_id: str, steward: TheSteward, caller: TheCaller, body: RequestDecline | None = None
 ) -> RequestView:
     """Close the request and change nothing else. Admins only."""
     return deciding.decline(steward, caller, parse_uuid(request_id))

@@ -19,8 +19,12 @@ class NewRequest(Strict):
     )
 
 
-class Completion(Strict):
+class RequestCompletion(Strict):
     content: Content | None = Field(default=None, description="Replaces a correction's wording.")
+
+
+class RequestDecline(Strict):
+    """Has no fields."""
 
 
 class RequestView(BaseModel):

@@ -5,10 +5,8 @@ Messages are stored exactly as given, so nothing here changes one. Every functio
 """
 
 import json
-import unicodedata
-from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from memory_api.errors import Invalid
@@ -38,25 +36,6 @@ class ToolCall:
     id: str | None
     name: str
     arguments: str
-
-
-@dataclass(frozen=True)
-class Exchange:
-    """A tool call and its result, if one has come, with the numbers of their messages."""
-
-    call: ToolCall
-    call_number: int
-    result: Part | None = None
-    result_number: int | None = None
-
-
-@dataclass(frozen=True)
-class Citation:
-    """What a promotion would write, and the source that it has earned."""
-
-    text: str
-    source: Source
-    rewords_user: bool = False
 
 
 def validate_messages(messages: Sequence[Any], field: str = "messages") -> None:
@@ -116,80 +95,6 @@ def tool_calls_of(message: Message) -> list[ToolCall]:
             if block["type"] in _CALL_BLOCKS
         ]
     return calls
-
-
-def pair_calls(numbered: Iterable[tuple[int, Message]]) -> list[Exchange]:
-    """Each call with its result. Models reuse ids, so order decides between calls that share one.
-
-    A result answers the latest message that used its id; one with no call in sight is left out.
-    """
-    exchanges: list[Exchange] = []
-    waiting: dict[str | None, deque[int]] = {}
-    for number, message in numbered:
-        fresh: dict[str | None, deque[int]] = defaultdict(deque)
-        for call in tool_calls_of(message):
-            fresh[call.id].append(len(exchanges))
-            exchanges.append(Exchange(call, number))
-        waiting.update(fresh)
-        for part in parts_of(message):
-            if part.source == "tool" and (queue := waiting.get(part.call_id)):
-                index = queue.popleft()
-                exchanges[index] = replace(exchanges[index], result=part, result_number=number)
-    return exchanges
-
-
-def cite(message: Message, content: str | None = None) -> Citation:
-    """The text and source of a promotion that cites `message`. The text may be empty.
-
-    Without `content`, a message that mixes a user's words with tool results gives only the
-    user's. `rewords_user` is never set for such a mix: the rewording could be of either.
-    """
-    texts: dict[Source, list[str]] = {"user": [], "model": [], "tool": []}
-    for part in parts_of(message):
-        texts[part.source].append(part.text)
-    joined = {source: "\n".join(found) for source, found in texts.items() if found}
-    for source, text in joined.items():
-        if content is None and text.strip():
-            return Citation(text, source)
-        if content is not None and is_verbatim_part(content, text):
-            return Citation(content, source)
-    if content is None:
-        return Citation("", "model")
-    return Citation(content, "model", rewords_user=list(joined) == ["user"])
-
-
-def is_verbatim_part(part: str, whole: str) -> bool:
-    """Whether `part` stands in `whole` with no word cut: "I can" is not in "I can't"."""
-    part = part.strip()
-    start = whole.find(part) if part else -1
-    # The search is bounded, since repetitive text can match at every position.
-    for _ in range(1000):
-        if start < 0:
-            break
-        if not _splits_word(whole, start) and not _splits_word(whole, start + len(part)):
-            return True
-        start = whole.find(part, start + 1)
-    return False
-
-
-def _splits_word(text: str, position: int) -> bool:
-    return position > 0 and _in_word(text, position - 1) and _in_word(text, position)
-
-
-def _in_word(text: str, position: int) -> bool:
-    character = text[position : position + 1]
-    if not character:
-        return False
-    before, after = text[position - 1 : position], text[position + 1 : position + 2]
-    if character in "'’-_@":
-        return before.isalnum() and after.isalnum()
-    if character in ".,":
-        return before.isdigit() and after.isdigit()
-    # Scripts written without spaces have a possible boundary after every character.
-    unspaced = unicodedata.name(character, "").startswith(
-        ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
-    )
-    return unicodedata.category(character)[0] in "LMN" and not unspaced
 
 
 def _fault(message: Any) -> tuple[str, str] | None:

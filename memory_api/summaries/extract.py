@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_api.tokens import clip, count_tokens
+from memory_api.token_count import clip, count_tokens
 
 Embed = Callable[[Sequence[str]], NDArray[Any]]
 

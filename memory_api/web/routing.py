@@ -18,7 +18,7 @@ from starlette.responses import Response
 from memory_api.database.pool import Contended
 from memory_api.errors import Forbidden, Invalid, Unauthenticated
 from memory_api.idempotency import replays
-from memory_api.identity import keys
+from memory_api.identity import authentication
 from memory_api.identity.caller import Caller
 from memory_api.oidc import bearer
 from memory_api.redaction.backlog import Unredacted
@@ -108,7 +108,7 @@ async def authenticated(request: Request) -> Caller:
         tenant = request.headers.get(bearer.TENANT_HEADER)
         caller = await bearer.authenticate(steward, request.app.state.discovery, secret, tenant)
     else:
-        caller = await run_in_threadpool(keys.authenticate, steward, secret)
+        caller = await run_in_threadpool(authentication.authenticate, steward, secret)
     request.app.state.throttle.admit(caller.key_chain[-1])
     return caller
 

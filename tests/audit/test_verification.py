@@ -6,7 +6,7 @@ import pytest
 from memory_api.audit import chain, gaps, verification
 from memory_api.audit.chaining import chaining
 from memory_api.audit.checkpoints import Checkpoints
-from memory_api.identity.keys import delete_tenant
+from memory_api.identity.tenancy import delete_tenant
 from memory_api.ledger.file import LedgerUnwritable
 from tests.harness.service import Command, serving
 

@@ -10,7 +10,7 @@ from memory_api.database.columns import Backup, Sealed
 from memory_api.database.pool import connect
 from memory_api.database.registry import TABLES
 from memory_api.errors import SetupError
-from memory_api.identity.keys import create_tenant, delete_tenant
+from memory_api.identity.tenancy import create_tenant, delete_tenant
 from memory_api.sealing.rotation import rotate
 from tests.harness import runs
 from tests.harness.api import ALICE, BOB, Api, ok, problem

@@ -4,7 +4,7 @@ from contextlib import suppress
 from unittest.mock import patch
 
 from memory_api import worker
-from memory_api.identity.keys import create_tenant
+from memory_api.identity.tenancy import create_tenant
 from memory_api.reindexing.service import reindex
 from tests.compatibility import frameworks
 from tests.compatibility.stored_data import key_of, secret_of

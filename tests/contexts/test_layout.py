@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_api.contexts.layout import LATEST_MESSAGES, Obligation, Recalled, RunView, lay_out
+from memory_api.contexts.layout import LATEST_MESSAGES, Obligation, Recalled, ShownRun, lay_out
 from memory_api.errors import Invalid
-from memory_api.tokens import count_tokens
+from memory_api.token_count import count_tokens
 from policies.fence import CLOSE, END, NOTICE, OPEN
 from policies.statements import pick_statements
 
@@ -21,7 +21,7 @@ def memories(*texts):
 
 def run_of(*messages, **fields):
     numbered = list(enumerate(messages, 1))
-    return RunView(messages=numbered, message_count=len(numbered), **fields)
+    return ShownRun(messages=numbered, message_count=len(numbered), **fields)
 
 
 def said(text, role="user"):
@@ -111,7 +111,7 @@ def test_identifiers_survive_in_the_smallest_context_which_the_error_names():
 
 def test_identifiers_in_long_collections_and_prose_are_all_kept_or_else_counted():
     orders = [{"id": f"W{1000 + n}", "note": PROSE * 3} for n in range(100)]
-    run = RunView(state={"orders": orders, "log": f"{PROSE * 99}See TKT-4471.", "step": "pay"})
+    run = ShownRun(state={"orders": orders, "log": f"{PROSE * 99}See TKT-4471.", "step": "pay"})
     text = lay_out(memories(PROSE * 99), 700, run).text
     assert all(order["id"] in text for order in orders)
     assert "TKT-4471" in text

@@ -19,7 +19,7 @@ from memory_api import embedded
 from memory_api.clock import system_clock
 from memory_api.database import citus
 from memory_api.embedding import load_embedder
-from memory_api.identity.keys import create_tenant
+from memory_api.identity.tenancy import create_tenant
 from memory_api.server import serving_privately
 from memory_api.settings import Settings
 from memory_api.startup import check_embedder, open_steward

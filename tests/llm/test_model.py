@@ -6,7 +6,7 @@ import pytest
 
 from memory_api.errors import Problem
 from memory_api.llm import Fact, LanguageModel
-from memory_api.tokens import count_tokens
+from memory_api.token_count import count_tokens
 from policies.fence import fence
 from tests.harness.llm import chat_server, completion
 

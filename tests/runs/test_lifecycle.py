@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from memory_api.identity.keys import authenticate
+from memory_api.identity.authentication import authenticate
 from memory_api.ids import Ref
 from memory_api.memories import drafts, writing
 from memory_api.memories.schemas import MemoryWrite

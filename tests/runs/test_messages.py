@@ -3,7 +3,8 @@ import json
 import pytest
 
 from memory_api.errors import Invalid
-from memory_api.runs.messages import Citation, cite, pair_calls, parts_of, validate_messages
+from memory_api.promotion.citing import CitedText, cite
+from memory_api.runs.messages import parts_of, validate_messages
 
 USER = {"role": "user", "content": "I can't eat non-vegan food over $1,500. 我对花生过敏。"}
 RESULT = {"type": "tool_result", "tool_use_id": "a", "content": [{"type": "text", "text": "Gold"}]}
@@ -32,15 +33,15 @@ def test_a_bad_message_is_named_without_being_quoted(message, field):
 @pytest.mark.parametrize(
     ("message", "content", "expected"),
     [
-        (USER, None, Citation(USER["content"], "user")),
-        (MIXED, None, Citation("I live in Lisbon", "user")),
-        (MIXED, "Gold", Citation("Gold", "tool")),
-        (MIXED, "Is a Gold member", Citation("Is a Gold member", "model")),
-        ({"role": "user", "content": [RESULT]}, None, Citation("Gold", "tool")),
-        ({"role": "tool", "content": "Gold"}, None, Citation("Gold", "tool")),
-        ({"role": "function", "content": "Gold"}, "Is gold", Citation("Is gold", "model")),
-        ({"role": "system", "content": "Be brief"}, "brief", Citation("brief", "model")),
-        ({"role": "assistant", "content": None}, None, Citation("", "model")),
+        (USER, None, CitedText(USER["content"], "user")),
+        (MIXED, None, CitedText("I live in Lisbon", "user")),
+        (MIXED, "Gold", CitedText("Gold", "tool")),
+        (MIXED, "Is a Gold member", CitedText("Is a Gold member", "model")),
+        ({"role": "user", "content": [RESULT]}, None, CitedText("Gold", "tool")),
+        ({"role": "tool", "content": "Gold"}, None, CitedText("Gold", "tool")),
+        ({"role": "function", "content": "Gold"}, "Is gold", CitedText("Is gold", "model")),
+        ({"role": "system", "content": "Be brief"}, "brief", CitedText("brief", "model")),
+        ({"role": "assistant", "content": None}, None, CitedText("", "model")),
     ],
 )
 def test_the_source_is_whoever_wrote_the_cited_words(message, content, expected):
@@ -49,39 +50,18 @@ def test_the_source_is_whoever_wrote_the_cited_words(message, content, expected)
 
 @pytest.mark.parametrize("content", ["I can't eat", "non-vegan food", "$1,500", "花生过敏"])
 def test_whole_words_of_the_user_are_the_users(content):
-    assert cite(USER, content) == Citation(content, "user")
+    assert cite(USER, content) == CitedText(content, "user")
 
 
 @pytest.mark.parametrize("content", ["I can", "vegan food", "over $1", "at", "Is vegan", " "])
 def test_a_cut_word_or_a_rewording_is_the_models(content):
-    assert cite(USER, content) == Citation(content, "model", rewords_user=True)
+    assert cite(USER, content) == CitedText(content, "model", rewords_user=True)
 
 
-def test_calls_that_share_an_id_are_paired_by_order():
-    def call(name):
-        return {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": name}}]}
-
-    use = {"type": "tool_use", "id": "a", "name": "third", "input": {}}
-    messages = [
-        call("unanswered"),
-        call("second"),
-        {"role": "tool", "tool_call_id": "a", "content": "2"},
-        {"role": "assistant", "content": [use]},
-        MIXED,
-    ]
-    assert [(e.call.name, e.result_number) for e in pair_calls(enumerate(messages, 1))] == [
-        ("unanswered", None),
-        ("second", 3),
-        ("third", 5),
-    ]
-
-
-def test_real_runs_are_valid_and_every_result_finds_its_call(public_data):
+def test_real_runs_are_valid_and_only_the_user_speaks_as_the_user(public_data):
     for run in json.loads((public_data / "tau-bench/gpt-4o-airline.json").read_text()):
         messages = run["traj"]
         validate_messages(messages)
-        paired = {e.result_number: e.call.name for e in pair_calls(enumerate(messages)) if e.result}
-        assert paired == {n: m["name"] for n, m in enumerate(messages) if m["role"] == "tool"}
         for message in messages:
             assert all(
                 (p.source == "user") == (message["role"] == "user") for p in parts_of(message)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from memory_api.summaries.extract import MAX_CANDIDATES, summarize
-from memory_api.tokens import count_tokens
+from memory_api.token_count import count_tokens
 
 
 def bag_of_words(texts):

@@ -1,0 +1,39 @@
+"""Creating and removing tenants."""
+
+from contextlib import suppress
+
+from memory_api.audit import chain
+from memory_api.database import statements
+from memory_api.database.columns import Wall
+from memory_api.database.registry import TABLES
+from memory_api.errors import (
+    Unavailable,
+)
+from memory_api.identity.caller import Caller
+from memory_api.identity.keys import IssuedKey, new_key
+from memory_api.identity.tenants import Tenant
+from memory_api.steward import Steward
+from policies.access import Grant
+
+
+def create_tenant(steward: Steward, name: str) -> IssuedKey:
+    """A tenant and its first admin key, together or not at all."""
+    now = steward.clock()
+    with steward.database.connection() as connection, connection.transaction():
+        tenant = steward.tenants.create(connection, name, now)
+        key, issued = new_key(tenant, Grant(role="admin", principal="admin"), now, None, ())
+        statements.insert(connection, [key])
+    with steward.transaction(Caller.service(tenant)) as tx:
+        tx.audit("tenant.create", [str(key.id)])
+    with suppress(Unavailable):  # The key must be shown, and the worker chains it later.
+        chain.extend(steward, tenant)
+    return issued
+
+
+def delete_tenant(steward: Steward, tenant: Tenant) -> None:
+    """Remove every row of a throwaway tenant, such as the demo's."""
+    with chain.ending(steward, tenant), steward.transaction(Caller.service(tenant)) as tx:
+        tx.lock_tenant()
+        for table in reversed(TABLES):
+            if table.rules.wall is not Wall.DEPLOYMENT:
+                tx.delete(table, "tenant_id = %(tenant)s")
