@@ -57,8 +57,8 @@ class Revision(Record):
 
     def seen_by(self, key):
         """The current labels govern the history, and a draft has its own as well."""
-        labels = self.memory.labels & self.labels if self.waits else self.memory.labels
-        return self.live and key.reads(self.owner, labels)
+        its_own = not self.waits or key.reads(self.owner, self.labels)
+        return self.live and key.reads(self.owner, self.memory.labels) and its_own
 
 
 @dataclass(eq=False)
