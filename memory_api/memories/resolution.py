@@ -64,7 +64,7 @@ def resolve(
         reasons.append(NO_COMMON_LABELS)
     if any(source.status == "pending" for source in sources):
         reasons.append(PENDING_SOURCE)
-    if base and base.memory.trust == "confirmed" and not governs:
+    if base and _is_guarded(base.memory) and not governs:
         reasons.append(CHANGES_CONFIRMED)
     elif base and draft.amendment and base.revision.waiting_since and not (governs and new_words):
         reasons.append(STILL_PENDING)
@@ -72,6 +72,11 @@ def resolve(
         reasons = [reason for reason in reasons if reason.action != "store"]
     inherited_expiry = earliest(*(source.expires_at for source in every_source))
     return Resolution(labels, trust, inherited_expiry, tuple(reasons))
+
+
+def _is_guarded(memory: Memory) -> bool:
+    """A confirmed memory that is back in review stays guarded, whatever draft now stands for it."""
+    return memory.trust == "confirmed" or (memory.status == "pending" and bool(memory.confirmed_at))
 
 
 def _labels(

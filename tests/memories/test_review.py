@@ -137,3 +137,13 @@ def test_a_rejection_does_not_bring_back_a_change_that_an_active_one_replaced(ad
     assert ok(admin.read(heir))["status"] == "pending"
     assert ok(decide(admin, "reject", heir))["memory"] is None
     assert_gone(admin, heir)
+
+
+def test_an_agent_cannot_write_twice_to_get_a_confirmed_memory_out_of_review(agent, alice):
+    source = alice.remember("Bought a flat in Oslo.")
+    memory = alice.remember("Lives in Oslo.", key="home", **derived_from(source))
+    ok(decide(alice, "confirm", memory))
+    ok(alice.change(source, content="Bought a flat in Bergen."))
+    for city in ("Lima", "Quito"):
+        assert ok(agent.write(f"Lives in {city}.", key="home"), 202)["outcome"] == "review"
+    assert ok(alice.write("Lives in Bergen.", key="home"))["outcome"] == "stored"

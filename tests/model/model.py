@@ -90,7 +90,8 @@ class Model:
         require(not base or by_owner or not labels.looser_than(base.labels), 403)
         require(not (new_sources and labels.admit_nobody), 422)
         if base:
-            waits = waits or (memory.current.confirmed and not by_owner)
+            back_in_review = memory.current.waits and any(r.confirmed for r in memory.revisions)
+            waits = waits or ((memory.current.confirmed or back_in_review) and not by_owner)
             self._require_settled_labels(memory, new, labels, waits)
             self.note("labels loosened", labels.looser_than(base.labels))
         else:
