@@ -48,6 +48,13 @@ def test_links_lead_to_a_page_and_a_heading(page):
             assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
 
 
+def test_the_tests_that_hold_the_promises_exist():
+    named = re.findall(r"`([\w/]+\.py)::(\w+)`", (DOCS / "reliability.md").read_text())
+    assert named
+    for file, test in named:
+        assert f"def {test}(" in (CHECKOUT / "tests" / file).read_text(), test
+
+
 @pytest.mark.skipif(not (shutil.which("jq") and shutil.which("curl")), reason="needs jq and curl")
 def test_the_quickstart_prints_what_it_says(admin):
     _, *blocks = re.findall(r"```sh\n(.*?)```", (DOCS / "quickstart.md").read_text(), re.DOTALL)
