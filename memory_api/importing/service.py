@@ -18,7 +18,7 @@ from memory_api.memories.schemas import MemoryWrite, WriteResult
 from memory_api.steward import Steward
 from memory_api.web.problems import validated
 
-OUTCOMES = ("stored", "duplicate", "held", "rejected", "skipped", "broken")
+OUTCOMES = ("stored", "duplicate", "review", "rejected", "skipped", "broken")
 
 _BATCH_ITEMS = 200
 _BATCH_CHARACTERS = 1_000_000
@@ -127,7 +127,7 @@ class Importer:
             if self._dry_run:
                 raise _DryRun
         for (item, _), result in zip(batch, results, strict=True):
-            self.tally.outcomes["held" if result.outcome == "review" else result.outcome] += 1
+            self.tally.outcomes[result.outcome] += 1
             if result.memory is None:
                 rules = ", ".join(r.rule for r in result.reasons if r.action == "reject")
                 self._report(item.place, f"rejected by the rule {rules}")

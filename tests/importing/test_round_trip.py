@@ -70,7 +70,7 @@ def test_confirmations_are_kept_only_if_the_operator_asks(run, admin, asked):
     admin.remember("Likes jazz.")
 
     counts = run(exported(admin), BOB, keep_confirmations=asked)
-    assert (counts["stored"], counts.get("held", 0)) == ((3, 0) if asked else (2, 1))
+    assert (counts["stored"], counts.get("review", 0)) == ((3, 0) if asked else (2, 1))
     trust = {m["content"]: m["trust"] for m in admin.items("/v1/memories", owner=BOB)}
     confirmed = {content for content in trust if trust[content] == "confirmed"}
     assert confirmed == ({liked["content"], held["content"]} if asked else set())

@@ -21,7 +21,7 @@ MIXED = [
     {"content": "Has a long tag.", "tags": ["x" * 300]},
     {"content": "Has an unknown source.", "provenance": {"derived_from": ["mem_" + "a" * 39]}},
 ]
-COUNTS = {"stored": 1, "duplicate": 1, "held": 1, "rejected": 1, "skipped": 1, "broken": 2}
+COUNTS = {"stored": 1, "duplicate": 1, "review": 1, "rejected": 1, "skipped": 1, "broken": 2}
 
 
 def test_every_item_is_counted_and_each_fault_names_its_line(run, admin):
