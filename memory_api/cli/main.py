@@ -2,6 +2,8 @@
 
 import signal
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -48,6 +50,21 @@ app.add_typer(keys.app, name="keys")
 app.command()(export.export)
 app.add_typer(audit.app, name="audit")
 app.add_typer(receipts.app, name="receipt")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"memsteward {metadata.version('memsteward')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the release.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

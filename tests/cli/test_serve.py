@@ -3,6 +3,7 @@ import re
 import signal
 import socket
 import stat
+from importlib.metadata import version
 
 import psycopg
 import pytest
@@ -23,6 +24,12 @@ def first_key(process):
     while not (found := re.fullmatch(r"\s+(msk_\S+)\s+", line := process.stdout.readline())):
         assert line, "no key was printed"
     return found[1]
+
+
+def test_the_release_is_printed_without_making_a_home(tmp_path):
+    result = Command(tmp_path / "home").run("--version")
+    assert (result.returncode, result.stdout) == (0, f"memsteward {version('memsteward')}\n")
+    assert not (tmp_path / "home").exists()
 
 
 def test_a_home_is_set_up_served_stopped_and_served_again(tmp_path):
