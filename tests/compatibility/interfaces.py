@@ -1,8 +1,9 @@
-"""The command line, the settings and the client, as `{name: {member: [what it allows]}}`.
+"""The commands, settings, MCP tools and client, as `{name: {member: [what it allows]}}`.
 
 A later release may allow more, and may add a member that is optional.
 """
 
+import asyncio
 import inspect
 from typing import Literal, Unpack, get_args, get_origin, get_type_hints, is_typeddict
 
@@ -13,6 +14,7 @@ import memsteward
 import memsteward.adk
 import memsteward.langgraph
 from memory_api.cli.main import app
+from memory_api.mcp.server import _SERVER
 from memory_api.settings import Settings
 from memsteward import fields, models
 from memsteward.binding import listing, operation
@@ -44,6 +46,7 @@ def described():
     return {
         **of_command(typer.main.get_command(app), "memsteward"),
         **of_settings(Settings),
+        **{f"mcp {t.name}": of_tool(t.input_schema) for t in asyncio.run(_SERVER.list_tools())},
         **_of_client(),
     }
 
@@ -74,6 +77,14 @@ def of_settings(settings):
             for name, field in settings.model_fields.items()
         }
     }
+
+
+def of_tool(schema):
+    members = {}
+    for name, argument in schema["properties"].items():
+        ways = [] if name in schema["required"] else [OPTIONAL, *_default(argument["default"])]
+        members[name] = ways + [f"takes {choice}" for choice in argument.get("enum", ())]
+    return members
 
 
 def of_function(function):

@@ -24,7 +24,7 @@ def test_the_api_breaks_nothing_that_was_released():
     assert openapi_changes.breaking_changes(released, create_app(None).openapi()) == [], ADVICE
 
 
-def test_the_commands_settings_and_client_break_nothing_that_was_released():
+def test_the_commands_settings_tools_and_client_break_nothing_that_was_released():
     released = json.loads(INTERFACES.read_text())
     assert interfaces.breaking_changes(released, interfaces.described()) == [], ADVICE
 
@@ -177,6 +177,18 @@ def test_a_break_in_a_command_is_caught():
         "m load --no-json: removed",
         "m load --order: no longer takes mdy",
         "m load --owner: newly required",
+    ]
+
+
+def test_a_break_in_a_tool_is_caught():
+    kind = {"enum": ["fact", "episode"], "default": "fact"}
+    before = {"properties": {"content": TEXT, "kind": kind}, "required": ["content"]}
+    after = {"properties": {"text": TEXT, "kind": kind | {"enum": ["fact"]}}, "required": ["text"]}
+    both = ({"keep": interfaces.of_tool(schema)} for schema in (before, after))
+    assert interfaces.breaking_changes(*both) == [
+        "keep content: removed",
+        "keep kind: no longer takes episode",
+        "keep text: newly required",
     ]
 
 
