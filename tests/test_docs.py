@@ -59,6 +59,6 @@ def test_the_tests_that_hold_the_promises_exist():
 def test_the_quickstart_prints_what_it_says(admin):
     _, *blocks = re.findall(r"```sh\n(.*?)```", (DOCS / "quickstart.md").read_text(), re.DOTALL)
     script = "".join(blocks)
-    environment = {"PATH": os.environ["PATH"], "ADMIN": admin.key, "URL": admin.url}
+    environment = {"PATH": os.environ["PATH"], "KEY": admin.key, "URL": admin.url}
     output = subprocess.check_output(["bash", "-e", "-c", script], env=environment, text=True)
     assert output.splitlines() == re.findall(r"^# (.*)", script, re.MULTILINE)
