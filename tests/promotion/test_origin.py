@@ -1,11 +1,11 @@
-from uuid import uuid4
+from uuid import UUID
 
 import pytest
 
 from memory_api.ids import Ref
 from memory_api.promotion.origin import MessageOrigin, StateOrigin, parse
 
-RUN = Ref(uuid4(), 7)
+RUN = Ref(UUID(int=2**127 + 1), 7)
 RUN_ID = RUN.public("run")
 
 
