@@ -16,6 +16,12 @@ from memory_api.ids import Ref
 from memory_api.receipts import checking
 from retention.quotes import MARKER
 
+_STORED = """
+    SELECT space, id FROM memories UNION SELECT space, record_id FROM revisions
+    UNION SELECT space, record_id FROM chunks
+    UNION SELECT space, record_id FROM memsteward_keys.record_keys
+"""
+
 
 @dataclass
 class Inspection:
@@ -61,11 +67,8 @@ class Inspection:
                 yield f"one write made {count} memories"
 
     def erasures(self) -> Iterator[str]:
-        """What was erased is not served, has no row, and is quoted in no run."""
-        rows = self._rows(
-            "SELECT space, id FROM memories UNION SELECT space, record_id FROM revisions"
-        )
-        stored = {Ref(*row).public("mem") for row in rows}
+        """What was erased is not served, has no row, vector or key, and is quoted in no run."""
+        stored = {Ref(*row).public("mem") for row in self._rows(_STORED)}
         erased = self.journal.erased
         for memory in sorted(erased & self._memories.keys()):
             yield f"{memory} is served"

@@ -109,6 +109,16 @@ def test_an_erasure_that_never_finishes_or_is_undone_is_found(service, admin, tr
     assert trial.failing() == {"erasures"}
 
 
+def test_a_key_that_outlives_its_memory_is_found(service, admin, trial):
+    ref = Ref.parse(min(trial.journal.erased), "mem")
+    service.sql(
+        "INSERT INTO memsteward_keys.record_keys (tenant_id, space, record_id, id, wrapped, "
+        "is_replacement) VALUES (%s, %s, %s, 1, '', false)",
+        [admin.tenant.id, *ref],
+    )
+    assert trial.failing() == {"erasures"}
+
+
 def test_a_quote_that_outlives_its_memory_is_found(trial, monkeypatch):
     monkeypatch.setattr(edits, "find", lambda *_: [])
     trial.quote_next_memory()
