@@ -83,7 +83,7 @@ def test_an_admin_governs_through_the_client(connect, admin, alice):
     assert client.preview_policy("retention", rules).rules[0]["matches"] == 0
     policy = client.put_policy("retention", rules)
     assert client.put_policy("retention", policy).rules == client.get_policy("retention").rules
-    assert len(list(client.list_policies("retention"))) == 2
+    assert len(list(client.list_policy_versions("retention"))) == 2
     assert client.try_write("Mail alice@example.org.").sensitivity == "personal"
 
     exported = list(user.export(ALICE))

@@ -17,7 +17,9 @@ class Policies:
         return fetch(Policy, Call("GET", path("/v1/policies/{}", kind), query={"version": version}))
 
     @listing
-    def list_policies(self, kind: PolicyKind, *, page_size: int | None = None) -> Pages[Policy]:
+    def list_policy_versions(
+        self, kind: PolicyKind, *, page_size: int | None = None
+    ) -> Pages[Policy]:
         """Every version that was put, newest first."""
         return pages(Policy, path("/v1/policies/{}/versions", kind), page_size)
 
