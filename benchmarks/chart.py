@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-_NAMES_WIDTH, _PANEL_WIDTH, _LONGEST_BAR, _ROW, _TOP = 100, 220, 160, 28, 40
+_NAMES_WIDTH, _PANEL_WIDTH, _LONGEST_BAR, _ROW, _TOP = 170, 220, 160, 28, 40
 _FIRST, _OTHERS = "#2563eb", "#9ca3af"
 
 

@@ -21,6 +21,8 @@ from benchmarks.peers.process import REQUIREMENTS, running
 from benchmarks.server import throwaway_server
 
 _WARM_UP_TURNS = 20
+# The chart may be seen without the page that gives each peer's settings.
+_CHART_LABELS = {"langgraph": "LangGraph", "hindsight": "Hindsight, no reranker"}
 
 
 class Store(Protocol):
@@ -115,7 +117,8 @@ def main() -> None:
             Panel("Ingest, ms a turn", loads, "{:.1f}"),
             Panel("Median search, ms", searches, "{:.1f}"),
         ]
-        options.chart.write_text(bar_chart(["memsteward", *options.peers], panels))
+        names = [_CHART_LABELS.get(name, name) for name in ("memsteward", *options.peers)]
+        options.chart.write_text(bar_chart(names, panels))
 
 
 if __name__ == "__main__":
