@@ -25,9 +25,11 @@ BATCH = 500
 
 Answer = tuple[Question, list[int]]
 
+# The events feed must go on naming each erased id, so that agents can drop their copies.
 _TABLES_BY_SPACE = """
     SELECT attrelid::regclass::text FROM pg_attribute JOIN pg_class ON oid = attrelid
     WHERE attname = 'space' AND relkind IN ('r', 'p') AND NOT relispartition
+      AND relname <> 'events'
 """
 
 
