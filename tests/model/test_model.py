@@ -33,6 +33,7 @@ STATES = [
     "key no longer valid",
     "labels followed a source",
     "promoted",
+    "quote redacted",
     "rejected",
     "revoked",
     "sent back to review",
