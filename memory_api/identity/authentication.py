@@ -5,11 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from memory_api.database import statements
-from memory_api.errors import (
-    SetupError,
-    Unauthenticated,
-    Unavailable,
-)
+from memory_api.errors import SetupError, Unauthenticated, Unavailable
 from memory_api.identity.caller import Caller
 from memory_api.identity.keys import grant_of, hash_secret
 from memory_api.identity.tables import ApiKey

@@ -6,9 +6,7 @@ from memory_api.audit import chain
 from memory_api.database import statements
 from memory_api.database.columns import Wall
 from memory_api.database.registry import TABLES
-from memory_api.errors import (
-    Unavailable,
-)
+from memory_api.errors import Unavailable
 from memory_api.identity.caller import Caller
 from memory_api.identity.keys import IssuedKey, new_key
 from memory_api.identity.tenants import Tenant

@@ -22,18 +22,16 @@ _LONGEST_ORIGIN = 2048
 
 @dataclass(frozen=True)
 class Part:
-    """A piece of text in a message. A tool result has the id of its call, if it names one."""
+    """A piece of text in a message."""
 
     source: Source
     text: str
-    call_id: str | None = None
 
 
 @dataclass(frozen=True)
 class ToolCall:
     """`arguments` is text, as the model wrote it: usually JSON, but not always valid."""
 
-    id: str | None
     name: str
     arguments: str
 
@@ -52,15 +50,15 @@ def role_of(message: Message) -> str:
 def origin_of(message: Message) -> str | None:
     """The message's own name, which it keeps in whichever run it is logged."""
     named = message.get("memsteward")
-    return _id(named.get("origin")) if isinstance(named, dict) else None
+    origin = named.get("origin") if isinstance(named, dict) else None
+    return origin if isinstance(origin, str) else None
 
 
 def parts_of(message: Message) -> list[Part]:
     """The message's text by true source. Images, files and hidden reasoning are not text."""
     role, content = role_of(message), message.get("content")
     if role in ("tool", "function"):
-        call_id = message.get("tool_call_id" if role == "tool" else "name")
-        return [Part("tool", _result_text(content), _id(call_id))]
+        return [Part("tool", _result_text(content))]
     author: Source = "user" if role == "user" else "model"
     if isinstance(content, str):
         return [Part(author, content)] if content else []
@@ -69,8 +67,7 @@ def parts_of(message: Message) -> list[Part]:
         if block["type"] in _TEXT_BLOCKS and block["text"]:
             parts.append(Part(author, block["text"]))
         elif block["type"].endswith("tool_result"):
-            text = _result_text(block.get("content"))
-            parts.append(Part("tool", text, _id(block.get("tool_use_id"))))
+            parts.append(Part("tool", _result_text(block.get("content"))))
     return parts
 
 
@@ -84,13 +81,12 @@ def tool_calls_of(message: Message) -> list[ToolCall]:
     for call in message.get("tool_calls") or ():
         body = _call_body(call)
         arguments = body.get("arguments", body.get("input"))
-        calls.append(ToolCall(_id(call.get("id")), body["name"], _as_text(arguments)))
+        calls.append(ToolCall(body["name"], _as_text(arguments)))
     if legacy := message.get("function_call"):
-        # The result of this older form names the function, as there is no id.
-        calls.append(ToolCall(legacy["name"], legacy["name"], _as_text(legacy.get("arguments"))))
+        calls.append(ToolCall(legacy["name"], _as_text(legacy.get("arguments"))))
     if isinstance(content := message.get("content"), list):
         calls += [
-            ToolCall(_id(block.get("id")), block["name"], _as_text(block.get("input")))
+            ToolCall(block["name"], _as_text(block.get("input")))
             for block in content
             if block["type"] in _CALL_BLOCKS
         ]
@@ -136,10 +132,6 @@ def _has_string(value: Any, key: str) -> bool:
 
 def _call_body(call: Mapping[str, Any]) -> Any:
     return call.get("function") or call.get("custom")
-
-
-def _id(value: Any) -> str | None:
-    return value if isinstance(value, str) else None
 
 
 def _as_text(value: Any) -> str:
