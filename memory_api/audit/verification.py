@@ -131,10 +131,11 @@ class _Walk:
     def _note(self, entry: AuditEntry) -> None:
         if entry.action == GAP:
             self._gaps.append(gap := Span(entry.counts["first"], entry.counts["last"]))
-            what = f"{gap} missing"
+            what, occasion = f"{gap} missing", "after a restore"
         else:
             what = f"the checkpoint was lost, with any entries after {entry.counts['after']}"
-        cause = "after a restore" if entry.counts["restore"] else "by an operator"
+            occasion = "after a restore or a ledger reset"
+        cause = occasion if entry.counts["restore"] else "by an operator"
         self._report.acknowledged.append(f"{what} (acknowledged {cause}, {_time(entry.at)})")
 
 
