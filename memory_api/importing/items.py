@@ -80,7 +80,15 @@ class Broken:
     place: Place
 
 
-Entry = Item | Skipped | Broken
+@dataclass(frozen=True, slots=True)
+class Caveat:
+    """Something about the file as a whole that its user should know. It counts as nothing."""
+
+    message: str
+    place: Place
+
+
+Entry = Item | Skipped | Broken | Caveat
 
 
 class UnreadableFile(SetupError):

@@ -11,7 +11,7 @@ from memory_api.importing.sources import Source, open_sources
 
 
 def read_items(path: Path, options: ImportOptions | None = None) -> Iterator[Entry]:
-    """An Item, Skipped or Broken for everything in the file, in order.
+    """An entry for everything in the file, in order.
 
     A file that is refused as a whole raises UnreadableFile.
     """

@@ -10,7 +10,7 @@ from memory_api.database.transaction import Transaction
 from memory_api.errors import Invalid, NotFound, StaleRevision, TooLarge
 from memory_api.identity.caller import Caller
 from memory_api.ids import Ref
-from memory_api.importing.items import Broken, Entry, Item, Place, Skipped
+from memory_api.importing.items import Broken, Caveat, Entry, Item, Place, Skipped
 from memory_api.importing.ordering import sources_first
 from memory_api.memories import access, drafts, review, storing
 from memory_api.memories.drafts import Draft, Screened
@@ -73,8 +73,10 @@ class Importer:
         self._flush()
         return self.tally
 
-    def _pass_over(self, entry: Skipped | Broken) -> None:
-        if isinstance(entry, Broken):
+    def _pass_over(self, entry: Skipped | Broken | Caveat) -> None:
+        if isinstance(entry, Caveat):
+            self._report(entry.place, entry.message)
+        elif isinstance(entry, Broken):
             self.tally.outcomes["broken"] += 1
             self._report(entry.place, entry.cause)
         else:

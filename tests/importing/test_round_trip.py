@@ -87,11 +87,27 @@ def test_what_only_a_hold_kept_is_not_brought_back(run, admin):
     assert [m["content"] for m in admin.items("/v1/memories", owner=BOB)] == ["Likes tea."]
 
 
+def test_an_export_that_is_not_whole_is_imported_with_a_warning(run, admin):
+    admin.remember_all(["Had gout.", "Likes tea."])
+    *lines, end = exported(admin)
+    for kept in range(1, len(lines) + 1):
+        run(lines[:kept], BOB)
+        (message,) = run.messages
+        assert message.startswith(f"line {kept}: ") and "cut short" in message
+        run.messages.clear()
+    assert len(admin.items("/v1/memories", owner=BOB)) == 2
+
+    run([*lines, end | {"complete": False}], BOB)
+    assert "left out damaged records" in run.messages.pop()
+    run(admin.items("/v1/memories", owner=ALICE), BOB)
+    assert run.messages == []
+
+
 def test_memories_that_name_each_other_as_sources_are_all_imported(run):
     line = {"type": "memory", "revision": 1, "status": "active"}
     lines = [
         line | {"id": own, "content": f"Note {own}.", "provenance": {"derived_from": [source]}}
         for own, source in ("ab", "ba")
     ]
-    assert run(lines) == {"stored": 2}
+    assert run([*lines, {"type": "end"}]) == {"stored": 2, "skipped": 1}
     assert [message.split(":")[0] for message in run.messages] == ["line 2"]
