@@ -38,6 +38,12 @@ class NotFound(Problem):
     status, code = 404, "not_found"
 
 
+class TooSlow(Problem):
+    """The request took too long to arrive."""
+
+    status, code = 408, "too_slow"
+
+
 class Conflict(Problem):
     """The request conflicts with what is stored."""
 

@@ -20,6 +20,8 @@ from memory_api.steward import Steward
 from memory_api.web.heads import BoundedHeads
 from memory_api.worker import beside_server
 
+IDLE_SECONDS = 75  # Longer than the minute for which proxies commonly keep a connection.
+
 
 def listen(host: str, port: int) -> socket.socket:
     """Comes before the slow steps of a start: a busy port fails at once, and early calls wait."""
@@ -95,7 +97,7 @@ def _config(app: FastAPI | str, **options: Any) -> uvicorn.Config:
         http=BoundedHeads,
         ws="none",
         lifespan="on",
-        timeout_keep_alive=75,
+        timeout_keep_alive=IDLE_SECONDS,
         timeout_graceful_shutdown=10,
         timeout_worker_healthcheck=60,
         **options,

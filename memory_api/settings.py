@@ -73,6 +73,7 @@ class Settings(BaseSettings):
     max_query_bytes: PositiveInt = 16 * KIB
     max_unpacked_bytes: PositiveInt = 1024 * MIB
     max_requests_per_second: PositiveInt = 1000
+    max_upload_seconds: PositiveFloat = 300
 
     @field_validator("home", "ledger_dir")
     @classmethod

@@ -9,6 +9,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from memory_api.console import assets, cookies, wording
 from memory_api.console.sign_ins import Ticket
+from memory_api.web.problems import STATUS_HEADERS
 
 _NOTICE_SECONDS = 60
 
@@ -16,6 +17,7 @@ _ERRORS = {
     401: ("You are signed out", "Nothing was changed. Sign in again to go on."),
     403: ("That is not allowed", None),
     404: ("There is nothing here", "It may have been deleted, or the address may be wrong."),
+    408: ("That took too long to arrive", "Nothing was changed. Go back and try again."),
     409: ("This has changed in the meantime", "Go back, reload the page and try again."),
     410: ("This has been erased", "It is no longer kept."),
     413: ("That is too long", None),
@@ -87,8 +89,7 @@ def error_page(request: Request, status: int, detail: str = "") -> Response:
     response = render(
         request, "error.html", status=status, heading=heading, advice=advice or detail
     )
-    if status in (429, 503):
-        response.headers["Retry-After"] = "1"
+    response.headers.update(STATUS_HEADERS.get(status, {}))
     return response
 
 

@@ -1,5 +1,6 @@
-"""Read a request's body within its limit, and parse it as JSON that can be stored exactly."""
+"""Read a request's body within its limits, and parse it as JSON that can be stored exactly."""
 
+import asyncio
 import json
 import math
 import re
@@ -9,7 +10,7 @@ from typing import Any, TypeVar
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 
-from memory_api.errors import Invalid, TooLarge
+from memory_api.errors import Invalid, TooLarge, TooSlow
 from memory_api.web.fields import deeper_than
 from memory_api.web.problems import field_path
 
@@ -33,12 +34,15 @@ async def read_body(request: Request, limit: int) -> bytes:
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > limit:
         raise too_large
-    body = bytearray()
+    body, seconds = bytearray(), request.app.state.steward.settings.max_upload_seconds
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise too_large
+        async with asyncio.timeout(seconds):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise too_large
+    except TimeoutError:
+        raise TooSlow(f"body: must arrive within {seconds:g} seconds") from None
     except ClientDisconnect:
         raise Invalid.field("body", "was cut off") from None
     return bytes(body)

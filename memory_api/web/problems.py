@@ -25,8 +25,9 @@ MEDIA_TYPE = "application/problem+json"
 
 _FIELD_NAME = re.compile(r"[A-Za-z_$][A-Za-z_-]{0,31}\d{0,2}")
 _MOST_ERRORS = 20
-_HEADERS = {
+STATUS_HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
     429: {"Retry-After": "1"},
     503: {"Retry-After": "1"},
 }
@@ -81,7 +82,7 @@ def problem_response(status: int, code: str, detail: str, **extra: Any) -> JSONR
         "code": code,
         "detail": detail,
     }
-    return JSONResponse({**extra, **body}, status, _HEADERS.get(status), MEDIA_TYPE)
+    return JSONResponse({**extra, **body}, status, STATUS_HEADERS.get(status), MEDIA_TYPE)
 
 
 def log_failure(what: str, error: BaseException) -> None:
