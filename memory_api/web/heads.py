@@ -2,14 +2,15 @@
 
 from asyncio import TimerHandle, Transport
 
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE
 
 from memory_api.web.problems import problem_response
+from memory_api.web.upgrades import DecliningUpgrades
 
 LONGEST_HEAD = 128 * 1024
 
 
-class BoundedHeads(HttpToolsProtocol):
+class BoundedHeads(DecliningUpgrades):
     _gathered = 0  # Since the parser last handed anything on. It may miss part of one read.
     _patience: TimerHandle | None = None
 
