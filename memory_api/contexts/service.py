@@ -5,7 +5,6 @@ from datetime import datetime
 
 from memory_api.contexts import reading, scene
 from memory_api.contexts.layout import Layout, Recalled, lay_out
-from memory_api.contexts.redaction import to_json
 from memory_api.contexts.scene import Scene
 from memory_api.contexts.schemas import ContextRequest, ContextView
 from memory_api.contexts.tables import Context
@@ -111,10 +110,9 @@ def _all_stand(tx: Transaction, hits: list[Hit]) -> bool:
 
 def _recalled(hit: Hit) -> Recalled:
     memory = hit.view
-    parts = (memory.content, "" if memory.value is None else to_json(memory.value))
     return Recalled(
         id=memory.id,
-        text=" ".join(filter(None, parts)),
+        text=memory.as_text(),
         source=memory.provenance.source,
         date=memory.observed_at,
         trust=memory.trust,

@@ -12,7 +12,6 @@ from memory_api.errors import Invalid
 from memory_api.identity.caller import Caller
 from memory_api.ids import Ref
 from memory_api.memories import reading, writing
-from memory_api.memories.payload import words
 from memory_api.memories.schemas import MemoryChange, MemoryView, MemoryWrite, WriteResult
 from memory_api.memories.tables import Kind
 from memory_api.recall import service as search
@@ -60,10 +59,11 @@ def recall(
 
 
 def correct(context: ToolContext, memory_id: MemoryId, content: Content) -> CallToolResult:
-    """Replace a memory's text. A change to one that the user has confirmed awaits their review."""
+    """Replace all that a memory says. If the user has confirmed it, this awaits their review."""
     steward, caller = _calling(context)
     revision = reading.get(steward, caller, memory_id).revision
-    change = validated(MemoryChange, {"expected_revision": revision, "content": content})
+    replacement = {"expected_revision": revision, "content": content, "value": None}
+    change = validated(MemoryChange, replacement)
     return _written(writing.change(steward, caller, memory_id, change))
 
 
@@ -91,9 +91,8 @@ def _only_owner(caller: Caller) -> str:
 
 
 def _entry(memory: MemoryView) -> str:
-    text = "\n".join(words({"content": memory.content, "value": memory.value}))
     details = (memory.id, memory.provenance.source, memory.observed_at.date(), memory.trust)
-    return f"{fence.label('memory', ', '.join(map(str, details)))} {fence.escape(text)}"
+    return f"{fence.label('memory', ', '.join(map(str, details)))} {fence.escape(memory.as_text())}"
 
 
 def _written(result: WriteResult) -> CallToolResult:

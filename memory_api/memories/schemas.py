@@ -1,3 +1,4 @@
+import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -117,6 +118,13 @@ class MemoryView(BaseModel):
     review_at: datetime | None
     archived: bool = Field(description="Whether a retention rule has taken it out of search.")
     expires_at: datetime | None
+
+    def as_text(self) -> str:
+        """All that it says, for a model to read."""
+        if self.value is None:
+            return self.content
+        value = json.dumps(self.value, ensure_ascii=False, separators=(",", ":"))
+        return f"{self.content} {value}" if self.content else value
 
 
 class WriteResult(BaseModel):

@@ -20,6 +20,7 @@ def screened_correction(steward: Steward, caller: Caller, ref: Ref, content: str
     change = MemoryChange(
         expected_revision=memory.revision,
         content=content,
+        value=None,  # Or what it said would stay, and pass for the user's words.
         provenance=ProvenanceIn(source="user"),
         purge_history=True,
     )

@@ -112,3 +112,13 @@ def test_no_stream_is_held_open_for_a_client_that_asks_for_one(agent):
 
 def test_the_documented_example_runs(alice):
     assert "Prefers aisle seats." in run_example("mcp.md", KEY=alice.key, URL=alice.url)
+
+
+def test_a_value_is_recalled_whole_and_replaced_by_a_correction(agent):
+    token = agent.token(ALICE)
+    memory = agent.remember("", value={"diet": "vegan", "budget": 500, "smoker": False})
+    whole = '{"diet":"vegan","budget":500,"smoker":false}'
+    assert whole in call(token, "recall", query="diet")["text"]
+    call(token, "correct", memory_id=memory["id"], content="Eats meat.")
+    recalled = call(token, "recall", query="diet")["text"]
+    assert "Eats meat." in recalled and "vegan" not in recalled
