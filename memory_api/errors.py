@@ -56,6 +56,12 @@ class StaleRevision(Conflict):
     code = "stale_revision"
 
 
+class SlotTaken(Conflict):
+    """key: another memory holds this slot."""
+
+    code = "slot_taken"
+
+
 class Gone(Problem):
     """The result of this request has since been erased."""
 

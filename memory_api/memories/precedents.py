@@ -64,11 +64,11 @@ class Precedents:
         if fields["key"] is None:
             return None
         keys = self._tx.keys
-        found = access.versions(
-            self._tx,
-            _IN_SLOT,
-            space=self._space,
-            key=payload.key_hash(keys, self._space, fields["key"]),
-            namespace=payload.namespace_hashes(keys, self._space, fields["namespace"]),
-        )
-        return next(iter(found), None)
+        key = payload.key_hash(keys, self._space, fields["key"])
+        namespace = payload.namespace_hashes(keys, self._space, fields["namespace"])
+        return in_slot(self._tx, self._space, key, namespace)
+
+
+def in_slot(tx: Transaction, space: UUID, key: int | None, namespace: list[int]) -> Version | None:
+    found = access.versions(tx, _IN_SLOT, space=space, key=key, namespace=namespace)
+    return next(iter(found), None)

@@ -6,13 +6,14 @@ from typing import Any
 from memory_api.database.transaction import Transaction
 from memory_api.erasure import completion
 from memory_api.erasure.disposal import discard
-from memory_api.errors import Conflict, Forbidden, StaleRevision
+from memory_api.errors import Conflict, Forbidden, SlotTaken, StaleRevision
 from memory_api.idempotency import replays
 from memory_api.identity.caller import Caller, Space
 from memory_api.ids import Ref
 from memory_api.lineage.graph import memory_node, plan_cascade
 from memory_api.memories import access, inheritance, succession, views, writing
 from memory_api.memories.access import Version
+from memory_api.memories.precedents import in_slot
 from memory_api.memories.schemas import MemoryView, Rejection
 from memory_api.memories.tables import Memory, Revision
 from memory_api.sealing.records import reseal, unseal
@@ -107,6 +108,10 @@ def _waiting(tx: Transaction, memory: Memory, number: int | None) -> Revision:
 
 def _approve(tx: Transaction, space: Space, memory: Memory, number: int | None) -> Version:
     waiting = _waiting(tx, memory, number)
+    slot = waiting.key_hash, waiting.namespace_hashes
+    # A change that waits does not reserve the slot to which it moves.
+    if slot != (memory.key_hash, memory.namespace_hashes) and in_slot(tx, space.id, *slot):
+        raise SlotTaken
     approved = tx.update(
         _vouched_for(tx, waiting),
         waiting_since=None,

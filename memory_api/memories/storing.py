@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from memory_api.database.transaction import Transaction
-from memory_api.errors import Conflict, NotFound, StaleRevision
+from memory_api.errors import NotFound, SlotTaken, StaleRevision
 from memory_api.ids import Ref
 from memory_api.lineage import edges
 from memory_api.memories import access, deadlines, payload, succession, views
@@ -152,7 +152,7 @@ class _Write:
         slot, earlier = self.draft.fields, amendment.payload["fields"]
         moves = (slot["key"], slot["namespace"]) != (earlier["key"], earlier["namespace"])
         if moves and slot_holder and slot_holder.memory.id != memory.id:
-            raise Conflict("key: another memory holds this slot.", code="slot_taken")
+            raise SlotTaken
         return base
 
     def _earlier_sources(self, base: Version) -> list[Node]:

@@ -147,3 +147,13 @@ def test_an_agent_cannot_write_twice_to_get_a_confirmed_memory_out_of_review(age
     for city in ("Lima", "Quito"):
         assert ok(agent.write(f"Lives in {city}.", key="home"), 202)["outcome"] == "review"
     assert ok(alice.write("Lives in Bergen.", key="home"))["outcome"] == "stored"
+
+
+def test_a_change_is_not_approved_into_a_slot_that_was_filled_meanwhile(agent, alice, confirmed):
+    ok(agent.change(confirmed, key="home"), 202)
+    holder = alice.remember("Lives in Bergen.", key="home")
+    problem(decide(alice, "approve", confirmed), 409, "slot_taken")
+    assert alice.items("/v1/memories", key="home") == [holder]
+
+    alice.erase(memory_ids=[holder["id"]])
+    assert ok(decide(alice, "approve", confirmed))["key"] == "home"
