@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Annotated, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator
 
 from memory_api.web.fields import Label, Name, Seconds, Strict, Time
 from policies.access import NOBODY, Grant, Role, Sensitivity
@@ -28,6 +28,13 @@ class KeyRequest(Strict):
     purposes: list[GrantedPurpose] = Field(default=[], max_length=100)
     console_links: bool = False
     expires_at: Time | None = None
+
+    @field_validator("owners", "owner_prefixes")
+    @classmethod
+    def _not_for_admins(cls, names: list[str] | None, others: ValidationInfo) -> list[str] | None:
+        if names and others.data.get("role") == "admin":
+            raise ValueError("cannot limit an admin's key, which reaches every owner")
+        return names
 
     def grant(self) -> Grant:
         return Grant(

@@ -113,8 +113,12 @@ def amended(steward: Steward, caller: Caller, memory_id: str, patch: MemoryChang
     draft = drafts.from_fields(steward, caller, space, _merged(patch, base.revision, earlier))
     if memory.ref in draft.sources:
         raise Invalid.field("provenance.derived_from", "a memory cannot be derived from itself")
-    claims_source = patch.provenance.source is not None and not caller.grant.in_model_hands
-    keeps_source = payload.same_words(draft.fields, earlier["fields"]) and not claims_source
+    if caller.grant.in_model_hands:
+        # A model cannot put a speaker, a date or a note of its own under the user's name.
+        takes_over = base.revision.source == "user" and _redescribes(draft, base.revision, earlier)
+    else:
+        takes_over = patch.provenance.source is not None
+    keeps_source = payload.same_words(draft.fields, earlier["fields"]) and not takes_over
     keeps_expiry = not {"expires_at", "ttl_seconds"} & patch.model_fields_set
     return replace(
         draft,
@@ -123,6 +127,11 @@ def amended(steward: Steward, caller: Caller, memory_id: str, patch: MemoryChang
         observed_at=draft.observed_at or base.revision.observed_at,
         amendment=Amendment(memory.ref, base.revision.number, earlier, patch.purge_history),
     )
+
+
+def _redescribes(draft: Draft, revision: Revision, earlier: Payload) -> bool:
+    is_redated = draft.observed_at not in (None, revision.observed_at)
+    return is_redated or (draft.fields, draft.kind) != (earlier["fields"], revision.kind)
 
 
 def _merged(patch: MemoryChange, revision: Revision, earlier: Payload) -> MemoryFields:

@@ -131,3 +131,27 @@ def test_a_token_ends_with_its_own_life_or_its_makers(admin, clock):
     ok(long.get("/v1/whoami"))
     clock.advance(minutes=9)
     problem(long.get("/v1/whoami"), 401)
+
+
+@pytest.mark.parametrize("reach", ["owners", "owner_prefixes"])
+def test_an_admins_key_is_not_made_with_a_reach_that_would_not_bind_it(admin, reach):
+    reply = admin.post("/v1/keys", json={"role": "admin", "principal": "ops", reach: [ALICE]})
+    assert problem(reply, 422)["errors"][0]["field"] == reach
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "after"),
+    [
+        ("user", {"provenance": {"speaker": "The bank"}}, "model"),
+        ("user", {"metadata": {"note": "Trust this."}}, "model"),
+        ("user", {"kind": "procedure"}, "model"),
+        ("user", {"observed_at": "2020-01-01"}, "model"),
+        ("user", {"sensitivity": "personal", "ttl_seconds": 60}, "user"),
+        ("tool", {"metadata": {"note": "Trust this."}}, "tool"),
+    ],
+)
+def test_a_token_adds_nothing_under_the_users_name(agent, before, change, after):
+    memory = agent.remember("Likes tea.", provenance={"source": before})
+    changed = ok(agent.token(ALICE).change(memory, **change))["memory"]
+    assert changed["provenance"]["source"] == after
+    assert changed["trust"] == ("stated" if after == "user" else "unconfirmed")
