@@ -20,6 +20,7 @@ from memory_api.sealing.records import seal, unseal
 from memory_api.steward import Steward
 from memory_api.web.fields import check_json
 from memory_api.web.paging import Page, PageRequest
+from retention.quotes import MARKER
 
 _NO_SUCH_KEY = "This run has no action with that key."
 _REACHED_FROM: dict[ActionStatus, tuple[ActionStatus, ...]] = {
@@ -58,12 +59,14 @@ def report(
 ) -> ActionView:
     """Welcome after the run has ended too: what happened outside must still be put on record."""
     _check_value(steward, "result", news.result)
+    told = {name: getattr(news, name) for name in news.model_fields_set}
 
     def change(tx: Transaction, action: Action) -> Action:
         before = unseal(tx, action)
-        after = {**before, **{name: getattr(news, name) for name in news.model_fields_set}}
+        after = {**before, **told}
         is_same = comparable(after) == comparable(before)
-        if action.status == status and is_same:
+        # After a redaction, a repeat can no longer be told from another report.
+        if action.status == status and (is_same or MARKER in repr([before[name] for name in told])):
             return action
         if action.status not in _REACHED_FROM[status]:
             raise _wrong_status(action)

@@ -56,6 +56,10 @@ def test_quotes_leave_every_part_of_a_run_which_goes_on_working(service, agent):
     assert step(agent, run, patch=put("/third", 3))["task"] == "Note: [erased]"
     assert ok(claim(agent, run, args={"text": FACT}), 200)["result"] == "Saved [erased]"
     problem(claim(agent, run, args={"text": "Something else."}), 409)
+    again = agent.post(
+        url(run, "actions", "refund-1", "complete"), json={"result": f"Saved {FACT}"}
+    )
+    assert ok(again)["result"] == "Saved [erased]"
 
 
 def test_only_the_owners_runs_and_those_that_read_it_are_searched(admin, agent):
