@@ -63,7 +63,8 @@ def import_file(
         errors.print(f"The file names {len(tally.former_owners)} owners. All go to the one given.")
     counts = {outcome: tally.outcomes[outcome] for outcome in OUTCOMES}
     if as_json:
-        typer.echo(json.dumps({**counts, "skipped_for": tally.skipped, "dry_run": dry_run}))
+        notes = {"skipped_for": tally.skipped, "warnings": tally.caveats, "dry_run": dry_run}
+        typer.echo(json.dumps(counts | notes))
     else:
         for reason, count in tally.skipped.items():
             typer.echo(f"Skipped {count}: {reason}")

@@ -8,11 +8,11 @@ from typing import IO, Any, Protocol
 
 from memory_api.importing import conversations, csv_records, fields, graphs, json_records, memories
 from memory_api.importing.dates import Dates
+from memory_api.importing.exports import ExportCheck
 from memory_api.importing.items import (
     CODE_FENCE,
     Broken,
     BrokenRecord,
-    Caveat,
     Entry,
     ImportOptions,
     Place,
@@ -82,22 +82,16 @@ def _read_csv(
 def _read_json(
     source: Source, read: json_records.Reader, options: ImportOptions, text: IO[str], dates: Dates
 ) -> Iterator[Entry]:
-    unended: Place | None = None
+    export = ExportCheck()
     for found in read(text, source.member, options.max_record_characters):
         if isinstance(found, Broken):
             yield found
             continue
         record, place = found
         yield from _read_record(record, place, dates)
-        line_type = record.get("type") if isinstance(record, dict) else None
-        if line_type == "end":
-            unended = None
-            if record.get("complete") is False:
-                yield Caveat("this export says that it left out damaged records", place)
-        elif unended or (line_type and _is_exported(record)):
-            unended = place
-    if unended:
-        yield Caveat("this export lacks its closing line, so it may have been cut short", unended)
+        if isinstance(record, dict) and record.get("type"):
+            yield from export.line(record, place, is_memory=_is_exported(record))
+    yield from export.finish()
 
 
 def _read_record(record: Any, place: Place, dates: Dates) -> Iterator[Entry]:

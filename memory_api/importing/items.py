@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from memory_api.errors import SetupError
+from memory_api.web.fields import deeper_than
 
 DateOrder = Literal["day-first", "month-first"]
 
@@ -19,6 +20,8 @@ UNDECODABLE = "\uffff"
 CODE_FENCE = re.compile(r"```[a-z]*\s*")
 
 _LONGEST_ID = 100
+# Past any setting. From Python 3.12, `json` goes deeper than other code can follow.
+_DEEPEST = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +109,8 @@ def check_storable(body: dict[str, Any]) -> dict[str, Any]:
         encoded = UNDECODABLE.encode()
     except (ValueError, RecursionError):
         raise BrokenRecord("a number is out of range, or values are nested too deeply") from None
+    if deeper_than(body, _DEEPEST):
+        raise BrokenRecord("values are nested too deeply")
     if UNDECODABLE.encode() in encoded:
         raise BrokenRecord("the text holds a damaged character, or one in another encoding")
     return body

@@ -32,6 +32,7 @@ class Tally:
     outcomes: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)  # By reason.
     former_owners: set[str] = field(default_factory=set)
+    caveats: list[str] = field(default_factory=list)
 
 
 class _DryRun(Exception):
@@ -75,6 +76,7 @@ class Importer:
 
     def _pass_over(self, entry: Skipped | Broken | Caveat) -> None:
         if isinstance(entry, Caveat):
+            self.tally.caveats.append(f"{entry.place}: {entry.message}")
             self._report(entry.place, entry.message)
         elif isinstance(entry, Broken):
             self.tally.outcomes["broken"] += 1

@@ -97,6 +97,8 @@ def test_an_export_that_is_not_whole_is_imported_with_a_warning(run, admin):
         run.messages.clear()
     assert len(admin.items("/v1/memories", owner=BOB)) == 2
 
+    run([*(line for line in lines if line.get("content") != "Had gout."), end], BOB)
+    assert "only 1 of its 2 memories" in run.messages.pop()
     run([*lines, end | {"complete": False}], BOB)
     assert "left out damaged records" in run.messages.pop()
     run(admin.items("/v1/memories", owner=ALICE), BOB)
