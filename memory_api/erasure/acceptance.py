@@ -5,7 +5,7 @@ from datetime import datetime
 from uuid import UUID, uuid4
 
 from memory_api.database.transaction import Transaction
-from memory_api.erasure import origins, planning, retries
+from memory_api.erasure import origins, planning, requesters
 from memory_api.erasure.disposal import hide
 from memory_api.erasure.planning import Planned
 from memory_api.erasure.tables import Cutoff, Erasure, ErasureTarget
@@ -32,7 +32,7 @@ def accept(tx: Transaction, target: Target, claim: IdempotencyClaim | None = Non
         cutoff=cutoff,
         subjects=[root.space for root in target.roots if root.type == "owner"],
         ref=target.ref,
-        retry=claim and retries.for_ledger(claim, planned.erasure),
+        requester=requesters.for_ledger(planned.erasure, claim),
     )
     return _begin(tx, planned, cutoff)
 
@@ -42,13 +42,13 @@ def accept_again(
     target: Target,
     erasure_id: UUID,
     at: datetime,
-    retry: retries.Retry | None = None,
+    requester: requesters.Requester | None,
 ) -> None:
     """For a ledger entry that this database lacks."""
     space, through = target.whole_space, target.through
     cutoff = (space, through) if space and through else None
     planned = planning.plan(tx, target, erasure_id, at)
-    _begin(tx, retries.expect(tx, planned, retry) if retry else planned, cutoff)
+    _begin(tx, requesters.restore(tx, planned, requester) if requester else planned, cutoff)
 
 
 def purge_history(tx: Transaction, current: Revision) -> None:
@@ -58,11 +58,16 @@ def purge_history(tx: Transaction, current: Revision) -> None:
         Revision, earlier, space=current.space, id=current.record_id, number=current.number
     )
     erasure_id = uuid4()
+    nodes = {Node("revision", *current.ref, revision.number) for revision in revisions}
+    planned = planning.plan(tx, Target("purge", nodes), erasure_id) if nodes else None
+    requester = planned and requesters.for_ledger(planned.erasure)
     # Even if the earlier revisions have gone already, a backup may have them.
     successor = {"before": current.number, "written": current.created_at}
-    tx.write_to_ledger("purge", erasure=erasure_id, memory=current.ref, **successor)
-    if nodes := {Node("revision", *current.ref, revision.number) for revision in revisions}:
-        _begin(tx, planning.plan(tx, Target("purge", nodes), erasure_id), None)
+    tx.write_to_ledger(
+        "purge", erasure=erasure_id, memory=current.ref, requester=requester, **successor
+    )
+    if planned:
+        _begin(tx, planned, None)
 
 
 def extend(tx: Transaction, erasure_id: UUID, copies: Collection[Node]) -> None:

@@ -58,7 +58,7 @@ def erasure(tx: Transaction, entry: Entry) -> None:
         tx.lock([space])
         tx.execute(_SKIP_IDS, space=space, id=through)
     target = Target(entry["kind"], _present(tx, named, at), space, through=through)
-    acceptance.accept_again(tx, target, UUID(entry["erasure"]), at, entry.get("retry"))
+    acceptance.accept_again(tx, target, UUID(entry["erasure"]), at, entry["requester"])
 
 
 def purge(tx: Transaction, entry: Entry) -> None:
@@ -80,7 +80,9 @@ def purge(tx: Transaction, entry: Entry) -> None:
         _approve_again(tx, revisions[successor], at)
     earlier = [Node("revision", *ref, key[1]) for key in revisions if key < successor]
     if roots := _present(tx, earlier, at):
-        acceptance.accept_again(tx, Target("purge", roots), UUID(entry["erasure"]), at)
+        acceptance.accept_again(
+            tx, Target("purge", roots), UUID(entry["erasure"]), at, entry["requester"]
+        )
 
 
 def discard(tx: Transaction, entry: Entry) -> None:

@@ -41,6 +41,20 @@ def erased_memory(admin):
     assert (again["status"], again["counts"]) == ("completed", erasure["counts"])
 
 
+def erasures_stay_their_requesters(admin):
+    agent, alice = admin.agent(), admin.user()
+    erased, corrected = agent.remember_all(["Has asthma.", "Lives in Porto."])
+    yield
+    erasure = agent.erase(memory_ids=[erased["id"]])
+    correction = {"type": "correction", "memory_id": corrected["id"], "content": "Is in Braga."}
+    (purge,) = ok(alice.post("/v1/requests", json=correction))["erasure_ids"]
+    admin = yield
+    agent, alice = admin.with_key(agent.key), admin.with_key(alice.key)
+    assert ok(agent.get(f"/v1/erasures/{erasure['id']}"))["counts"] == erasure["counts"]
+    assert ok(alice.get(f"/v1/erasures/{purge}"))["receipt"]
+    problem(alice.get(f"/v1/erasures/{erasure['id']}"), 404)
+
+
 def erased_owner(admin):
     admin.remember("Has asthma.")
     admin.remember("Is Alice's doctor.", BOB, subjects=[ALICE])
@@ -208,6 +222,7 @@ STORIES = (
     source_of_a_promoted_memory,
     deleted_run,
     erased_memory,
+    erasures_stay_their_requesters,
     erased_owner,
     derived_only_in_the_dump,
     erased_ref_of_a_revision_that_is_current_in_the_dump,
