@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 # A shape describes a value, or each item if the value is a list. Callers name `data` (any JSON),
-# `message` (OpenAI or Anthropic), `patch` (RFC 6902), `fixed` (never redacted) or `marked` (data in
-# which every member named `$fixed` is fixed); the others are parts of a message.
+# `message` (OpenAI or Anthropic), `patch` (RFC 6902), `schema` (JSON Schema), `fixed` (never
+# redacted) or `marked` (data in which every member named `$fixed` is fixed); the others are parts.
 # A mapping gives the shapes of an object's fields, and the rest are `data`.
 Shape: TypeAlias = (
-    Literal["data", "message", "patch", "fixed", "marked", "block", "call", "arguments"]
+    Literal["data", "message", "patch", "schema", "fixed", "marked"]
+    | Literal["block", "call", "arguments", "named schemas"]
     | Mapping[str, "Shape"]
 )
 Path: TypeAlias = tuple[str | int, ...]
@@ -43,6 +44,14 @@ _MESSAGE: Mapping[str, Shape] = {
 }
 _TOOL_MESSAGE: Mapping[str, Shape] = {**_MESSAGE, "name": "fixed"}
 _PATCH: Mapping[str, Shape] = {"op": "fixed", "path": "fixed", "from": "fixed"}
+_SCHEMA: Mapping[str, Shape] = {
+    **dict.fromkeys(("type", "format", "pattern", "required", "dependentRequired"), "fixed"),
+    **dict.fromkeys(("$schema", "$id", "id", "$anchor", "$dynamicAnchor"), "fixed"),
+    **dict.fromkeys(("$ref", "$dynamicRef", "$recursiveRef"), "fixed"),
+    **dict.fromkeys(("const", "enum", "default", "examples"), "data"),
+    **dict.fromkeys(("properties", "patternProperties", "$defs", "definitions"), "named schemas"),
+    **dict.fromkeys(("dependentSchemas", "dependencies"), "named schemas"),
+}
 
 
 class StringValue(NamedTuple):
@@ -79,6 +88,10 @@ def _fields(value: dict[str, Any], shape: Shape) -> Mapping[str, Shape]:
             return _CALL
         case "patch":
             return _PATCH
+        case "schema":
+            return {name: _SCHEMA.get(name, "schema") for name in value}
+        case "named schemas":
+            return dict.fromkeys(value, "schema")
         case "marked":
             return {name: "fixed" if name == "$fixed" else "marked" for name in value}
         case str():

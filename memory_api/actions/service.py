@@ -64,13 +64,11 @@ def report(
     def change(tx: Transaction, action: Action) -> Action:
         before = unseal(tx, action)
         after = {**before, **told}
-        is_same = comparable(after) == comparable(before)
-        # After a redaction, a repeat can no longer be told from another report.
-        if action.status == status and (is_same or MARKER in repr([before[name] for name in told])):
+        if action.status == status and all(_repeats(told[name], before[name]) for name in told):
             return action
         if action.status not in _REACHED_FROM[status]:
             raise _wrong_status(action)
-        if not is_same:
+        if comparable(after) != comparable(before):
             # Under its old key, a backup would keep the earlier result beyond a later redaction.
             retire(tx, action.space, [action])
             resealed = seal(tx, action, after)
@@ -115,6 +113,11 @@ def list_actions(
         shown, cursor = page.cut(found, lambda action: [action.number])
         tx.audit("action.read", [run_id])
         return Page(items=queries.views(tx, shown), next_cursor=cursor)
+
+
+def _repeats(told: Any, kept: Any) -> bool:
+    """What has been redacted can no longer be compared."""
+    return comparable(told) == comparable(kept) or MARKER in repr(kept)
 
 
 def _first_claim(tx: Transaction, space: Space, run: Run, key: str, call: ActionClaim) -> Claimed:

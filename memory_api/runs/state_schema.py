@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -171,6 +172,7 @@ def _limited(draft: Any) -> Any:
         "patternProperties": _pattern_properties,
         "additionalProperties": _additional_properties,
         "uniqueItems": _unique_items,
+        "multipleOf": _multiple_of,
     }
     limited = validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
     plain_descend = limited.descend
@@ -246,3 +248,9 @@ def _unique_items(validator: Any, unique: bool, instance: Any, schema: Any) -> I
     items = instance if unique and isinstance(instance, list) else []
     if len(set(map(comparable, items))) < len(items):
         yield ValidationError("has equal items")
+
+
+def _multiple_of(validator: Any, step: float, instance: Any, schema: Any) -> Iterator[Any]:
+    # The library divides in binary, where 19.99 is no multiple of 0.01.
+    if validator.is_type(instance, "number") and Fraction(repr(instance)) % Fraction(repr(step)):
+        yield ValidationError("is not a multiple")

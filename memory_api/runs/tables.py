@@ -49,7 +49,7 @@ class Run(Progress, Record, Sealed, table=True):
         partial_index("runs_external", "space", "external_hash", where="external_hash IS NOT NULL"),
     )
     rules: ClassVar[Rules] = Rules(Wall.SPACE, OnErasure.WITH_RECORD, export="run")
-    shape: ClassVar[Shape] = {"external_id": "fixed", "state_schema": "fixed"}
+    shape: ClassVar[Shape] = {"external_id": "fixed", "state_schema": "schema"}
 
     maker: str = text()  # A concealed name, as are the readers.
     readers: list[str] = texts()

@@ -60,6 +60,24 @@ def test_quotes_leave_every_part_of_a_run_which_goes_on_working(service, agent):
         url(run, "actions", "refund-1", "complete"), json={"result": f"Saved {FACT}"}
     )
     assert ok(again)["result"] == "Saved [erased]"
+    other = {"result": f"Saved {FACT}", "external_id": "other"}
+    problem(agent.post(url(run, "actions", "refund-1", "complete"), json=other), 409)
+
+
+def test_quotes_leave_the_schema_which_goes_on_binding(agent):
+    memory = agent.remember(FACT)
+    choice = {"enum": [FACT, "none"], "description": f"Such as: {FACT}", "type": "string"}
+    schema = {
+        "$defs": {"id": choice},
+        "properties": {"type": {"$ref": "#/$defs/id", "title": FACT}, "n": {"type": "integer"}},
+        "examples": [{"type": FACT}],
+    }
+    run = start(agent, state={"type": FACT}, state_schema=schema)
+    agent.erase(memory_ids=[memory["id"]])
+    run = step(agent, run, patch=put("/n", 1))
+    assert run["state_schema"] == json.loads(json.dumps(schema).replace(FACT, "[erased]"))
+    wrong = {"expected_revision": 1, "patch": put("/type", "other")}
+    problem(agent.post(url(run, "steps"), json=wrong), 422, "schema_violation")
 
 
 def test_only_the_owners_runs_and_those_that_read_it_are_searched(admin, agent):

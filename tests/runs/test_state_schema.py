@@ -18,6 +18,7 @@ def nested(value, levels):
     ("schema", "good", "bad"),
     [
         ({"required": ["a"]}, {"a": 1}, {}),
+        ({"items": {"multipleOf": 0.01}}, [19.99, 0.07, 4.35, 3, 1e308, "a", True], [19.995]),
         (TREE, nested(1, 64), nested("x", 64)),
         ({"$defs": {"n": {"type": "null"}}, "items": {"$ref": "#/$defs/n"}}, [None], [0]),
         ({"$schema": DRAFT_7, "items": [{"type": "null"}]}, [None, 1], [1]),
