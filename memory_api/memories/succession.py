@@ -67,6 +67,8 @@ def describe(tx: Transaction, space: Space, memory: Memory, revision: Revision) 
         if revision.waiting_since
         else (waiting if waiting and waiting > revision.number else None),
     }
+    if revision.observed_at != memory.observed_at:
+        columns["unarchived_at"] = tx.now  # Said again, it is searchable again.
     described = memory.changed(**columns)
     if revision.number != memory.revision:
         described = described.changed(archive_at=None)  # This revision has chunks of its own.

@@ -117,6 +117,16 @@ def test_a_memory_is_always_either_archived_or_found(service, admin, agent, arch
     assert state() == (False, 1)
 
 
+@pytest.mark.parametrize("swept", [False, True])
+def test_what_is_said_again_is_found_again(service, admin, agent, clock, archived, swept):
+    if swept:
+        sweep(service, admin)
+    again = agent.remember(archived["content"], key="seat", observed_at=clock().isoformat())
+    sweep(service, admin)
+    assert (again["id"], again["archived"]) == (archived["id"], False)
+    assert ids(agent.search("seats")) == {archived["id"]}
+
+
 def test_a_hold_keeps_an_archived_memorys_chunks(service, admin, agent, archived):
     release = hold(admin)
     sweep(service, admin)
