@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO, Any, Protocol
 
+from memory_api.export.exporters import EXPORTERS
 from memory_api.importing import conversations, csv_records, fields, graphs, json_records, memories
 from memory_api.importing.dates import Dates
 from memory_api.importing.exports import ExportCheck
@@ -23,6 +24,8 @@ from memory_api.importing.sources import Source
 
 _HEAD = 1024**2
 _LINES_SEARCHED = 20
+# The rest of our own export, and what others than the user say in a transcript.
+_OTHER_LINES = {*EXPORTERS, "end", "assistant", "ai", "system", "tool"} - {"memory"}
 _JSON_OPENING = re.compile(r'\s*(?:(?://.*|/\*[\s\S]*?\*/)\s*)*+(\{\s*["}/]|\[\s*[\[{"\]/])')
 
 
@@ -106,7 +109,7 @@ def _read_record(record: Any, place: Place, dates: Dates) -> Iterator[Entry]:
             yield from conversations.read_chatgpt(record, place, dates)
         elif "chat_messages" in record:
             yield from conversations.read_claude(record, place, dates)
-        elif record_type not in ("", "memory", "entity", "relation"):
+        elif record_type in _OTHER_LINES:
             yield Skipped("a line whose type is not memory", place)
         elif record_type == "entity" or "entityType" in record:
             yield from graphs.read_entity(record, place)
@@ -117,8 +120,9 @@ def _read_record(record: Any, place: Place, dates: Dates) -> Iterator[Entry]:
         elif _is_listing(record):
             yield from _read_listing(record, place, dates)
         else:
-            untyped = {name: value for name, value in record.items() if name != "type"}
-            yield memories.read_memory(untyped, place, dates)
+            if record_type in ("", "memory"):
+                record = {name: value for name, value in record.items() if name != "type"}
+            yield memories.read_memory(record, place, dates)
     except BrokenRecord as error:
         yield Broken(str(error), place)
     except RecursionError:

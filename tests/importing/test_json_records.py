@@ -225,3 +225,10 @@ def test_a_long_string_reaches_the_parser_in_few_chunks(read, monkeypatch):
     text = "x" * 100 * 64 * 1024
     assert read([{"text": text}]).contents == [text]
     assert len(chunks) < 25
+
+
+def test_a_type_of_the_files_own_is_read_as_in_a_csv_file(read):
+    line = read('{"content": "Prefers tea.", "type": "preference"}\n{"text": "Hi", "type": "AI"}')
+    (row,) = read("content,type\nPrefers tea.,preference\n").bodies
+    assert (line.contents, len(line.skipped)) == (["Prefers tea."], 1)
+    assert line.bodies[0]["metadata"] == row["metadata"] == {"type": "preference"}
