@@ -34,6 +34,7 @@ _TEXT_OR_COMMENT = re.compile(
 _LOOP_OR_BRACKET = re.compile(
     r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\([\s(]*?(?=(?P<name>\w+))|[()]"
 )
+_MATCHES = re.compile(r"\bmatches\s*\(\s*$")
 _SYNTAX_ERROR = re.compile(r"<input>:(\d+):(\d+): ([^\n]{1,120})")
 
 
@@ -59,6 +60,7 @@ class Condition:
         called = {name for name in self._program.functions() if name[0].isalpha()}
         if unknown := called - FUNCTIONS:
             raise ConditionError(f"calls the unknown function `{min(unknown)}`")
+        _check_patterns(source)
         self.source = source
         self.variables = VARIABLES & names
 
@@ -80,6 +82,19 @@ def bind(facts: Mapping[str, Any]) -> cel.Context:
         except (ValueError, TypeError, OverflowError):
             continue  # Left unbound, it fails the rules that read it and no others.
     return context
+
+
+def _check_patterns(source: str) -> None:
+    """The library compiles a pattern only as it matches, so a bad one would hold every write."""
+    for text in _TEXT_OR_COMMENT.finditer(source):
+        before, after = source[: text.start()], source[text.end() :]
+        if _MATCHES.search(before) and after.lstrip().startswith(")") and text[0][0] != "/":
+            try:
+                cel.evaluate(f'"".matches({text[0]})')
+            except RuntimeError:
+                raise ConditionError(
+                    "has a pattern that is malformed, or uses lookaround or a backreference"
+                ) from None
 
 
 def _loop_variables(source: str) -> set[str]:
