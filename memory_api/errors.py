@@ -68,10 +68,22 @@ class Gone(Problem):
     status, code = 410, "gone"
 
 
+class PreconditionFailed(Problem):
+    """If-Match: does not name that revision of the memory."""
+
+    status, code = 412, "precondition_failed"
+
+
 class TooLarge(Problem):
     """The request is too large."""
 
     status, code = 413, "too_large"
+
+
+class Compressed(Problem):
+    """Content-Encoding: send the body uncompressed."""
+
+    status, code = 415, "unsupported_encoding"
 
 
 class Invalid(Problem):

@@ -1,8 +1,11 @@
 from fastapi import Response
 
+from memory_api.database.transaction import Transaction
 from memory_api.erasure import service
 from memory_api.erasure.schemas import ErasureRequest, ErasureView
 from memory_api.ids import Ref, parse_uuid
+from memory_api.memories import access
+from memory_api.web.etags import IfMatch, require_match
 from memory_api.web.routing import TheCaller, TheSteward, api_router
 
 router = api_router("Erasure")
@@ -17,10 +20,7 @@ def erase(
     body: ErasureRequest, response: Response, steward: TheSteward, caller: TheCaller
 ) -> ErasureView:
     """Erase the target, and all that was made from it."""
-    erasure = service.erase(steward, caller, body)
-    if erasure.status in ("in_progress", "held"):
-        response.status_code = 202
-    return erasure
+    return _answer(service.erase(steward, caller, body), response)
 
 
 @router.get("/erasures/{erasure_id}")
@@ -30,8 +30,23 @@ def get_erasure(erasure_id: str, steward: TheSteward, caller: TheCaller) -> Eras
 
 @router.delete("/memories/{memory_id}", responses=_UNFINISHED)
 def erase_memory(
-    memory_id: str, response: Response, steward: TheSteward, caller: TheCaller
+    memory_id: str,
+    response: Response,
+    steward: TheSteward,
+    caller: TheCaller,
+    if_match: IfMatch = None,
 ) -> ErasureView:
     """Erase one memory, and all that was made from it."""
-    Ref.parse(memory_id, "mem")
-    return erase(ErasureRequest(memory_ids=[memory_id]), response, steward, caller)
+    ref, request = Ref.parse(memory_id, "mem"), ErasureRequest(memory_ids=[memory_id])
+
+    def is_as_expected(tx: Transaction) -> None:
+        if if_match:
+            require_match(if_match, access.load(tx, ref)[1].revision)
+
+    return _answer(service.erase(steward, caller, request, is_as_expected), response)
+
+
+def _answer(erasure: ErasureView, response: Response) -> ErasureView:
+    if erasure.status in ("in_progress", "held"):
+        response.status_code = 202
+    return erasure

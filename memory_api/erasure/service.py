@@ -1,5 +1,6 @@
 """Ask for an erasure, and follow it."""
 
+from collections.abc import Callable
 from datetime import datetime
 from uuid import UUID
 
@@ -17,7 +18,13 @@ from memory_api.steward import Steward
 from memory_api.web.paging import Page, PageRequest
 
 
-def erase(steward: Steward, caller: Caller, request: ErasureRequest) -> ErasureView:
+def erase(
+    steward: Steward,
+    caller: Caller,
+    request: ErasureRequest,
+    guard: Callable[[Transaction], None] | None = None,
+) -> ErasureView:
+    """`guard` runs under the target's locks, and may raise to stop the erasure."""
     signer = steward.signing_keys.receipts
     if request.dry_run:
         with steward.transaction(caller) as tx:
@@ -27,7 +34,10 @@ def erase(steward: Steward, caller: Caller, request: ErasureRequest) -> ErasureV
 
     def perform() -> tuple[Transaction, ErasureView]:
         with steward.transaction(caller) as tx:
-            erasure = acceptance.accept(tx, targets.authorize(tx, request), caller.idempotency)
+            target = targets.authorize(tx, request)
+            if guard:
+                guard(tx)
+            erasure = acceptance.accept(tx, target, caller.idempotency)
             replays.save(tx, str(erasure.id))
         return tx, _view(signer, caller, erasure)
 

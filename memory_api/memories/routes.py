@@ -16,6 +16,7 @@ from memory_api.memories.schemas import (
     WriteResults,
 )
 from memory_api.memories.tables import Kind, Status
+from memory_api.web.etags import IfMatch, etag, require_match
 from memory_api.web.fields import Label, Name, Reference, Time
 from memory_api.web.paging import Page, Paging
 from memory_api.web.routing import TheCaller, TheSteward, api_router, batch_of
@@ -36,7 +37,7 @@ def answer(result: WriteResult, response: Response, *, stored: int = 201) -> Wri
 
 
 def _tag(response: Response, memory: MemoryView) -> MemoryView:
-    response.headers["ETag"] = f'"{memory.revision}"'
+    response.headers["ETag"] = etag(memory.revision)
     return memory
 
 
@@ -83,9 +84,15 @@ def get_memory(
 
 @router.patch("/memories/{memory_id}", responses={202: OTHER_OUTCOMES[202]})
 def change_memory(
-    memory_id: str, body: MemoryChange, response: Response, steward: TheSteward, caller: TheCaller
+    memory_id: str,
+    body: MemoryChange,
+    response: Response,
+    steward: TheSteward,
+    caller: TheCaller,
+    if_match: IfMatch = None,
 ) -> WriteResult:
     """Make the next revision, through the write policy."""
+    require_match(if_match, body.expected_revision)
     return answer(writing.change(steward, caller, memory_id, body), response, stored=200)
 
 

@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 
-from memory_api.errors import Invalid, TooLarge, TooSlow
+from memory_api.errors import Compressed, Invalid, TooLarge, TooSlow
 from memory_api.web.fields import deeper_than
 from memory_api.web.problems import field_path
 
 _Parsed = TypeVar("_Parsed")
 
 _PARSED_INLINE_BYTES = 64 * 1024
+_COMPRESSIONS = ("gzip", "deflate", "br", "zstd")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -45,6 +46,8 @@ async def read_body(request: Request, limit: int) -> bytes:
         raise TooSlow(f"body: must arrive within {seconds:g} seconds") from None
     except ClientDisconnect:
         raise Invalid.field("body", "was cut off") from None
+    if body and request.headers.get("content-encoding", "").lower() in _COMPRESSIONS:
+        raise Compressed
     return bytes(body)
 
 

@@ -5,12 +5,14 @@ from memory_api.web.routing import TheSteward
 router = APIRouter(tags=["Health"])
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 async def is_alive() -> dict[str, str]:
     """The process is running."""
     return {"status": "ok"}
 
 
+@router.head("/readyz", include_in_schema=False)
 @router.get("/readyz")
 def is_ready(steward: TheSteward) -> dict[str, str]:
     """The database answers."""
