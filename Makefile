@@ -5,6 +5,7 @@
 PYTHON ?= python3
 EXTRAS ?=
 ARGS ?=
+TEST_ARGS := $(or $(ARGS),--numprocesses auto --maxprocesses 4 --dist loadfile)
 
 # The tests start the command many times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -21,14 +22,14 @@ serve: $(call installed,base)
 	@exec $(BIN)/memsteward serve $(ARGS)
 
 test: $(call installed,dev)
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest $(TEST_ARGS)
 
 # Every direct dependency at its lower bound, in an environment made afresh.
 test-lowest: .venv/installed-uv
 	$(BIN)/uv venv --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --python .venv/lowest --resolution lowest-direct \
 		--editable '.[dev,traces$(if $(EXTRAS),$(comma)$(EXTRAS))]' --editable './client[langgraph,adk]'
-	.venv/lowest/bin/python -m pytest $(ARGS)
+	.venv/lowest/bin/python -m pytest $(TEST_ARGS)
 
 lint: $(call installed,dev)
 	$(BIN)/ruff check .
