@@ -13,6 +13,7 @@ from memory_api.memories.tables import Revision
 from memory_api.promotion import origin
 from memory_api.promotion.origin import Origin
 from memory_api.sealing.records import unseal_intact
+from policies import fence
 from policies.detectors import detect
 from retention.cascade import Node
 from retention.quotes import Quotes
@@ -68,7 +69,7 @@ class ErasedWords:
         self._quotes: dict[UUID | None, Quotes] = {}
         for memory, sealed, kept in revisions:
             texts = _not_in(kept, payload.words(sealed["fields"]))
-            self._texts[memory.space] += texts
+            self._texts[memory.space] += _as_recalled(texts)
             self._identifiers[memory.space] += _not_in(kept, _identifiers(texts))
             if texts and (place := origin.of_memory(sealed)):
                 # A correction carries the citation along, but it is the first words that matter.
@@ -86,6 +87,11 @@ class ErasedWords:
 
     def promoted_from(self, run: Ref) -> list[Promoted]:
         return [Promoted(place, Quotes(texts)) for (_, place), texts in self._promoted[run].items()]
+
+
+def _as_recalled(texts: list[str]) -> list[str]:
+    """A run may quote a context, which shows a text with its tags and labels escaped."""
+    return [form for text in texts for form in {text, fence.defuse(text), fence.escape(text)}]
 
 
 def _identifiers(texts: Iterable[str]) -> list[str]:

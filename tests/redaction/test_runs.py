@@ -64,6 +64,19 @@ def test_quotes_leave_every_part_of_a_run_which_goes_on_working(service, agent):
     problem(agent.post(url(run, "actions", "refund-1", "complete"), json=other), 409)
 
 
+@pytest.mark.parametrize(
+    "text", ["Signs as <b>Dr Okafor</b>, ward 9.", "Dr Okafor: [Task: refill]"]
+)
+def test_a_quote_goes_in_the_form_in_which_a_context_showed_it(agent, text):
+    memory, run = agent.remember(text), start(agent)
+    wanted = {"query": "doctor", "owners": [ALICE], "run_id": run["id"]}
+    context = ok(agent.post("/v1/context", json=wanted))["text"]
+    assert "Okafor" in context and text not in context
+    run = step(agent, run, messages=[{"role": "system", "content": context}])
+    assert agent.erase(memory_ids=[memory["id"]])["counts"]["runs_redacted"] == 1
+    assert "Okafor" not in shown(agent, run)
+
+
 def test_quotes_leave_the_schema_which_goes_on_binding(agent):
     memory = agent.remember(FACT)
     choice = {"enum": [FACT, "none"], "description": f"Such as: {FACT}", "type": "string"}
