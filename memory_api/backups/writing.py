@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
@@ -10,7 +10,6 @@ from uuid import UUID
 
 import psycopg
 
-from memory_api import embedded
 from memory_api.backups import snapshot
 from memory_api.backups.archive import Header, Reader, Section, Writer
 from memory_api.backups.snapshot import Lines, Snapshot
@@ -21,6 +20,7 @@ from memory_api.database.turns import Turn, taking
 from memory_api.errors import SetupError
 from memory_api.files import remove_drafts, written_atomically
 from memory_api.holds.tables import HeldCopy
+from memory_api.outputs import require_fit_for_output
 from memory_api.owners.tables import Owner
 from memory_api.sealing.tables import DeploymentKey
 from memory_api.steward import Steward
@@ -115,17 +115,14 @@ def _new_file(steward: Steward, path: Path, header: Header, secret: bytes) -> It
 
 
 def _require_replaceable(steward: Steward, path: Path, header: Header) -> None:
-    settings = steward.settings
-    vital = (settings.master_key_file, settings.ledger_folder, embedded.data_folder(settings.home))
-    if any(path.resolve().is_relative_to(place.resolve()) for place in vital):
-        raise SetupError(f"{path} is part of the deployment itself: choose another place.")
-    if not path.exists():
+    require_fit_for_output(steward.settings, path)
+    if not path.exists() or not path.stat().st_size:
         return
-    if not path.is_file():
-        raise SetupError(f"{path} is not an ordinary file: name one.")
-    there = header
-    with suppress(SetupError), path.open("rb") as file:
-        there = Reader(path, file).header
+    try:
+        with path.open("rb") as file:
+            there = Reader(path, file).header
+    except SetupError:
+        raise SetupError(f"{path} is not a backup: check the flags, or move it away.") from None
     if there.kind != header.kind:
         raise SetupError(f"{path} is a backup of {there.kind}: check the flags, or move it away.")
     if there.deployment != header.deployment:

@@ -23,10 +23,13 @@ def export(
     """Write all that is kept for one owner, as JSON Lines."""
     from memory_api.export import service
     from memory_api.identity.caller import Caller
+    from memory_api.outputs import require_fit_for_output
 
     with opened() as steward:
         caller = Caller.service(steward.tenant_named(tenant))
         try:
+            if output:
+                require_fit_for_output(steward.settings, output)
             with written_atomically(output) if output else nullcontext(sys.stdout.buffer) as file:
                 for chunk in service.export(steward, caller, owner, held=held):
                     file.write(chunk)

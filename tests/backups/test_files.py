@@ -71,10 +71,12 @@ def test_a_backup_that_fails_or_is_misdirected_replaces_nothing(site, open_site,
     site.back_up()
     with open_site("other") as other, pytest.raises(SetupError, match="another deployment"):
         back_up(other.service.steward, keys=site.keys)
+    (copy := site.folder / "master.copy").write_bytes(steward.master_key.path.read_bytes())
     before = {path: path.read_bytes() for path in site.folder.iterdir() if path.is_file()}
     for files, reason in [
         ({"data": site.keys, "keys": site.data}, "check the flags"),
         ({"data": site.data, "keys": site.data}, "a file each"),
+        ({"keys": copy}, "is not a backup"),
         ({"keys": steward.master_key.path}, "part of the deployment"),
         ({"data": site.data, "keys": site.folder / "absent" / "keys"}, "cannot be written"),
     ]:

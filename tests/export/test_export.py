@@ -149,3 +149,22 @@ def test_a_copy_leaves_the_export_when_its_source_expires_and_not_at_the_sweep(a
     assert {"cache_entry", "context"} <= {line["type"] for line in exported(admin)}
     clock.advance(minutes=1)
     assert exported(admin) == []
+
+
+def test_the_command_does_not_write_over_the_master_key(service, admin):
+    settings = service.steward.settings
+    command, before = (
+        Command(settings.home, service.steward.database.url),
+        settings.master_key_file.read_bytes(),
+    )
+    result = command.run(
+        "export",
+        "--owner",
+        ALICE,
+        "--tenant",
+        admin.tenant.name,
+        "--output",
+        settings.master_key_file,
+    )
+    assert result.returncode == 1 and "part of the deployment" in result.stderr
+    assert settings.master_key_file.read_bytes() == before
