@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 from typing import Any
 
-from policies.detectors import PLACEHOLDER, Category, Finding, detect, redact
+from policies.detectors import PLACEHOLDER, SECRETS, Category, Finding, detect, redact
 
 # These name owners and places, where an address is a name and says nothing about anyone.
 _NAMING_FIELDS = frozenset({"subjects", "speaker", "ref", "origin", "episode", "readers"})
@@ -16,7 +16,8 @@ def screen(fields: Mapping[str, Any]) -> dict[str, list[Finding]]:
     for field, value in fields.items():
         if not value:
             continue
-        findings = [finding for text, name in _texts(value) for finding in detect(text, name)]
+        texts = _texts(value, _slot_name(fields, field))
+        findings = [finding for text, name in texts for finding in detect(text, name)]
         if field in _NAMING_FIELDS:
             findings = [finding for finding in findings if finding.category != "contact"]
         if findings:
@@ -24,11 +25,11 @@ def screen(fields: Mapping[str, Any]) -> dict[str, list[Finding]]:
     return found
 
 
-def redact_field(field: str, value: Any, categories: Collection[Category]) -> Any:
+def redact_field(fields: Mapping[str, Any], field: str, categories: Collection[Category]) -> Any:
     """A copy of a field's value, without the findings of these categories."""
     if field in _NAMING_FIELDS:
         categories = [category for category in categories if category != "contact"]
-    return _redacted(value, categories, "")
+    return _redacted(fields[field], categories, _slot_name(fields, field))
 
 
 def has_substance(value: Any) -> bool:
@@ -42,12 +43,28 @@ def has_substance(value: Any) -> bool:
     return value is not None
 
 
+def _slot_name(fields: Mapping[str, Any], field: str) -> str:
+    """A slot's key names a bare secret in it. It excuses nothing, and names no sentence."""
+    key, text = fields.get("key"), _as_text(fields[field])
+    if not key or field not in ("content", "value") or len(text.split(maxsplit=1)) != 1:
+        return ""
+    return key if any(finding.category in SECRETS for finding in detect(text, key)) else ""
+
+
+def _member_name(members: dict[str, Any], key: str, outer_name: str) -> str:
+    """As in `{"name": "DB_PASSWORD", "value": ...}` and `{"password": {"value": ...}}`."""
+    if key not in ("value", "Value"):
+        return key
+    beside = (members.get(label) for label in ("name", "key", "Name", "Key"))
+    return next((name for name in beside if isinstance(name, str)), outer_name)
+
+
 def _texts(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
     """Each text in a JSON value, with the object key that it stands under."""
     if isinstance(value, dict):
         for key, member in value.items():
             yield key, ""
-            yield from _texts(member, key)
+            yield from _texts(member, _member_name(value, key, name))
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _texts(item, name)
@@ -65,7 +82,10 @@ def _as_text(scalar: Any) -> str:
 def _redacted(value: Any, categories: Collection[Category], name: str) -> Any:
     if isinstance(value, dict):
         keys = _redacted_keys(value, categories)
-        return {keys[key]: _redacted(member, categories, key) for key, member in value.items()}
+        return {
+            keys[key]: _redacted(member, categories, _member_name(value, key, name))
+            for key, member in value.items()
+        }
     if isinstance(value, list | tuple):
         return [_redacted(item, categories, name) for item in value]
     text = _as_text(value)

@@ -84,7 +84,7 @@ def decide(policy: WritePolicy, proposal: Proposal) -> Decision:
     if redactions:
         categories = {category for rule in redactions for category in rule.categories}
         for field in _fields_with(found, categories):
-            fields[field] = redact_field(field, fields[field], categories)
+            fields[field] = redact_field(proposal.fields, field, categories)
         reasons[:0] = filter(None, (_redaction(rule, found, fields) for rule in redactions))
 
     verdict, reasons = _conclude(reasons)

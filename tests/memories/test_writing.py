@@ -184,3 +184,28 @@ def test_one_text_under_many_times_is_not_read_back_for_each_of_them(admin, monk
     results = ok(admin.post("/v1/memories/batch", json={"memories": memories}))["results"]
     assert [result["outcome"] for result in results] == ["stored"] * 20 + ["duplicate"]
     assert [len(found) for found in read] == [1]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"key": "wifi_password", "content": "S3cr3t" + "Pw99!x"},
+        {"key": "password", "content": "", "value": "S3cr3t" + "Pw99!x"},
+        {"key": "ssn", "content": "5369" + "04399"},
+        {"key": "order_id", "content": "4111" + "111111111111"},
+    ],
+    ids=lambda fields: fields["key"],
+)
+def test_a_slot_that_holds_only_a_secret_is_rejected(agent, fields):
+    problem(agent.write(**fields), 422, "policy_rejected")
+
+
+def test_a_secret_is_named_by_what_stands_beside_its_value(agent):
+    secret = "S3cr3t" + "Pw99!x"
+    plain = [{"name": "DB_HOST", "value": "db1.internal"}, {"name": 1, "value": "x"}]
+    metadata = {"env": [{"name": "DB_PASSWORD", "value": secret}, *plain], "pwd": {"value": secret}}
+    memory = agent.remember(
+        "Changes it yearly. My PIN code is 4821.", key="password", metadata=metadata
+    )
+    assert memory["content"] == "Changes it yearly. My PIN code is [redacted]."
+    assert secret not in str(memory) and memory["metadata"]["env"][1:] == plain

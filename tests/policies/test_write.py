@@ -164,7 +164,7 @@ def test_a_held_write_is_redacted_too():
         "1",
         "null",
         "int(content) > 1",
-        "content.matches('(')",
+        "content.matches(kind + '(')",
         "timestamp('9999-12-31T23:59:59Z') + duration('2000000h') > timestamp(content)",
     ],
 )
