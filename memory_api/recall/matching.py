@@ -59,6 +59,20 @@ def checked(conditions: dict[str, Any]) -> dict[str, Any]:
     return conditions
 
 
+def checked_flat(conditions: dict[str, Any]) -> dict[str, Any]:
+    """For `matches`, which would take an operator inside an object as part of a value."""
+    for condition in checked(conditions).values():
+        if not is_operators(condition) and _hides_operator(condition):
+            raise ValueError("an operator applies only to a top-level field; $eq takes any value")
+    return conditions
+
+
+def _hides_operator(value: Any) -> bool:
+    if isinstance(value, dict):
+        return is_operators(value) or any(map(_hides_operator, value.values()))
+    return isinstance(value, list) and any(map(_hides_operator, value))
+
+
 def matches(document: Any, conditions: dict[str, Any]) -> bool:
     fields = document if isinstance(document, dict) else {}
     return all(

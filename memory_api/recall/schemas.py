@@ -8,7 +8,7 @@ from memory_api.recall import matching, value_filter
 from memory_api.web.fields import Label, LongList, Name, Reference, Strict, Time
 from policies.access import Source
 
-Conditions = Annotated[dict[str, Any], AfterValidator(matching.checked)]
+Conditions = Annotated[dict[str, Any], AfterValidator(matching.checked_flat)]
 ValueConditions = Annotated[dict[str, Any], AfterValidator(value_filter.checked)]
 
 

@@ -133,3 +133,11 @@ def test_the_first_and_last_of_all_days_can_be_stored_and_asked_from(agent, mome
     memory = agent.remember("Went hiking.", observed_at=moment)
     for query in ("yesterday", "last week", "next year", "tomorrow", "in May", "9 years ago", "?"):
         assert agent.search(query, asked_at=moment) == [memory]
+
+
+def test_an_operator_inside_an_object_is_refused_and_not_taken_for_a_value(agent):
+    literal = {"a": [{"$gt": 0}]}
+    memory = agent.remember("Likes tea.", metadata={"n": literal})
+    search = {"owners": [ALICE], "filter": {"metadata": {"n": literal}}}
+    assert "top-level" in problem(agent.post("/v1/search", json=search), 422)["detail"]
+    assert agent.search("tea", filter={"metadata": {"n": {"$eq": literal}}}) == [memory]
