@@ -60,7 +60,9 @@ def import_file(
         tally = importer.run(read_items(file, options))
 
     if len(tally.former_owners) > 1:
-        errors.print(f"The file names {len(tally.former_owners)} owners. All go to the one given.")
+        mixed = f"The file names {len(tally.former_owners)} owners. All go to the one given."
+        tally.caveats.append(mixed)
+        errors.print(mixed)
     counts = {outcome: tally.outcomes[outcome] for outcome in OUTCOMES}
     if as_json:
         notes = {"skipped_for": tally.skipped, "warnings": tally.caveats, "dry_run": dry_run}

@@ -25,7 +25,8 @@ from memory_api.importing.sources import Source
 _HEAD = 1024**2
 _LINES_SEARCHED = 20
 # The rest of our own export, and what others than the user say in a transcript.
-_OTHER_LINES = {*EXPORTERS, "end", "assistant", "ai", "system", "tool"} - {"memory"}
+_OTHER_LINES = {*EXPORTERS, "end"} - {"memory"}
+_OTHER_LINES |= {"assistant", "ai", "bot", "model", "system", "tool", "tool_result", "function"}
 _JSON_OPENING = re.compile(r'\s*(?:(?://.*|/\*[\s\S]*?\*/)\s*)*+(\{\s*["}/]|\[\s*[\[{"\]/])')
 
 

@@ -88,10 +88,14 @@ class Importer:
     def _take(self, item: Item) -> None:
         if item.former_owner:
             self.tally.former_owners.add(item.former_owner)
+        body = {**item.body, "owner": self._space.owner}
+        if item.former_owner not in (None, self._space.owner) and not item.former_id:
+            # Or several people's rows could never be told apart again.
+            body["metadata"] = {"former_owner": item.former_owner, **body.get("metadata", {})}
         if any(waiting.former_id in item.former_sources for waiting, _ in self._batch):
             self._flush()
         try:
-            write = validated(MemoryWrite, {**item.body, "owner": self._space.owner})
+            write = validated(MemoryWrite, body)
             if write.expires_at and write.expires_at <= self._steward.clock():
                 return self._pass_over(Skipped("a memory that has expired", item.place))
             draft = self._with_sources(item, drafts.from_write(self._steward, self._caller, write))

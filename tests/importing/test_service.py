@@ -77,3 +77,10 @@ def test_the_command_imports_the_documented_file(service, admin, tmp_path):
     assert (result.returncode, json.loads(result.stdout)["duplicate"]) == (1, 2)
     assert "line 4" in result.stderr
     assert "day-first" in result.stderr
+
+
+def test_rows_of_several_people_can_still_be_told_apart(run, admin):
+    rows = [{"id": name, "memory": "Likes tea.", "user_id": name} for name in ("bob", ALICE)]
+    assert (run(rows), run(rows)) == ({"stored": 2}, {"duplicate": 2})
+    listed = admin.items("/v1/memories", owner=ALICE)
+    assert [memory["metadata"] for memory in listed] == [{}, {"former_owner": "bob"}]
