@@ -1,6 +1,7 @@
 """Serve the application over HTTP."""
 
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -21,6 +22,9 @@ from memory_api.web.heads import BoundedHeads
 from memory_api.worker import beside_server
 
 IDLE_SECONDS = 75  # Longer than the minute for which proxies commonly keep a connection.
+# A request waits this long for a busy thread after each of its dozens of reads and writes.
+# Python's own 5 ms lets one large batch slow every search tenfold.
+_THREAD_TURN_SECONDS = 0.0005
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -48,6 +52,7 @@ def url_of(listener: socket.socket) -> str:
 
 def serve(steward: Steward, listener: socket.socket, workers: int) -> None:
     """Until SIGTERM or SIGINT. Requests under way are finished first."""
+    sys.setswitchinterval(_THREAD_TURN_SECONDS)
     if workers == 1:
         config = _config(create_app(lambda: nullcontext(steward)))
         with beside_server(steward):
@@ -60,6 +65,7 @@ def serve(steward: Steward, listener: socket.socket, workers: int) -> None:
 
 def worker_app() -> FastAPI:
     """The application of one process among several."""
+    sys.setswitchinterval(_THREAD_TURN_SECONDS)
     settings = load_settings()
 
     @contextmanager
