@@ -16,7 +16,7 @@ def screen(fields: Mapping[str, Any]) -> dict[str, list[Finding]]:
     for field, value in fields.items():
         if not value:
             continue
-        texts = _texts(value, _slot_name(fields, field))
+        texts = _texts(value, "", _slot_hint(fields, field))
         findings = [finding for text, name in texts for finding in detect(text, name)]
         if field in _NAMING_FIELDS:
             findings = [finding for finding in findings if finding.category != "contact"]
@@ -29,7 +29,7 @@ def redact_field(fields: Mapping[str, Any], field: str, categories: Collection[C
     """A copy of a field's value, without the findings of these categories."""
     if field in _NAMING_FIELDS:
         categories = [category for category in categories if category != "contact"]
-    return _redacted(fields[field], categories, _slot_name(fields, field))
+    return _redacted(fields[field], categories, "", _slot_hint(fields, field))
 
 
 def has_substance(value: Any) -> bool:
@@ -43,33 +43,38 @@ def has_substance(value: Any) -> bool:
     return value is not None
 
 
-def _slot_name(fields: Mapping[str, Any], field: str) -> str:
-    """A slot's key names a bare secret in it. It excuses nothing, and names no sentence."""
-    key, text = fields.get("key"), _as_text(fields[field])
-    if not key or field not in ("content", "value") or len(text.split(maxsplit=1)) != 1:
+def _slot_hint(fields: Mapping[str, Any], field: str) -> str:
+    """A slot's key may name a single word in it, but not a sentence."""
+    if not fields.get("key") or field not in ("content", "value"):
         return ""
-    return key if any(finding.category in SECRETS for finding in detect(text, key)) else ""
+    return fields["key"] if len(_as_text(fields[field]).split(maxsplit=1)) == 1 else ""
 
 
-def _member_name(members: dict[str, Any], key: str, outer_name: str) -> str:
+def _member_hint(members: dict[str, Any], key: str, outer_name: str) -> str:
     """As in `{"name": "DB_PASSWORD", "value": ...}` and `{"password": {"value": ...}}`."""
     if key not in ("value", "Value"):
-        return key
+        return ""
     beside = (members.get(label) for label in ("name", "key", "Name", "Key"))
     return next((name for name in beside if isinstance(name, str)), outer_name)
 
 
-def _texts(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    """Each text in a JSON value, with the object key that it stands under."""
+def _name_for(text: str, name: str, hint: str) -> str:
+    """A name from nearby can give a secret away, but never excuse one as an order number."""
+    is_telling = hint and any(finding.category in SECRETS for finding in detect(text, hint))
+    return hint if is_telling else name
+
+
+def _texts(value: Any, name: str, hint: str) -> Iterator[tuple[str, str]]:
+    """Each text in a JSON value, with the name that it stands under."""
     if isinstance(value, dict):
         for key, member in value.items():
             yield key, ""
-            yield from _texts(member, _member_name(value, key, name))
+            yield from _texts(member, key, _member_hint(value, key, hint or name))
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _texts(item, name)
+            yield from _texts(item, name, hint)
     elif text := _as_text(value):
-        yield text, name
+        yield text, _name_for(text, name, hint)
 
 
 def _as_text(scalar: Any) -> str:
@@ -79,17 +84,17 @@ def _as_text(scalar: Any) -> str:
     return str(scalar) if type(scalar) is int and scalar >= 100 else ""
 
 
-def _redacted(value: Any, categories: Collection[Category], name: str) -> Any:
+def _redacted(value: Any, categories: Collection[Category], name: str, hint: str) -> Any:
     if isinstance(value, dict):
         keys = _redacted_keys(value, categories)
         return {
-            keys[key]: _redacted(member, categories, _member_name(value, key, name))
+            keys[key]: _redacted(member, categories, key, _member_hint(value, key, hint or name))
             for key, member in value.items()
         }
     if isinstance(value, list | tuple):
-        return [_redacted(item, categories, name) for item in value]
+        return [_redacted(item, categories, name, hint) for item in value]
     text = _as_text(value)
-    redacted = redact(text, categories, name) if text else text
+    redacted = redact(text, categories, _name_for(text, name, hint)) if text else text
     return value if redacted == text else redacted
 
 

@@ -209,3 +209,9 @@ def test_a_secret_is_named_by_what_stands_beside_its_value(agent):
     )
     assert memory["content"] == "Changes it yearly. My PIN code is [redacted]."
     assert secret not in str(memory) and memory["metadata"]["env"][1:] == plain
+
+
+def test_a_name_beside_a_value_does_not_excuse_a_card_number(agent):
+    card = "4111" + "111111111111"
+    metadata = {"fields": [{"name": "Order", "value": [card]}], "invoice": {"value": card}}
+    assert card not in str(agent.remember("Paid in March.", metadata=metadata))
