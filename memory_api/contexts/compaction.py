@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from memory_api.contexts.redaction import to_json
 from memory_api.token_count import clip, count_tokens
+from memory_api.web.fields import to_json
 from policies.fence import defuse, label
 
 CUT = " (cut)"

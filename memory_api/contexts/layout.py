@@ -10,11 +10,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memory_api.contexts.compaction import StateView, fits, line_cost, shorten
-from memory_api.contexts.redaction import redact_json, redact_text, to_json
+from memory_api.contexts.redaction import redact_json, redact_text
 from memory_api.contexts.transcript import Transcript
 from memory_api.errors import Invalid
 from memory_api.runs.messages import Message
 from memory_api.token_count import count_tokens
+from memory_api.web.fields import to_json
 from policies import fence
 
 LATEST_MESSAGES = 40

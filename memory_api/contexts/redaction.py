@@ -4,6 +4,7 @@ import json
 from functools import cache
 from typing import Any
 
+from memory_api.web.fields import to_json
 from policies.detectors import SECRETS, redact, redact_credentials
 
 
@@ -37,7 +38,3 @@ def redact_text(text: str) -> str:
     except (ValueError, RecursionError):
         pass
     return redact_credentials(text)
-
-
-def to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

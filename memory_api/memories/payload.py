@@ -10,14 +10,11 @@ from policies.access import Source
 from policies.detectors import redact_credentials
 
 
-class Words(TypedDict):
-    content: str
-    value: Any
-
-
-class Fields(Words):
+class Fields(TypedDict):
     """What the caller set. The write policy screens every string in it."""
 
+    content: str
+    value: Any
     key: str | None
     namespace: list[str]
     tags: list[str]
@@ -45,7 +42,7 @@ def same_words(first: Fields, second: Fields) -> bool:
     return first["content"] == second["content"] and repr(first["value"]) == repr(second["value"])
 
 
-def words(fields: Words) -> list[str]:
+def words(fields: Fields) -> list[str]:
     """The texts that a memory says: its content, and the strings of its value."""
     return [text for text in (fields["content"], *_strings(fields["value"])) if text]
 

@@ -1,11 +1,10 @@
-import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from memory_api.memories.tables import Kind, Status
-from memory_api.web.fields import Label, LongList, Name, Reference, Seconds, Strict, Time
+from memory_api.web.fields import Label, LongList, Name, Reference, Seconds, Strict, Time, to_json
 from policies.access import Sensitivity, Source, Trust
 
 Outcome = Literal["stored", "review", "duplicate", "rejected"]
@@ -123,7 +122,7 @@ class MemoryView(BaseModel):
         """All that it says, for a model to read."""
         if self.value is None:
             return self.content
-        value = json.dumps(self.value, ensure_ascii=False, separators=(",", ":"))
+        value = to_json(self.value)
         return f"{self.content} {value}" if self.content else value
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memory_api.contexts.redaction import to_json
 from memory_api.errors import Invalid
 from memory_api.llm import LanguageModel
 from memory_api.memories.tables import Kind
@@ -14,6 +13,7 @@ from memory_api.promotion.schemas import Candidate
 from memory_api.runs.log import LoggedMessage
 from memory_api.runs.messages import origin_of, role_of, user_text
 from memory_api.runs.state import look_up
+from memory_api.web.fields import to_json
 from policies.access import Source
 from policies.fence import without_recalled
 from policies.statements import pick_statements, plain_words

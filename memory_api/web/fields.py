@@ -73,10 +73,14 @@ def check_size(field: str, text: str, limit: int) -> None:
         raise TooLarge(f"{field}: {cause}", errors=[{"field": field, "cause": cause}])
 
 
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
 def check_json(field: str, value: Any, *, max_bytes: int, max_depth: int) -> None:
     if deeper_than(value, max_depth):
         raise Invalid.field(field, f"must be nested at most {max_depth} levels deep")
-    check_size(field, json.dumps(value, ensure_ascii=False, separators=(",", ":")), max_bytes)
+    check_size(field, to_json(value), max_bytes)
 
 
 def check_count(field: str, count: int, limit: int) -> None:
