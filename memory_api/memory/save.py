@@ -154,7 +154,7 @@ class _Write:
                 stored = self._with_outcome(stored, draft.citation.run)
         shown = (
             views.view(tx, draft.space, stored)
-            if earlier or stored.revision.key_id != revision.key_id
+            if earlier or stored.memory.superseded_by or stored.revision.key_id != revision.key_id
             else views.render(tx, draft.space, stored, self.payload)
         )
         return _result("review" if revision.waiting_since else "stored", resolution.reasons, shown)

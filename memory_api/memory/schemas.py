@@ -140,6 +140,8 @@ class MemoryView(BaseModel):
     review_at: datetime | None
     archived: bool = Field(description="Whether a retention rule has taken it out of search.")
     expires_at: datetime | None
+    pinned: bool
+    superseded_by: str | None = Field(description="The memory that has replaced this one.")
 
     @property
     def is_withdrawn(self) -> bool:

@@ -31,14 +31,23 @@ def views(
     visible = _visible_sources(tx, [payload for _, payload in opened])
     for _, payload in opened:
         payload["derived_from"] = [id_ for id_ in payload["derived_from"] if id_ in visible]
+    successors = queries.successors.of(tx, memories.values())
     return [
-        render(tx, spaces[revision.space], Version(memories[revision.ref], revision), payload)
+        render(
+            tx,
+            spaces[revision.space],
+            Version(memories[revision.ref], revision),
+            payload,
+            successors.get(revision.ref),
+        )
         for revision, payload in opened
         if revision.space in spaces
     ]
 
 
-def render(tx: Transaction, space: Space, version: Version, payload: Payload) -> MemoryView:
+def render(
+    tx: Transaction, space: Space, version: Version, payload: Payload, successor: Ref | None = None
+) -> MemoryView:
     memory, revision = version
     is_current = revision.number == memory.revision
     is_withdrawn = is_current and memory.withdrawn_at
@@ -67,6 +76,8 @@ def render(tx: Transaction, space: Space, version: Version, payload: Payload) ->
             "review_at": memory.review_at if is_current else None,
             "archived": is_current and memory.is_archived(tx.now),
             "expires_at": earliest(memory.expires_at, revision.expires_at),
+            "pinned": memory.pinned,
+            "superseded_by": successor and successor.public("mem"),
         }
     )
 

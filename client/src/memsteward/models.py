@@ -73,6 +73,8 @@ class Memory(Reply):
     review_at: datetime | None
     archived: bool
     expires_at: datetime | None
+    pinned: bool
+    superseded_by: str | None
 
 
 class WriteResult(Reply):

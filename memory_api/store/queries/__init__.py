@@ -39,6 +39,7 @@ from memory_api.store.queries import (
     run_records,
     runs,
     search,
+    successors,
     withdrawals,
 )
 
@@ -81,5 +82,6 @@ __all__ = [
     "run_records",
     "runs",
     "search",
+    "successors",
     "withdrawals",
 ]

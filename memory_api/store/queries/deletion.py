@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from memory_api.core.ids import by_space
 from memory_api.store.conditions import CUTOFF, NOW, among_revisions, listed
-from memory_api.store.queries import index, lineage
+from memory_api.store.queries import index, lineage, successors
 from memory_api.store.sql import Delete, Expression, Query, Select, among, equal
 from memory_api.store.tables.base import OnErasure, Sealed, SpaceRow
 from memory_api.store.tables.erasure import Guard
@@ -101,6 +101,8 @@ def delete_with_keys(tx: Transaction, space: UUID, nodes: Collection[Node]) -> N
     with tx.tenant_wide():
         lineage.bridge(tx, nodes)
         index.drop_blocks(tx, space, [node.id for node in nodes if table_of(node.type) is Memory])
+        if memories := [n.id for n in nodes if n.type != "revision" and table_of(n.type) is Memory]:
+            successors.bridge(tx, space, memories)
         if revisions:
             params = lineage.node_params(space, revisions)
             delete_keys(tx, _REVISIONS.all(tx, **params))

@@ -85,6 +85,10 @@ class Memory(Description, Record, table=True):
         sa.Index("memories_listing", "tenant_id", "id"),
         partial_index("memories_slot", "space", "key_hash", where="key_hash IS NOT NULL"),
         partial_index("memories_waiting", "tenant_id", "id", where="pending_revision IS NOT NULL"),
+        partial_index("memories_pinned", "space", where="pinned"),
+        partial_index(
+            "memories_superseded", "space", "superseded_by", where="superseded_by IS NOT NULL"
+        ),
         partial_index("memories_labelled", "space", where=LABELLED),
         partial_index(
             "memories_archiving",
@@ -108,6 +112,11 @@ class Memory(Description, Record, table=True):
     archive_at: datetime | None = moment(default=None)  # From then on, search passes it over.
     unarchived_at: datetime | None = moment(default=None)
     outcome_score: float | None = None
+    pinned: bool = False
+    # An id in the same space. Whether the link counts for a caller is for `queries.successors`.
+    superseded_by: int | None = bigint(default=None)
+    link_is_inferred: bool = False  # From the words, so it lapses when they change.
+    restated_at: datetime | None = moment(default=None)  # When it was last said again.
 
     @property
     def wording(self) -> tuple[int, datetime]:
