@@ -3,18 +3,29 @@
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from retention.shapes import Path, Shape, string_values
+from retention.shapes import Path, Shape, is_tool_block, string_values
 
 Speaker = Literal["user", "assistant"]
 
 _SPEAKERS: dict[str, Speaker] = {
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "AIMessageChunk", "model"), "assistant"),
+    **dict.fromkeys(("user", "human", "HumanMessage", "HumanMessageChunk"), "user"),
+    **dict.fromkeys(("assistant", "ai", "AIMessage", "AIMessageChunk", "model"), "assistant"),
 }
 # What tools are sent and give back may stand inside anyone's message.
-_TOOL_FIELDS = {"tool_calls", "invalid_tool_calls", "tool_call_chunks"}
+_TOOL_FIELDS = {"tool_calls", "invalid_tool_calls", "tool_call_chunks", "toolInvocations"}
 _TOOL_FIELDS |= {"function_call", "function_response", "functionCall", "functionResponse"}
-_OPAQUE_BLOCKS = ("image", "image_url", "input_image", "input_audio", "file", "redacted_thinking")
+_TOOL_FIELDS |= {"codeExecutionResult", "code_execution_result", "toolResponse", "tool_response"}
+_OPAQUE_BLOCKS = (
+    "image",
+    "image_url",
+    "input_image",
+    "audio",
+    "input_audio",
+    "video",
+    "file",
+    "input_file",
+    "redacted_thinking",
+)
 
 
 class Said(NamedTuple):
@@ -41,6 +52,8 @@ def opaque_values(value: Any) -> int:
         return 0
     if value.get("type") in _OPAQUE_BLOCKS or value.keys() in ({"bytes"}, {"bytearray"}):
         return 1
+    if value.get("inlineData") or value.get("inline_data"):
+        return 1
     return sum(map(opaque_values, value.values()))
 
 
@@ -51,14 +64,27 @@ def _message_at(value: Any, path: Path) -> tuple[Speaker, str | None] | None:
         if isinstance(value, dict):
             kind, role = _plain(value.get("type")), _plain(value.get("role"))
             is_tool = kind == "tool" or role in ("tool", "function") or step in _TOOL_FIELDS
-            if is_tool or kind.endswith(("tool_result", "tool_use", "_call")):
+            if is_tool or is_tool_block(kind):
                 return None
-            if not message and value.keys() & {"content", "parts"} and (role or kind) in _SPEAKERS:
-                message = _SPEAKERS[role or kind], _plain(value.get("id")) or None
+            message = message or _message(value, role or kind)
         elif not message and len(value) == 2 and step == 1 and _plain(value[0]) in _SPEAKERS:
             message = _SPEAKERS[_plain(value[0])], None
         value = value[step]
     return message
+
+
+def _message(value: dict[str, Any], author: str) -> tuple[Speaker, str | None] | None:
+    body = value
+    if not value.keys() & {"content", "parts"}:
+        # LangChain's envelopes.
+        body = value.get("kwargs") or value.get("data") or {}
+        if not (isinstance(body, dict) and "content" in body):
+            return None
+        if author == "constructor" and isinstance(path := value.get("id"), list) and path:
+            author = _plain(path[-1])
+    elif not author and value.keys() <= {"parts", "role"}:
+        author = "user"  # As Gemini takes it.
+    return (_SPEAKERS[author], _plain(body.get("id")) or None) if author in _SPEAKERS else None
 
 
 def _plain(value: Any) -> str:

@@ -43,7 +43,10 @@ class StepUsage(Strict):
 
 class StepRequest(Strict):
     expected_revision: int = Field(ge=0)
-    messages: list[Any] = Field(default=[], description="OpenAI or Anthropic chat messages.")
+    messages: list[Any] = Field(
+        default=[],
+        description="In the form of OpenAI, Anthropic, Gemini, LangChain or the Vercel AI SDK.",
+    )
     patch: list[Any] = Field(default=[], description="RFC 6902, against the state.")
     usage: StepUsage = StepUsage()
     lease: LeaseId | None = None

@@ -17,7 +17,7 @@ from memory_api.store.tables.runs import Run, Snapshot, Step
 from memory_api.store.transaction import Transaction
 from retention.members import places
 from retention.quotes import MARKER, Quotes, Span, blank
-from retention.shapes import Path, string_values
+from retention.shapes import Path, StringValue, string_values
 
 
 def locate(tx: Transaction, run: Run, promoted: list[Promoted]) -> "list[_Message | _StateValue]":
@@ -49,8 +49,8 @@ class _Message:
 
     def _is_quoted_in_text(self, message: Any) -> bool:
         """And not merely in the speaker's name, say."""
-        said = {name: value for name, value in message.items() if name != "name"}
-        return self._quotes.has_whole(said, "message")
+        said = [v.text for v in string_values(message, "message") if _is_said(v)]
+        return self._quotes.has_whole(said)
 
 
 class _StateValue:
@@ -83,6 +83,11 @@ class _StateValue:
         # An item's index changes as others are added, so any index stands for every other.
         place = tuple("-" if str(step).isdigit() else step for step in path)
         return () if self._ignores_place else place, text
+
+
+def _is_said(value: StringValue) -> bool:
+    is_name = value.path in (("name",), ("data", "name"), ("kwargs", "name"))
+    return value.shape != "fixed" and not is_name
 
 
 def _state_strings(row: Sealed, payload: Any) -> Iterator[tuple[int, Path, str]]:

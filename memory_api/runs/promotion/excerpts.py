@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from memory_api.core.chat_messages import Message, Source, origin_of, parts_of, role_of, user_text
+from memory_api.core.chat_messages import (
+    Message,
+    Source,
+    name_of,
+    origin_of,
+    parts_of,
+    role_of,
+    user_text,
+)
 from memory_api.core.errors import Conflict, Invalid
 from memory_api.core.json_patch import comparable, look_up
 from memory_api.core.json_text import to_json
@@ -24,8 +32,6 @@ from policies.fence import without_recalled
 from policies.statements import pick_statements, plain_words
 from policies.whole_sentences import is_whole_sentences
 from retention.quotes import MARKER
-
-_LONGEST_SPEAKER = 256
 
 
 class RunRedacted(Conflict):
@@ -160,8 +166,6 @@ def _of_message(
     ):
         # A context that was pasted into a user's message is not the user's words.
         cited = CitedText(cited.text, "model")
-    name = message.get("name")
-    has_name = isinstance(name, str) and 0 < len(name) <= _LONGEST_SPEAKER
     return Excerpt(
         origin=MessageOrigin(material.run.ref, logged.number),
         text=cited.text,
@@ -169,7 +173,7 @@ def _of_message(
         observed_at=logged.logged_at,
         is_erased=_rests_on_erased(cited.text, cite(message).text),
         named_origin=origin_of(message),
-        speaker=name if has_name else "tool" if cited.source == "tool" else role_of(message),
+        speaker=name_of(message) or ("tool" if cited.source == "tool" else role_of(message)),
         rewords_user=cited.rewords_user or cited.source == "user",
     )
 

@@ -55,6 +55,7 @@ def show_run(
         moments=moments,
         next_cursor=next_cursor,
         lineage=draw(lineage_of(services, caller, "run", run_id)),
+        role_of=chat_messages.role_of,
         parts_of=chat_messages.parts_of,
         tool_calls_of=chat_messages.tool_calls_of,
     )
