@@ -3,8 +3,8 @@
 import re
 
 
-def _any(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
+def any_of(*patterns: str, flags: int = 0) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE | flags)
 
 
 _ADVERBS = (
@@ -56,7 +56,7 @@ _ORDER = (
     r"|explain|check|confirm|remind|tell|make|start|end|sign|commit|push|delete|order|avoid|cc)"
 )
 
-LEAD_IN = _any(
+LEAD_IN = any_of(
     r"^(?:[-*•] +|(?:hi|hello|hey)(?: there)?\b[\s,!—–-]*|(?:and|but|also|btw|fyi|plus)\b,? +"
     r"|(?:yes|yeah|no|sure|ok|okay|oh|well|so|actually|thanks|thank you|great|alright|sorry|anyway"
     r"|of course|certainly|however|honestly|unfortunately|by the way|just so you know|for context"
@@ -67,7 +67,7 @@ LEAD_IN = _any(
     r"|for the record|just so you know|actually|oh) (?=I\b|my\b|we\b|our\b))+"
 )
 # Only breaks that leave each side true alone: "but" and "unless" qualify what went before.
-CLAUSE_BREAK = _any(
+CLAUSE_BREAK = any_of(
     r"(?:[,;]| [-–]|—) ?(?:(?:and|so|but) )?(?=(?:can|could|would|will|do) you\b|(?:can|could) (?:I"
     r"|we)\b|what\b|how\b|any\b|is there\b|are there\b|please\b)",
     r",? (?:because|since) (?=I(?:'m| am| have| prefer| can't| don't)\b|my\b)",
@@ -80,25 +80,20 @@ CLAUSE_BREAK = _any(
     r",? (?:and|but) (?=(?:the|my) (?:reservation|booking|order|reason)\b)",
 )
 # Where a statement may start after a request or a remark that is not worth keeping itself.
-AFTERTHOUGHT = _any(r"(?:,? (?:and|but|as)|,) (?=I\b|my\b)")
-QUALIFIES_WHAT_FOLLOWS = _any(
+AFTERTHOUGHT = any_of(r"(?:,? (?:and|but|as)|,) (?=I\b|my\b)")
+QUALIFIES_WHAT_FOLLOWS = any_of(
     r"\b(?:if|when|unless|until|once|suppose|imagine|pretend|says?|said|wrote|writes?|told|thinks?"
     r"|thought|claims?|dream\w*|used to)\b"
 )
-SUPPOSITION = _any(
+SUPPOSITION = any_of(
     r"^(?:if|suppose|imagine|pretend|assume|let's say|say|what if|translate|act as)\b",
-    r"\b(?:just kidding|hypothetically)\b",
 )
-PASTE_FOLLOWS = _any(
-    r"\b(?:translate|proofread|rewrite|summari[sz]e|edit|wrote|said|says|writes|following"
-    r"|(?:this|an?|the) (?:e-?mail|letter|text|article|story|review|transcript))\b[^.\n:]{0,60}:\s"
-)
-ASKS_TO_REMEMBER = _any(
+ASKS_TO_REMEMBER = any_of(
     r"(?:(?:can|could) you )?(?:please )?(?:remember|keep in mind|bear in mind|don'?t forget)"
     r"(?: that\b|:|,? (?=I\b|my\b|we\b|our\b))\s*\S+ \S+",
     r"for future reference\b.{8}",
 )
-STANDING_ORDER = _any(
+STANDING_ORDER = any_of(
     rf"^(?:please |you (?:should|must) |I(?: want| need|'d like) you to )?"
     rf"(?:always|never|don'?t ever|do not ever) {_ORDER}\b",
     r"^(?:from now on|going forward|in (?:the )?future)\b.{8}",
@@ -117,8 +112,8 @@ STANDING_ORDER = _any(
     r" (?:before|after) \d",
     r"^(?:please )?keep (?:your|all) (?:answers|replies|responses)\b",
 )
-HABIT = _any(r"\b(?:always|usually|normally|generally|typically|never|every \w+|as a rule)\b")
-TASTE = _any(
+HABIT = any_of(r"\b(?:always|usually|normally|generally|typically|never|every \w+|as a rule)\b")
+TASTE = any_of(
     rf"{_I}(?: {_OFTEN})? (?:prefer|like|love|enjoy|adore|hate|dislike|detest|avoid)\b ?\w",
     rf"{_I} {_NOT}{_ADVERBS} (?:like|enjoy|stand|care for) \w",
     rf"(?:I'd|I would){_ADVERBS} (?:prefer|rather)\b(?=.*\b(?:in general|always|generally)\b)",
@@ -131,7 +126,7 @@ TASTE = _any(
     r"(?:my|our) (?:\w+ )?(?:favou?rite|preferred|go-to|usual|preference)s?\b.* (?:is|are)\b",
     r"[\w' -]{1,40} (?:is|are|has been) my (?:all-time )?favou?rite",
 )
-FACT = _any(
+FACT = any_of(
     rf"{_I_AM}(?: not| no longer)? (?:{_TRAIT}|{_CONDITION})\b",
     rf"(?:{_I_AM}(?: not)?|{_I_HAVE} been) an? (?!bit|little|lot|tad|few|couple|while)\w",
     rf"{_I}(?: {_NOT})? (?:live|work|study|teach|speak|own|drive|ride|play|wear|eat|drink|smoke|use"
@@ -167,7 +162,7 @@ FACT = _any(
     rf"(?! \w+ing\b)|has(?! been| to| \w+ed\b)|lives?|works?|loves?|likes?|hates?|prefers?|uses?"
     rf"|speaks?|plays?|goes|studies|{_NOT}|doesn't|{_OFTEN}) \w",
 )
-LEANS_ON_CONTEXT = _any(
+LEANS_ON_CONTEXT = any_of(
     r"\b(?:prefer|like|love|enjoy|hate|use|want|do|have|take|need|keep(?! your)) (?:to \w+ )?"
     r"(?:it(?! when)|that|this|these|those|them|both|either|your|you(?! to)|how|what"
     r"|the (?:first|second|third|last|former|latter|other|same|idea|sound|way"
@@ -178,7 +173,7 @@ LEANS_ON_CONTEXT = _any(
     r"\boption\b|\b(?:the|that|this)(?: \w+)? ones?\b|\byour (?:help|suggestion"
     r"|recommendation|idea|tip)s?\b",
 )
-FOR_NOW = _any(
+FOR_NOW = any_of(
     r"\b(?:today|tonight|tomorrow|yesterday|right now|for now|at the moment|at this (?:time|point)"
     r"|this (?:time|one|morning|afternoon|evening|week\w*|trip|case|situation|matter|issue)"
     r"|for this|instead\W*$|on hand|handy|with me|in front of me|if available"
@@ -186,7 +181,7 @@ FOR_NOW = _any(
     r"\b(?:I'd|I would|I'll|I need|I want) (?:like|love|to|some|help)\b",
     r"\b(?:is|are) (?:\w+ )?(?:broken|down|missing|wrong|incorrect|late|sick|unwell|not working)\b",
 )
-ABOUT_A_TRANSACTION = _any(
+ABOUT_A_TRANSACTION = any_of(
     r"\b(?:reservation|booking|refund|cancel\w*|upgrade|compensation|invoice|checkout|proceed)\b",
     r"(?<!prefer )\b(?:reservation|booking|refund|upgrade|invoice)s\b",
     r"\b(?:the|this|that|my) (?:[\w-]+ )?(?:order|ticket|request|purchase|change|charge|difference"
@@ -194,4 +189,36 @@ ABOUT_A_TRANSACTION = _any(
     r"\bprefer (?:not )?to (?:(?:keep|pay|use|go|leave|change|switch|have)(?: with| using)?"
     r" (?:the|my|it)|stick|wait|not|keep \w+ing)\b",
     r"\bmy original\b",
+)
+
+# The signs below only sway the classifier, or spare it a sentence.
+FIRST_PERSON = any_of(r"\b(?:I|im|ive|me|my|mine|myself|we|us|our)\b")
+# Words that no other language written in these letters uses much.
+ENGLISH = any_of(r"\b(?:the|you|your|it|its|this|that|these|those|they|she|his|with|and|there)\b")
+ASKS = any_of(
+    r"[?？؟:：][\W_]*$|^¿|(?:吗|嗎|ですか|ますか)\W*$",
+    r"^(?:(?:can|could|would|will|do|did|should|are) (?:you|I|we)|(?:is|are) there|how (?:do|can"
+    r"|to|about|much|many)|what(?:'s| is| are| should| about)|any (?:ideas|tips|suggestions))\b",
+)
+REPORTS = any_of(
+    r"\b(?:says?|said|wrote|writes|told \w+|claims?|asked)[,:] (?:I|my|we)\b",
+    r"\b(?:if I (?:were|was|had)|I wish I|I dream(?:t|ed))\b",
+)
+REQUEST = any_of(
+    r"^(?:please|let'?s|let me|(?:tell|give|show|help|find|send|get|book|write) (?:me|us|an?)"
+    r"|thanks|thank you|I never (?:knew|thought|realized))\b",
+    r"^(?:I'?m|I am|I was|I've been|we're)(?: \w+ly| also| just| still)? (?:looking|trying|planning"
+    r"|thinking|wondering|hoping|considering|going to|calling|writing to|sorry|glad|sure)\b",
+    r"^(?:I|we)(?:'ll| will(?! not| never| only)| hope| appreciate| understand| agree| see)\b",
+    r"^(?:I|we)(?:'d| would)?(?: also| just| really)? (?:need|want|like|love)(?<!I like)(?<!I love)"
+    r" (?:to|help|some)\b",
+)
+STANCE = any_of(
+    r"\b(?:prefer\w*|favou?r\w*|dislik\w+|hate|detest|despise|loathe|avoid\w*|avers\w+|refuse"
+    r"|insist|opposed?|distaste|prioriti[sz]e|exclusively|strictly"
+    r"|can(?:'t|not) (?:stand|bear|abide|tolerate)"
+    r"|not (?:\w+ )?(?:interested|keen|willing|comfortable|a fan)|no interest"
+    r"|steer clear|stay away|passion\w*|phobi\w+|deal-?breaker|a must|rather than)\b",
+    r"\bI(?:'m| am| will| would| can)? (?:only|always|usually|tend to|value|enjoy|find"
+    r"|(?:do not|don't|won't|not) (?:like|enjoy|eat|buy|wear|watch|use|consider|support))\b",
 )

@@ -1,31 +1,20 @@
-"""Pick what a user said that is worth keeping for a later run, with no language model.
+"""Read a user's sentence for what is worth keeping, as far as English patterns can tell.
 
 A clause is kept when it has the shape of a lasting statement and no sign of being about the
-task in hand. The shapes are English: in other languages nothing is picked.
+task in hand. One that may be a statement, in any language, is left to a classifier.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from policies import statement_shapes as shapes
-from policies.fence import without_recalled
+from policies.needs import is_need
 
 Kind = Literal["fact", "preference"]
 
-_MAX_SENTENCE_CHARACTERS = 500
-_MAX_MESSAGE_CHARACTERS = 50_000
-# What the user pastes or quotes is someone else's voice.
-_QUOTED = re.compile(
-    r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*|<(\w{1,30})>.{0,5000}?</\1>"
-    r'|(?<!\w)"(?=[^"]{0,2000}?(?:[.!?]\s|\n))[^"]{1,2000}"|“(?=[^“”]*?(?:[.!?]\s|\n))[^“”]*”',
-    re.DOTALL | re.MULTILINE,
-)
-_SENTENCE_BREAK = re.compile(
-    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)(?<!\b(?:e\.g|i\.e)\.)\s+|\n"
-)
 # Marks that only shape a sentence. A sign, a symbol or a mark within a number says something.
 _PUNCTUATION = re.compile(
     r"(?<=[^\W\d])(?:-|—| [-–—] )(?=[^\W\d])|[.,:](?!\d)|(?<=[^\W\d])[.,:]|(?<!\d)['’\"”]|!(?!=)"
@@ -42,20 +31,13 @@ class Statement:
     kind: Kind
 
 
-def pick_statements(
-    user_texts: Iterable[tuple[int, str]], recalled: Iterable[str] = ()
-) -> list[Statement]:
-    """The lasting statements in (message number, the user's own text) pairs, each once.
+@dataclass(frozen=True)
+class Reading:
+    """A sentence, or a clause that is true by itself, which may be a lasting statement."""
 
-    `recalled` holds the texts of memories that the run was shown, whose echoes are left out.
-    """
-    known = {plain_words(span) for text in recalled for span, _ in _statements_in(text)}
-    picked: dict[str, Statement] = {}
-    for number, text in user_texts:
-        for span, kind in _statements_in(text):
-            if (words := plain_words(span)) not in known:
-                picked.setdefault(words, Statement(number, span, kind))
-    return list(picked.values())
+    text: str
+    kind: Kind | None  # None if the patterns cannot tell.
+    signs: int = 0  # Those that it lasts, less those that it does not.
 
 
 def plain_words(text: str) -> str:
@@ -64,31 +46,54 @@ def plain_words(text: str) -> str:
     return " ".join(re.findall(r"\w+|\S", _PUNCTUATION.sub(" ", folded)))
 
 
-def _statements_in(text: str) -> Iterator[tuple[str, Kind]]:
-    own = without_recalled(text)
-    if len(own) > _MAX_MESSAGE_CHARACTERS:
-        return
-    if pasted := shapes.PASTE_FOLLOWS.search(own):
-        own = own[: pasted.end()]
-    for sentence in _SENTENCE_BREAK.split(_QUOTED.sub("\n", own)):
-        if len(sentence) <= _MAX_SENTENCE_CHARACTERS:
-            yield from _statements_in_sentence(sentence.strip())
-
-
-def _statements_in_sentence(sentence: str) -> Iterator[tuple[str, Kind]]:
+def readings(sentence: str) -> list[Reading]:
+    """The whole sentence, or its other clauses if one of them asks or is about the task."""
     sentence = shapes.LEAD_IN.sub("", sentence)
-    plain = sentence.replace("’", "'")
+    plain = _straight(sentence)
     if shapes.SUPPOSITION.search(plain):
-        return
+        return []
     if shapes.ASKS_TO_REMEMBER.match(plain):
-        if not (plain.endswith("?") and plain.lower().startswith("remember")):
-            yield sentence, "preference" if shapes.TASTE.search(plain) else "fact"
-        return
-    for clause in shapes.CLAUSE_BREAK.split(sentence):
-        for ending in _endings(shapes.LEAD_IN.sub("", clause).strip(" ,;")):
-            if kind := _kind_of(ending.replace("’", "'")):
-                yield ending, kind
-                break
+        if plain.endswith(":") or (plain.endswith("?") and plain.lower().startswith("remember")):
+            return []
+        return [Reading(sentence, "preference" if shapes.TASTE.search(plain) else "fact")]
+    clauses = [
+        shapes.LEAD_IN.sub("", clause).strip(" ,;")
+        for clause in shapes.CLAUSE_BREAK.split(sentence)
+    ]
+    found = [reading for clause in clauses if (reading := _reading_of(clause))]
+    is_all_told = [reading.text for reading in found] == clauses
+    if len(found) > 1 and is_all_told and all(reading.signs >= 0 for reading in found):
+        kind = next((reading.kind for reading in found if reading.kind), None)
+        return [Reading(sentence, kind, max(reading.signs for reading in found))]
+    return found
+
+
+def _reading_of(clause: str) -> Reading | None:
+    for ending in _endings(clause):
+        if kind := _kind_of(_straight(ending)):
+            # What comes before may be as lasting: "Heights scare me, and I avoid ladders".
+            is_whole = ending == clause or (_signs(_straight(clause[: -len(ending)])) or 0) > 0
+            return Reading(clause if is_whole else ending, kind)
+    signs = _signs(_straight(clause))
+    return None if signs is None else Reading(clause, None, signs)
+
+
+def _signs(clause: str) -> int | None:
+    """None if it plainly is no statement about the speaker."""
+    if shapes.ASKS.search(clause) or shapes.REPORTS.search(clause):
+        return None
+    is_personal = bool(shapes.FIRST_PERSON.search(clause))
+    has_stance = bool(shapes.STANCE.search(clause))
+    is_request = bool(shapes.REQUEST.match(clause))
+    is_lasting = has_stance or (is_personal and is_need(clause))
+    if not is_lasting and (is_request or (not is_personal and shapes.ENGLISH.search(clause))):
+        return None
+    against = (shapes.LEANS_ON_CONTEXT, shapes.FOR_NOW, shapes.ABOUT_A_TRANSACTION)
+    return (is_lasting and is_personal) - is_request - sum(bool(s.search(clause)) for s in against)
+
+
+def _straight(text: str) -> str:
+    return text.replace("’", "'")
 
 
 def _endings(clause: str) -> Iterator[str]:
@@ -101,7 +106,7 @@ def _endings(clause: str) -> Iterator[str]:
 
 
 def _kind_of(clause: str) -> Kind | None:
-    if clause.endswith(("?", ":")) or shapes.LEANS_ON_CONTEXT.search(clause):
+    if clause.endswith(("?", "？", ":")) or shapes.LEANS_ON_CONTEXT.search(clause):
         return None
     if shapes.STANDING_ORDER.search(clause):
         return "preference"

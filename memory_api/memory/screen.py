@@ -9,6 +9,7 @@ from memory_api.core.errors import Invalid
 from memory_api.core.ids import Ref
 from memory_api.core.validation import check_json, check_size
 from memory_api.memory.schemas import MemoryFields, MemoryWrite
+from memory_api.ml.embedding.reuse import ReusingEmbedder, Vectors
 from memory_api.ml.ranking.entries import ChunkEntry
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Space
@@ -62,6 +63,8 @@ class Draft:
     # The revisions that the text was made from, which must still be current when it is stored.
     read_revisions: Mapping[Ref, tuple[int, datetime]] = field(default_factory=dict)
     despite_erasure: bool = False  # An operator has asked an import to bring it back.
+    # Those that the request has made already, by their text. Its drafts share them.
+    vectors: Vectors = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,9 @@ def with_chunks(services: Services, caller: Caller, writes: Sequence[Screened]) 
         if item.draft.index and item.decision.verdict != "reject"
     ]
     documents = [(screened[n].draft.space.id, screened[n].draft.fields) for n in indexed]
-    entries = queries.index.entries_for(services.embedder, caller.tenant.keys, documents)
+    made = next((item.draft.vectors for item in screened if item.draft.vectors), None)
+    embedder = ReusingEmbedder(services.embedder, made)
+    entries = queries.index.entries_for(embedder, caller.tenant.keys, documents)
     for position, chunks in zip(indexed, entries, strict=True):
         screened[position] = replace(screened[position], chunks=chunks)
     return screened

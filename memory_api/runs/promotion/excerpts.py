@@ -17,7 +17,9 @@ from memory_api.core.chat_messages import (
 from memory_api.core.errors import Conflict, Invalid
 from memory_api.core.json_patch import comparable, look_up
 from memory_api.core.json_text import to_json
+from memory_api.ml.embedding.reuse import Vectors
 from memory_api.ml.llm import LanguageModel
+from memory_api.runs.picking import Said, pick
 from memory_api.runs.promotion import exposure
 from memory_api.runs.promotion.exposure import Exposure
 from memory_api.runs.promotion.schemas import Candidate
@@ -25,11 +27,12 @@ from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.promotion_origin import MessageOrigin, Origin, StateOrigin
 from memory_api.store.queries.run_log import LoggedMessage
+from memory_api.store.services import Services
 from memory_api.store.tables.memories import Kind
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
 from policies.fence import without_recalled
-from policies.statements import pick_statements, plain_words
+from policies.statements import plain_words
 from policies.whole_sentences import is_whole_sentences
 from retention.quotes import MARKER
 
@@ -124,20 +127,21 @@ def of_candidates(material: Material, candidates: list[Candidate]) -> list[Excer
     return excerpts
 
 
-def picked(material: Material, done: set[int]) -> list[Excerpt]:
+def picked(services: Services, material: Material, done: set[int]) -> tuple[list[Excerpt], Vectors]:
     """The user's lasting statements, word for word. One made again outside `done` counts anew."""
     messages = material.messages
-    said = [(n, user_text(logged.message)) for n, logged in messages.items() if not logged.by_token]
-    earlier, later = [s for s in said if s[0] in done], [s for s in said if s[0] not in done]
-    return [
-        replace(
-            _of_message(material, messages[found.message], found.text, is_picked=True),
-            kind=found.kind,
-        )
-        for part in (earlier, later)
-        for found in pick_statements(part, material.exposure.texts)
-        if MARKER not in found.text
+    said = [
+        Said(number, text, name_of(logged.message))
+        for number, logged in sorted(messages.items())
+        if not logged.by_token and (text := user_text(logged.message))
     ]
+    found = pick(services, said, material.exposure.texts)
+    firsts: dict[tuple[bool, str], Excerpt] = {}
+    for each in found.statements:
+        excerpt = _of_message(material, messages[each.message], each.text, is_picked=True)
+        key = (each.message in done, plain_words(each.text))
+        firsts.setdefault(key, replace(excerpt, kind=each.kind))
+    return list(firsts.values()), found.vectors
 
 
 def extracted(material: Material, model: LanguageModel) -> list[Excerpt]:

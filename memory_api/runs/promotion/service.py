@@ -10,6 +10,7 @@ from memory_api.erasure.retry import use_case
 from memory_api.memory import save, screen, views, writes
 from memory_api.memory.schemas import MemoryFields, Outcome, ProvenanceIn, ReasonView, WriteResult
 from memory_api.memory.screen import Citation, Draft, Screened
+from memory_api.ml.embedding.reuse import Vectors
 from memory_api.runs import lifecycle, reads
 from memory_api.runs.promotion import duplicates, excerpts
 from memory_api.runs.promotion.excerpts import Excerpt, Material
@@ -85,13 +86,14 @@ class _Promotion:
                 numbers = self._to_examine(run) - (done if self._model else set())
                 self._material = excerpts.numbered(tx, space, run, numbers)
                 tx.audit("run.messages", [self._run_id])
+        vectors: Vectors = {}
         if self._candidates is not None:
             self._excerpts = excerpts.of_candidates(self._material, self._candidates)
         elif self._model:
             self._excerpts = excerpts.extracted(self._material, self._model)
         else:
-            self._excerpts = excerpts.picked(self._material, done)
-        return [self._draft(excerpt) for excerpt in self._excerpts]
+            self._excerpts, vectors = excerpts.picked(self._services, self._material, done)
+        return [replace(self._draft(excerpt), vectors=vectors) for excerpt in self._excerpts]
 
     def guard(self, tx: Transaction) -> None:
         queries.runs.load(tx, self._run_id, to_change=True)

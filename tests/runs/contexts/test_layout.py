@@ -9,7 +9,7 @@ from memory_api.core.errors import Invalid
 from memory_api.ml.token_count import count_tokens
 from memory_api.runs.contexts.layout import LATEST_MESSAGES, Obligation, Recalled, ShownRun, lay_out
 from policies.fence import CLOSE, END, NOTICE, OPEN
-from policies.statements import pick_statements
+from tests.harness.picking import picks
 
 DAY = datetime(2026, 3, 1, tzinfo=UTC)
 PROSE = "The quick brown fox jumps over the lazy dog. "
@@ -147,8 +147,8 @@ def test_a_context_pasted_back_gives_no_statements(dropped):
     pasted = lay_out(memories(text), 500, run_of(said(text), task=text)).text
     for marker in dropped:
         pasted = pasted.replace(marker, "")
-    assert len(pick_statements([(1, text)])) == 2
-    assert pick_statements([(1, pasted)]) == []
+    assert len(picks(text)) == 2
+    assert picks(pasted) == []
 
 
 TEXT = st.lists(

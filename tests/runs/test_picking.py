@@ -1,12 +1,8 @@
 import pytest
 
 from policies.fence import fence
-from policies.statements import Statement, pick_statements
-
-
-def picks(text, recalled=()):
-    return [statement.text for statement in pick_statements([(1, text)], recalled)]
-
+from policies.statements import Statement
+from tests.harness.picking import picked, picks
 
 FACTS = """\
 I'm vegetarian.
@@ -112,15 +108,14 @@ I moved the meeting to Friday.
 I joined the call late.
 I'm moving the file now.
 She told me, I am a vegan.
-Ask again when it's booked and I'm a member.
-Je suis végétarien.""".splitlines()
+Ask again when it's booked and I'm a member.""".splitlines()
 
 
 @pytest.mark.parametrize(
     ("text", "kind"), [(t, "fact") for t in FACTS] + [(t, "preference") for t in PREFERENCES]
 )
 def test_a_lasting_statement_is_kept_word_for_word(text, kind):
-    assert pick_statements([(7, text)]) == [Statement(7, text, kind)]
+    assert picked(text).statements == [Statement(1, text, kind)]
 
 
 @pytest.mark.parametrize("text", PASSING)
@@ -150,4 +145,4 @@ def test_the_lasting_part_of_a_message_is_kept_once(text, expected):
 def test_echoes_are_left_out_but_news_beside_them_is_kept():
     assert picks(f"{fence('I live in Lisbon.')}\nI have a cat.") == ["I have a cat."]
     recalled = ["I like tea. I live in Lisbon."]
-    assert picks("i live in  Lisbon! I have a cat.", recalled) == ["I have a cat."]
+    assert picks("i live in  Lisbon! I have a cat.", recalled=recalled) == ["I have a cat."]

@@ -1,0 +1,50 @@
+"""Pick the lasting statements in users' messages, for a conversation or a promotion."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from memory_api.ml.embedding.reuse import ReusingEmbedder, Vectors
+from memory_api.ml.statements.classifier import classifier_for
+from memory_api.ml.statements.picker import statements_in
+from memory_api.ml.statements.sentences import MAX_SENTENCE_CHARACTERS, Said, own_sentences
+from memory_api.store.services import Services
+from policies.statements import Statement, plain_words, readings
+from retention.sentences import sentences
+
+__all__ = ["Picked", "Said", "pick"]
+
+
+@dataclass(frozen=True)
+class Picked:
+    statements: list[Statement]  # In the order said, and each once in a message.
+    vectors: Vectors  # Of the texts that were embedded on the way, for `Draft.vectors`.
+
+
+def pick(services: Services, said: Iterable[Said], recalled: Iterable[str] = ()) -> Picked:
+    """Runs the model, so call it with no transaction open. `said` is in the order said.
+
+    `recalled` holds the texts of memories that the run was shown, whose echoes are left out.
+    """
+    embedder = ReusingEmbedder(services.embedder)
+    standing = [s for s in own_sentences(said, embedder.embed_documents) if not s.taken_back_in]
+    found = statements_in(
+        standing,
+        embedder.embed_documents,
+        lambda: classifier_for(services.embedder, services.settings.home),
+    )
+    echoes = _wordings(recalled) if found else set()
+    statements: dict[tuple[int, str], Statement] = {}
+    for statement in found:
+        if (words := plain_words(statement.text)) not in echoes:
+            statements.setdefault((statement.message, words), statement)
+    return Picked(list(statements.values()), embedder.vectors)
+
+
+def _wordings(texts: Iterable[str]) -> set[str]:
+    return {
+        plain_words(reading.text)
+        for text in texts
+        for start, end in sentences(text)
+        if end - start <= MAX_SENTENCE_CHARACTERS
+        for reading in readings(text[start:end])
+    }
