@@ -36,7 +36,8 @@ class Search:
     def run(
         self, weights: Weights = DEFAULT_WEIGHTS, reranker: Reranker | None = None
     ) -> list[int]:
-        ((ids, scores),) = score(self.query, [self.owner], weights)
+        (scored,) = score(self.query, [self.owner], weights)
+        ids, scores = scored.memory_id, scored.score
         best = np.argsort(-scores)[:RERANK_CANDIDATES]
         if reranker:
             texts = [self.history.turns[position].text for position in ids[best]]

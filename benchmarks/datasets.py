@@ -47,6 +47,22 @@ class History:
 
 
 @dataclass(frozen=True)
+class Change:
+    """A fact that was told twice, and a question that one of the two tellings answers."""
+
+    turns: list[Turn]
+    question: str
+    asked_at: datetime
+    right: str
+    wrong: str
+
+    def is_met_by(self, found: Sequence[str]) -> bool:
+        """Whether the right text is among the first five results, and above the wrong one."""
+        versions = [text for text in found[:5] if text in (self.right, self.wrong)]
+        return versions[:1] == [self.right]
+
+
+@dataclass(frozen=True)
 class Recall:
     """Means over questions: the share of the evidence found, any of it, and all of it."""
 
@@ -106,6 +122,20 @@ def load_longmemeval(data: Path) -> list[History]:
     with bz2.open(data / "longmemeval" / "s-60.jsonl.bz2", "rt", encoding="utf-8") as lines:
         histories = [_longmemeval_history(json.loads(line)) for line in lines]
     return [history for history in histories if history.questions[0].evidence]
+
+
+def load_updates(data: Path) -> list[Change]:
+    changes = []
+    with bz2.open(data / "longmemeval" / "updates.jsonl.bz2", "rt", encoding="utf-8") as lines:
+        for case in map(json.loads, lines):
+            turns = [
+                Turn(text, "user", str(number), datetime.fromisoformat(session["at"]))
+                for number, session in enumerate(case["sessions"], 1)
+                for text in session["turns"]
+            ]
+            asked_at = datetime.fromisoformat(case["asked_at"])
+            changes.append(Change(turns, case["question"], asked_at, case["right"], case["wrong"]))
+    return changes
 
 
 LOADERS = {

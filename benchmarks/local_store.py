@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.datasets import Turn
 from memory_api.ml.embedding import Embedder
-from memory_api.ml.ranking.candidates import Candidates
+from memory_api.ml.ranking.candidates import EPISODE, Candidates
 from memory_api.ml.ranking.entries import Document, index_entries
 from memory_api.ml.ranking.query import Query, parse_query
 
@@ -37,6 +37,9 @@ class LocalStore:
             "episode": np.array(episode, np.int64)[memory_id],
             "observed_at": np.array([turn.observed_at.timestamp() for turn in turns])[memory_id],
             "trust": np.ones(len(entries), np.int8),
+            "kind": np.full(len(entries), EPISODE, np.int8),
+            "part_of": np.zeros(len(entries), np.int64),
+            "superseded_by": np.zeros(len(entries), np.int64),
         }
 
     def hash_terms(self, terms: Sequence[str]) -> bytes:

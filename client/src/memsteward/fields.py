@@ -77,6 +77,7 @@ class SearchFields(TypedDict, total=False):
     filter: Filter | None
     namespace_prefix: Names | None
     unindexed: bool
+    min_relevance: float | None
     asked_at: Time | None
     rerank: bool
 

@@ -98,6 +98,8 @@ class Lineage(Reply):
 class Hit(Reply):
     memory: Memory
     score: float | None
+    relevance: float | None = None
+    passage: str | None = None
 
 
 class Namespace(Reply):

@@ -22,7 +22,14 @@ router = api_router("Recall")
 def search(body: SearchRequest, services: TheServices, caller: TheCaller) -> SearchResults:
     """The owners' memories that best answer the query, of those that this key may read."""
     hits = searches.search(services, caller, body)
-    return SearchResults(results=[SearchResult(memory=hit.view, score=hit.score) for hit in hits])
+    return SearchResults(
+        results=[
+            SearchResult(
+                memory=hit.view, score=hit.score, relevance=hit.relevance, passage=hit.passage
+            )
+            for hit in hits
+        ]
+    )
 
 
 @router.get("/namespaces")

@@ -44,6 +44,9 @@ class SearchRequest(Strict):
     unindexed: bool = Field(
         default=False, description="After the ranked results, those written with `index: false`."
     )
+    min_relevance: float | None = Field(
+        default=None, ge=0, le=1, description="Leaves out less relevant results. Needs a query."
+    )
     asked_at: Time | None = None
     run_id: RecordId | None = None
     rerank: bool = False
@@ -58,6 +61,10 @@ class SearchRequest(Strict):
 class SearchResult(BaseModel):
     memory: MemoryView
     score: float | None = Field(description="Comparable within one search. Null with no query.")
+    relevance: float | None = Field(
+        description="From 0 to 1, and comparable between searches. Null with no query."
+    )
+    passage: str | None = Field(description="The part of a long memory that matched.")
 
 
 class SearchResults(BaseModel):

@@ -1,8 +1,7 @@
 """Search: rank what the caller may see, then unseal the best."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Protocol, TypeVar
 from uuid import UUID
 
@@ -10,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_api.core.errors import Invalid, SetupError, Unavailable
-from memory_api.core.ids import Ref
 from memory_api.core.validation import check_count, check_size
 from memory_api.erasure.retry import use_case
-from memory_api.memory import usage, views
+from memory_api.memory import usage
 from memory_api.memory.schemas import MemoryView
-from memory_api.memory.search.rank import ranked
+from memory_api.memory.search.hits import Hit, page
+from memory_api.memory.search.rank import Ranked, ranked
 from memory_api.memory.search.schemas import SearchRequest
 from memory_api.ml.embedding import ExtraMissing
 from memory_api.ml.ranking.query import parse_query
@@ -27,18 +26,6 @@ from memory_api.store.tables.memories import Memory
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
 from retention.cascade import Node
-
-_Ranking = Iterator[tuple[Ref, float | None]]
-
-_LARGEST_PAGE = 500
-
-
-@dataclass(frozen=True)
-class Hit:
-    space: Space
-    memory: Memory
-    view: MemoryView
-    score: float | None
 
 
 @use_case
@@ -73,18 +60,18 @@ def find(
     record: Callable[[Transaction, list[Hit]], None] | None = None,
 ) -> list[Hit]:
     """Without `record`, the caller must record the reading of whatever it shows."""
-    spaces = _authorized(services, caller, request)
+    spaces = authorized(services, caller, request)
     query = request.query
     vector = None if query is None else services.embedder.embed_query(query)
     end = request.offset + request.limit
     with services.transaction(caller, *spaces.values()) as tx:
-        ranking = _ranking(services, tx, list(spaces), request, vector)
+        found = ranking(services, tx, list(spaces), request, vector)
         if not request.rerank:
-            hits = _best(tx, spaces, request, ranking, request.offset, end)
+            hits = page(tx, spaces, found, request.filter, request.offset, end)
             if record:
                 record(tx, hits)
             return hits
-        hits = _best(tx, spaces, request, ranking, 0, max(end, RERANK_CANDIDATES))
+        hits = page(tx, spaces, found, request.filter, 0, max(end, RERANK_CANDIDATES))
     hits = _reranked(services, query or "", hits)[request.offset : end]
     with services.transaction(caller, *spaces.values()) as tx:
         # The model is slow enough for an erasure or a correction to have passed meanwhile.
@@ -96,7 +83,7 @@ def find(
     return hits
 
 
-def _authorized(services: Services, caller: Caller, request: SearchRequest) -> dict[UUID, Space]:
+def authorized(services: Services, caller: Caller, request: SearchRequest) -> dict[UUID, Space]:
     limits = services.settings
     check_count("owners", len(request.owners), limits.max_search_owners)
     check_count("limit", request.limit, limits.max_search_results)
@@ -106,55 +93,35 @@ def _authorized(services: Services, caller: Caller, request: SearchRequest) -> d
             raise Invalid.field("query", "must not be blank")
     elif request.rerank:
         raise Invalid.field("rerank", "needs a query")
+    elif request.min_relevance:
+        raise Invalid.field("min_relevance", "needs a query")
     spaces = [caller.space_to_read(owner, f"owners[{n}]") for n, owner in enumerate(request.owners)]
     return {space.id: space for space in spaces}
 
 
-def _ranking(
+def ranking(
     services: Services,
     tx: Transaction,
     spaces: list[UUID],
     request: SearchRequest,
     vector: NDArray[np.float32] | None,
-) -> _Ranking:
+) -> Iterator[Ranked]:
+    """Every memory that the request may find, best first, with nothing unsealed.
+
+    It has episodes and their statements alike, and ignores the sealed filters and the paging.
+    """
     filters = request.unsealed_filters()
     seen = set()
     if request.query is not None and vector is not None:
         query = parse_query(request.query, request.asked_at or tx.now)
-        for ref, points in ranked(services, tx, spaces, filters, query, vector):
-            seen.add(ref)
-            yield ref, points
-        if not request.unindexed:
+        floor = request.min_relevance or 0.0
+        for found in ranked(services, tx, spaces, filters, query, vector, floor):
+            seen.add(found.ref)
+            yield found
+        if floor or not request.unindexed:
             return
     newest = queries.search.newest_first(tx, spaces, filters)
-    yield from ((ref, None) for ref in newest if ref not in seen)
-
-
-def _best(
-    tx: Transaction,
-    spaces: Mapping[UUID, Space],
-    request: SearchRequest,
-    ranking: _Ranking,
-    start: int,
-    end: int,
-) -> list[Hit]:
-    """Unseal down the ranking until enough match, since SQL cannot filter what is sealed."""
-    wanted = request.filter
-    if not (wanted and (wanted.metadata or wanted.value)):
-        ranking, start, end = islice(ranking, start, None), 0, end - start
-    hits: list[Hit] = []
-    page_size = min(end, _LARGEST_PAGE)
-    while len(hits) < end and (page := dict(islice(ranking, page_size))):
-        found = queries.memories.current_versions(tx, page)
-        active = [
-            found[ref] for ref in page if ref in found and found[ref].memory.status == "active"
-        ]
-        for view in views.views(tx, spaces, active):
-            if not wanted or wanted.matches_sealed(view):
-                ref = Ref.parse(view.id, "mem")
-                hits.append(Hit(spaces[ref.space], found[ref].memory, view, page[ref]))
-        page_size = min(page_size * 4, _LARGEST_PAGE)
-    return hits[start:end]
+    yield from (Ranked(*found) for found in newest if found[0] not in seen)
 
 
 def _reranked(services: Services, query: str, hits: list[Hit]) -> list[Hit]:
@@ -169,7 +136,11 @@ def _reranked(services: Services, query: str, hits: list[Hit]) -> list[Hit]:
         return hits
     opinions = reranker.score(query, [hit.view.content for hit in top])
     scores = blend([hit.score or 0.0 for hit in top], opinions)
-    return [replace(top[n], score=float(scores[n])) for n in np.argsort(-scores)] + rest
+    rescored = [
+        replace(hit, ranked=hit.ranked._replace(score=float(points)))
+        for hit, points in zip(top, scores, strict=True)
+    ]
+    return [rescored[n] for n in np.argsort(-scores)] + rest
 
 
 class _Found(Protocol):

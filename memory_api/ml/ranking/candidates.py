@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from memory_api.ml.ranking.terms import HashTerms
 
+# A memory's kind, as far as ranking tells kinds apart. A statement is a fact or a preference.
+OTHER, EPISODE, STATEMENT = range(3)
+
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
@@ -28,6 +31,11 @@ class Candidates:
     """Seconds since the epoch."""
     trust: NDArray[np.int8]
     """0 for unconfirmed, 1 for stated, 2 for confirmed."""
+    kind: NDArray[np.int8]
+    part_of: NDArray[np.int64]
+    """The id of the episode of which it is a sentence, or 0."""
+    superseded_by: NDArray[np.int64]
+    """An id, or 0."""
 
     def where(self, keep: NDArray[np.bool_], *, with_terms: bool = True) -> "Candidates":
         if keep.all():
@@ -43,7 +51,27 @@ class Candidates:
             episode=self.episode[rows],
             observed_at=self.observed_at[rows],
             trust=self.trust[rows],
+            kind=self.kind[rows],
+            part_of=self.part_of[rows],
+            superseded_by=self.superseded_by[rows],
         )
+
+    def first_chunks(self) -> NDArray[np.intp]:
+        """The position of each memory's first chunk."""
+        return np.flatnonzero(np.diff(self.memory_id, prepend=-1))
+
+    def is_repeat(self) -> NDArray[np.bool_]:
+        """Per chunk, whether it is a statement whose episode is here too."""
+        return positions(self.memory_id, self.part_of) >= 0
+
+
+def positions(ids: NDArray[np.int64], links: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Where each link leads among the sorted `ids`: -1 if it is 0, or its memory is not there."""
+    found = np.full(len(links), -1)
+    given = np.flatnonzero(links)
+    nearest = ids.searchsorted(links[given]).clip(max=len(ids) - 1)
+    found[given] = np.where(ids[nearest] == links[given], nearest, -1)
+    return found
 
 
 Owner = tuple[Candidates, HashTerms]

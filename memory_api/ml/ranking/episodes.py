@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_api.ml.ranking.candidates import STATEMENT
+
 # For one and two turns away, the shares taken of the turn before and of the turn after.
 _NEIGHBOUR_SHARES = {1: (0.4, 0.3), 2: (0.2, 0.1)}
 # A turn this long stands on its own.
@@ -32,10 +34,12 @@ def context(
     return neighbours, best
 
 
-def slightness(episode: NDArray[np.int64], words: NDArray[np.int32]) -> NDArray[np.float64]:
-    """How little a turn says: about 2 for "Thanks!", and 0 for a full turn or any plain fact."""
+def slightness(
+    episode: NDArray[np.int64], kind: NDArray[np.int8], words: NDArray[np.int32]
+) -> NDArray[np.float64]:
+    """How little a turn says: about 2 for "Thanks!", and 0 for a full turn or any fact."""
     shortfall = (_FULL_TURN_WORDS + _SMOOTHING_WORDS) / (words + _SMOOTHING_WORDS)
-    return np.where(episode == 0, 0.0, np.log(np.maximum(shortfall, 1)))
+    return np.where((episode == 0) | (kind == STATEMENT), 0.0, np.log(np.maximum(shortfall, 1)))
 
 
 def bearing_on(

@@ -17,6 +17,9 @@ _BACKGROUND_CHUNKS = 100
 # A long query sums many terms, and would drown the other signals.
 _MAX_SPREAD = 2.0
 _STRICTNESS = 4
+# The rarity of a term that about one chunk in fifty holds. Less than that proves little.
+_RARE = 4.0
+_CODE_COVERAGE = 0.8
 
 
 class KeywordScores(NamedTuple):
@@ -28,27 +31,37 @@ class KeywordScores(NamedTuple):
     """1 for a chunk with every term of the query, and little for one that lacks a rare term."""
     codes: NDArray[np.float64]
     """The summed rarity of the query's codes that the chunk holds."""
+    coverage: NDArray[np.float64]
+    """From 0 to 1: how much of what is rare in the query it holds. A code counts for most."""
 
 
-def keyword_scores(query: Query, owners: Sequence[Owner]) -> KeywordScores:
+def keyword_scores(
+    query: Query, owners: Sequence[Owner], counted: NDArray[np.bool_]
+) -> KeywordScores:
+    """Every chunk is scored, but statistics come from the `counted` ones."""
     lengths = np.concatenate([candidates.term_counts for candidates, _ in owners])
     total = len(lengths)
-    if not query.terms or not lengths.any():
-        return KeywordScores(*np.zeros((3, total)))
+    if not query.terms or not lengths[counted].any():
+        return KeywordScores(*np.zeros((4, total)))
 
     chunk, term, repeats = _matches(query.terms, owners)
-    holders = np.bincount(term, minlength=len(query.terms))
-    rarity = np.log1p((total + _BACKGROUND_CHUNKS - holders + 0.5) / (holders + 0.5))
-    length = 1 + _LENGTH_NORMALISATION * (lengths[chunk] / lengths.mean() - 1)
+    holders = np.bincount(term, counted[chunk], len(query.terms))
+    rarity = np.log1p((counted.sum() + _BACKGROUND_CHUNKS - holders + 0.5) / (holders + 0.5))
+    length = 1 + _LENGTH_NORMALISATION * (lengths[chunk] / lengths[counted].mean() - 1)
     strength = repeats * (_SATURATION + 1) / (repeats + _SATURATION * length)
     is_code = np.array([name in query.codes for name in query.terms])
     bm25 = np.bincount(chunk, rarity[term] * strength, total)
+    held = np.bincount(chunk, rarity[term], total)
+    codes = np.bincount(chunk, (rarity * is_code)[term], total).astype(np.float64)
     completeness = np.zeros(total)
-    completeness[chunk] = (np.bincount(chunk, rarity[term])[chunk] / rarity.sum()) ** _STRICTNESS
+    completeness[chunk] = (held[chunk] / rarity.sum()) ** _STRICTNESS
     return KeywordScores(
-        bm25=(bm25 - bm25.mean()) / max(1.0, float(bm25.std()) / _MAX_SPREAD),
+        bm25=(bm25 - bm25[counted].mean()) / max(1.0, float(bm25[counted].std()) / _MAX_SPREAD),
         completeness=completeness,
-        codes=np.bincount(chunk, (rarity * is_code)[term], total).astype(np.float64),
+        codes=codes,
+        coverage=np.maximum(
+            held / max(rarity.sum(), _RARE), _CODE_COVERAGE * np.minimum(codes / _RARE, 1)
+        ),
     )
 
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from memory_api.ml.ranking import episodes
-from memory_api.ml.ranking.candidates import Candidates, Owner
+from memory_api.ml.ranking import episodes, relevance, versions
+from memory_api.ml.ranking.candidates import Candidates, Owner, positions
 from memory_api.ml.ranking.entries import hash_names
 from memory_api.ml.ranking.keywords import keyword_scores
 from memory_api.ml.ranking.query import Query
+from memory_api.ml.ranking.scored import Scored
 
 RERANK_CANDIDATES = 30
 
@@ -19,15 +21,15 @@ MIN_SPREAD = 0.01
 # The default model reads little of other scripts, so there its similarity is mostly noise.
 _OTHER_SCRIPT_KEYWORD_FACTOR = 3.0
 _MAX_COUNTED_CHUNKS = 3
-# A period is widened for time zones, and because people tell of things a few days later.
+# A period is widened, since people tell of things a day ahead or a few days later.
 _SECONDS_BEFORE_PERIOD = 86_400
 _SECONDS_AFTER_PERIOD = 3 * 86_400
+_WIDENED_SHARE = 0.45
 # Tie-breakers. A step of trust outweighs any difference in age.
 _PER_TRUST_STEP = 0.1
 _PER_SECOND = 1e-12
 
 Scores = NDArray[np.float64]
-Scored = list[tuple[NDArray[np.int64], Scores]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,32 +44,41 @@ class Weights:
     neighbours: float = 1.0
     episode: float = 0.5
     substance: float = 2.0
-    date: float = 6.0
+    date: float = 9.0
     speaker: float = 4.0
 
 
 DEFAULT_WEIGHTS = Weights()
 
 
-def score(query: Query, owners: Sequence[Owner], weights: Weights = DEFAULT_WEIGHTS) -> Scored:
-    """Per owner, its memory ids in rising order and their scores.
+class Clues(NamedTuple):
+    """What the query's words tell of each chunk."""
 
-    Statistics are pooled, so scores compare across the owners of this search, and no further.
-    """
-    similarity = np.concatenate([own.similarity for own, _ in owners], dtype=np.float64)
-    if not len(similarity):
-        return [(candidates.memory_id, np.empty(0)) for candidates, _ in owners]
+    keywords: Scores
+    coverage: Scores
+    other_speaker: NDArray[np.bool_]
 
-    relevance = weights.meaning * _standardise(similarity)
-    relevance += keyword_relevance(query, owners, weights)
-    other_speaker = said_by_another(query, owners)
-    results, end = [], 0
-    for own, _ in owners:
-        start, end = end, end + len(own.memory_id)
-        results.append(
-            memory_scores(query, own, relevance[start:end], other_speaker[start:end], weights)
-        )
-    return results
+    def at(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Clues":
+        return Clues(self.keywords[rows], self.coverage[rows], self.other_speaker[rows])
+
+
+def score(
+    query: Query, owners: Sequence[Owner], weights: Weights = DEFAULT_WEIGHTS
+) -> list[Scored]:
+    """Statistics are pooled, so scores compare across the owners of this search, and no further."""
+    counted = counted_chunks(owners)
+    similarity = np.concatenate([own.similarity for own, _ in owners], dtype=np.float64)[counted]
+    mean, spread = (similarity.mean(), similarity.std()) if len(similarity) else (0.0, 0.0)
+    scale = weights.meaning / max(spread, MIN_SPREAD)
+    return [
+        owner_scores(query, owner, (owner[0].similarity - mean) * scale, own_clues, weights)
+        for owner, own_clues in zip(owners, clues(query, owners, counted, weights), strict=True)
+    ]
+
+
+def counted_chunks(owners: Sequence[Owner]) -> NDArray[np.bool_]:
+    """Those that statistics come from. A statement would count its episode's words twice."""
+    return ~np.concatenate([own.is_repeat() for own, _ in owners])
 
 
 def blend(scores: ArrayLike, reranker_scores: ArrayLike) -> Scores:
@@ -84,65 +95,99 @@ def blend(scores: ArrayLike, reranker_scores: ArrayLike) -> Scores:
     return blended
 
 
-def keyword_relevance(query: Query, owners: Sequence[Owner], weights: Weights) -> Scores:
-    """Per chunk."""
-    keywords = keyword_scores(query, owners)
+def clues(
+    query: Query, owners: Sequence[Owner], counted: NDArray[np.bool_], weights: Weights
+) -> list[Clues]:
+    found = keyword_scores(query, owners, counted)
     reliance = 1.0 if query.latin_script else _OTHER_SCRIPT_KEYWORD_FACTOR
-    return (
-        weights.keywords * reliance * keywords.bm25
-        + weights.completeness * keywords.completeness
-        + weights.codes * keywords.codes
+    keywords = (
+        weights.keywords * reliance * found.bm25
+        + weights.completeness * found.completeness
+        + weights.codes * found.codes
     )
+    ends = np.cumsum([len(own.memory_id) for own, _ in owners])[:-1]
+    columns = (keywords, found.coverage, _said_by_another(query, owners))
+    return list(map(Clues, *(np.split(column, ends) for column in columns)))
 
 
-def first_chunks(candidates: Candidates) -> NDArray[np.intp]:
-    """The position of each memory's first chunk."""
-    ids = candidates.memory_id
-    return np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
+def owner_scores(
+    query: Query, owner: Owner, meaning: Scores, clues: Clues, weights: Weights = DEFAULT_WEIGHTS
+) -> Scored:
+    """From each chunk's weighted meaning, and its clues."""
+    chunks, _ = owner
+    first, match = chunks.first_chunks(), meaning + clues.keywords
+    sizes = np.diff(first, append=len(match))
+    tops = np.flatnonzero(match == np.maximum.reduceat(match, first).repeat(sizes))
+    best = tops[tops.searchsorted(first)]
+    before = chunks.words.cumsum() - chunks.words
+    scored = Scored(
+        memory_id=chunks.memory_id[first],
+        score=memory_scores(query, chunks, meaning, clues, weights),
+        relevance=np.maximum.reduceat(
+            relevance.of_chunks(chunks.similarity, clues.coverage), first
+        ),
+        words=np.add.reduceat(chunks.words, first),
+        chunk_start=before[best] - before[first],
+        chunk_words=chunks.words[best],
+        kind=chunks.kind[first],
+        part_of=chunks.part_of[first],
+        behind=np.zeros(len(first), np.int64),
+    )
+    versions.settle(query, owner, scored)
+    return scored
 
 
 def memory_scores(
     query: Query,
-    candidates: Candidates,
-    chunk_relevance: Scores,
-    other_speaker: NDArray[np.bool_],
+    chunks: Candidates,
+    meaning: Scores,
+    clues: Clues,
     weights: Weights = DEFAULT_WEIGHTS,
-) -> tuple[NDArray[np.int64], Scores]:
-    """One owner's memory ids and their scores, from what is known of each chunk."""
-    if not len(chunk_relevance):
-        return candidates.memory_id, np.empty(0)
-    first = first_chunks(candidates)
+) -> Scores:
+    """The sum of the signals, for each memory of one owner."""
+    if not len(meaning):
+        return np.empty(0)
+    first = chunks.first_chunks()
     # The best of many chunks is high by chance alone. The cap keeps a long text findable.
-    chunks = np.diff(np.append(first, len(chunk_relevance)))
-    size = np.log(np.minimum(chunks, _MAX_COUNTED_CHUNKS))
-    relevance = np.maximum.reduceat(chunk_relevance, first) - weights.size * size
+    size = np.log(np.minimum(np.diff(first, append=len(meaning)), _MAX_COUNTED_CHUNKS))
+    match = np.maximum.reduceat(meaning + clues.keywords, first) - weights.size * size
 
-    episode, observed_at = candidates.episode[first], candidates.observed_at[first]
-    words = np.add.reduceat(candidates.words, first)
-    neighbours, best_of_episode = episodes.context(relevance, episode, words)
+    episode, observed_at = chunks.episode[first], chunks.observed_at[first]
+    words, part_of = np.add.reduceat(chunks.words, first), chunks.part_of[first]
+    # A statement is no turn of its own: it has its episode's surroundings, and lends nothing.
+    turns = np.where(part_of == 0, episode, 0)
+    neighbours, best_of_episode = episodes.context(match, turns, words)
+    whole = positions(chunks.memory_id[first], part_of)
+    parts = np.flatnonzero(whole >= 0)
+    neighbours[parts] = neighbours[whole[parts]]
+    best_of_episode[parts] = np.maximum(best_of_episode[whole[parts]], match[parts])
     scores: Scores = (
-        relevance
+        match
         + weights.neighbours * neighbours
         + weights.episode * best_of_episode
-        - weights.substance * episodes.slightness(episode, words)
+        - weights.substance * episodes.slightness(episode, chunks.kind[first], words)
         + weights.date * in_named_period(query, observed_at)
-        + _PER_TRUST_STEP * candidates.trust[first]
+        + _PER_TRUST_STEP * chunks.trust[first]
         + _PER_SECOND * observed_at
-        - weights.speaker * other_speaker[first]
+        - weights.speaker * clues.other_speaker[first]
     )
-    return candidates.memory_id[first], scores
+    return scores
 
 
-def in_named_period(query: Query, observed_at: NDArray[np.float64]) -> NDArray[np.bool_]:
-    within = np.zeros(len(observed_at), np.bool_)
-    for start, end in query.periods:
-        earliest = start.timestamp() - _SECONDS_BEFORE_PERIOD
-        latest = end.timestamp() + _SECONDS_AFTER_PERIOD
-        within |= (observed_at >= earliest) & (observed_at < latest)
-    return within
+def in_named_period(query: Query, observed_at: NDArray[np.float64]) -> Scores:
+    """1 within a period, less just around it, and otherwise 0."""
+    share = np.zeros(len(observed_at))
+    for period in query.periods:
+        start, end = period.start.timestamp(), period.end.timestamp()
+        near = (observed_at >= start - _SECONDS_BEFORE_PERIOD) & (
+            observed_at < end + _SECONDS_AFTER_PERIOD
+        )
+        within = (observed_at >= start) & (observed_at < end)
+        share = np.maximum(share, np.where(within, 1.0, _WIDENED_SHARE * near))
+    return share
 
 
-def said_by_another(query: Query, owners: Sequence[Owner]) -> NDArray[np.bool_]:
+def _said_by_another(query: Query, owners: Sequence[Owner]) -> NDArray[np.bool_]:
     """Per chunk, whether the query names some speaker but not this one.
 
     Others lose, rather than the named one gaining, so that a fact with no speaker is unharmed.

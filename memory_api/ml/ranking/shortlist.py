@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_api.ml.ranking import episodes, scoring
-from memory_api.ml.ranking.candidates import Candidates, Owner
+from memory_api.ml.ranking.candidates import Candidates, Owner, positions
 from memory_api.ml.ranking.query import Query
-from memory_api.ml.ranking.scoring import DEFAULT_WEIGHTS, Scored, Scores
+from memory_api.ml.ranking.scored import Scored
+from memory_api.ml.ranking.scoring import DEFAULT_WEIGHTS, Clues, Scores
+from memory_api.ml.ranking.terms import HashTerms
 
 LookUp = Callable[[NDArray[np.int64]], Candidates]
 """Gives the true entries of these memories, as far as they still exist."""
@@ -23,6 +25,8 @@ _SAMPLE = 160
 _LEADERS = 3
 _PROMISING_PER_LISTED = 2
 _EPISODE_BUCKETS = 1 << 16
+# How often a shortlist is extended by the successors of what is on it.
+_MAX_LINKS = 8
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,9 @@ class _Part:
     """One owner's share of a search, an element per chunk."""
 
     candidates: Candidates
+    hash_terms: HashTerms
     similarity: Scores
-    keyword_relevance: Scores
-    other_speaker: NDArray[np.bool_]
+    clues: Clues
     look_up: LookUp | None
 
 
@@ -46,61 +50,75 @@ class Shortlister:
         similarities, errors = zip(
             *map(_calibrated, (own for own, _ in owners), look_ups), strict=True
         )
-        pooled = np.concatenate(similarities)
+        counted = scoring.counted_chunks(owners)
+        pooled = np.concatenate(similarities)[counted]
         self._mean = float(pooled.mean())
-        variance = float(pooled.var()) + sum(errors) / len(pooled)
+        variance = float(pooled.var()) + sum(errors) / len(counted)
         self._spread = max(variance**0.5, scoring.MIN_SPREAD)
-        ends = np.cumsum([len(own) for own in similarities])[:-1]
-        self._parts = list(
-            map(
-                _Part,
-                (own for own, _ in owners),
-                similarities,
-                np.split(scoring.keyword_relevance(query, owners, DEFAULT_WEIGHTS), ends),
-                np.split(scoring.said_by_another(query, owners), ends),
-                look_ups,
-            )
-        )
+        clues = scoring.clues(query, owners, counted, DEFAULT_WEIGHTS)
+        candidates, hashers = zip(*owners, strict=True)
+        self._parts = list(map(_Part, candidates, hashers, similarities, clues, look_ups))
 
-    def score(self, depth: int) -> Scored:
+    def score(self, depth: int) -> list[Scored]:
         """As `scoring.score`, but of a large owner only the `depth` most promising memories."""
         return [self._score(part, depth) for part in self._parts]
 
-    def _score(self, part: _Part, depth: int) -> tuple[NDArray[np.int64], Scores]:
-        query, rough = self._query, part.candidates
-        relevance = self._meaning(part.similarity) + part.keyword_relevance
+    def _score(self, part: _Part, depth: int) -> Scored:
+        query, every, meaning = self._query, part.candidates, self._meaning(part.similarity)
         if part.look_up is None:
-            return scoring.memory_scores(query, rough, relevance, part.other_speaker)
-        keep = _in_promising_episodes(query, part, relevance, depth * _PROMISING_PER_LISTED)
-        rough, relevance = rough.where(keep, with_terms=False), relevance[keep]
-        ids, scores = scoring.memory_scores(query, rough, relevance, part.other_speaker[keep])
-        best = _highest(scores, depth)
-        first = scoring.first_chunks(rough)
-        own = np.maximum.reduceat(relevance, first)
-        true = part.look_up(ids[episodes.bearing_on(best, own, rough.episode[first], _LEADERS)])
-        rows = _rows(true, within=part.candidates)
-        relevance = self._meaning(true.similarity) + part.keyword_relevance[rows]
-        found, scores = scoring.memory_scores(query, true, relevance, part.other_speaker[rows])
+            return scoring.owner_scores(query, (every, part.hash_terms), meaning, part.clues)
+        match = meaning + part.clues.keywords
+        keep = _in_promising_episodes(query, part, match, depth * _PROMISING_PER_LISTED)
+        rough = every.where(keep, with_terms=False)
+        best = _highest(
+            scoring.memory_scores(query, rough, meaning[keep], part.clues.at(keep)), depth
+        )
+        first = rough.first_chunks()
+        ids, own = rough.memory_id[first], np.maximum.reduceat(match[keep], first)
+        listed = _with_relatives(every, ids[best])
+        turns = np.where(rough.part_of[first] == 0, rough.episode[first], 0)
+        around = ids[
+            episodes.bearing_on(np.flatnonzero(np.isin(ids, listed)), own, turns, _LEADERS)
+        ]
+        true = part.look_up(np.union1d(listed, around))
+        for _ in range(_MAX_LINKS):
+            successors = true.superseded_by[np.isin(true.memory_id, listed)]
+            successors = successors[positions(every.memory_id, successors) >= 0]
+            if np.isin(successors, listed).all():
+                break
+            listed = _with_relatives(every, np.union1d(listed, successors))
+            if not np.isin(listed, true.memory_id).all():
+                true = part.look_up(np.union1d(listed, around))
+        clues = part.clues.at(_rows(true, within=every))
+        owner = (true, part.hash_terms)
+        scored = scoring.owner_scores(query, owner, self._meaning(true.similarity), clues)
         # The rest were read as context, and lack context of their own.
-        is_listed = np.isin(found, ids[best])
-        return found[is_listed], scores[is_listed]
+        return scored.where(np.isin(scored.memory_id, listed))
 
     def _meaning(self, similarity: NDArray[np.floating]) -> Scores:
         scale = DEFAULT_WEIGHTS.meaning / self._spread
         return (similarity.astype(np.float64, copy=False) - self._mean) * scale
 
 
+def _with_relatives(chunks: Candidates, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+    """These memories, the episodes of which they are part, and all those episodes' statements."""
+    parts = np.flatnonzero(chunks.is_repeat())
+    statements, wholes = chunks.memory_id[parts], chunks.part_of[parts]
+    ids = np.union1d(ids, wholes[np.isin(statements, ids)])
+    return np.union1d(ids, statements[np.isin(wholes, ids)])
+
+
 def _in_promising_episodes(
-    query: Query, part: _Part, relevance: Scores, count: int
+    query: Query, part: _Part, match: Scores, count: int
 ) -> NDArray[np.bool_]:
     """Per chunk, whether its episode holds one of the memories that look best out of context."""
     chunks, weights = part.candidates, DEFAULT_WEIGHTS
-    promise = (1 + weights.episode) * relevance
-    promise -= weights.speaker * part.other_speaker
-    promise -= weights.substance * episodes.slightness(chunks.episode, chunks.words)
+    promise = (1 + weights.episode) * match
+    promise -= weights.speaker * part.clues.other_speaker
+    promise -= weights.substance * episodes.slightness(chunks.episode, chunks.kind, chunks.words)
     if query.periods:
         promise += weights.date * scoring.in_named_period(query, chunks.observed_at)
-    first = scoring.first_chunks(chunks)
+    first = chunks.first_chunks()
     if len(first) < len(promise):
         promise = np.maximum.reduceat(promise, first)
     best = first[_highest(promise, count)]

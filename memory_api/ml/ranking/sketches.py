@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from memory_api.ml.ranking.candidates import Candidates
 
 _HEADER = struct.Struct("<II")  # Chunks, and 64-bit words of signs for each.
+# Set in the second number where the last two columns are there. Release 0.1.0 packed without them.
+_HAS_KINDS = 1 << 31
 # With the number of elements for each chunk. Times and episodes lose bits, which a shortlist can
 # do without. The signs come before these, and the terms after.
 _COLUMNS: dict[str, tuple[np.dtype[Any], int]] = {
@@ -22,6 +24,8 @@ _COLUMNS: dict[str, tuple[np.dtype[Any], int]] = {
     "observed_at": (np.dtype("<f4"), 1),
     "term_counts": (np.dtype("<u2"), 1),
     "words": (np.dtype("<u2"), 1),
+    "kind": (np.dtype("i1"), 1),
+    "part_of": (np.dtype("<i8"), 1),
 }
 # Signs are compared where the query is strongest: in this share of its parts, then in that.
 _SHARES = (0.7, 0.3)
@@ -32,11 +36,12 @@ def pack(chunks: Candidates, signs: NDArray[np.uint8]) -> bytes:
     words = _as_words(signs)
     columns = [getattr(chunks, name).astype(dtype) for name, (dtype, _) in _COLUMNS.items()]
     parts = [words.T, *columns, chunks.terms]
-    return _HEADER.pack(*words.shape) + b"".join(part.tobytes() for part in parts)
+    header = _HEADER.pack(len(words), words.shape[1] | _HAS_KINDS)
+    return header + b"".join(part.tobytes() for part in parts)
 
 
 def unpack(packs: Sequence[bytes], vector: NDArray[np.float32]) -> Candidates:
-    """Their `similarity` only rises with the true one, and their `trust` is unknown."""
+    """Their `similarity` only rises with the true one, and trust and successors are unknown."""
     signs, *fixed, terms = zip(*map(_columns, packs), strict=True)
     columns = dict(zip(_COLUMNS, map(np.concatenate, fixed), strict=True))
     return Candidates(
@@ -49,6 +54,9 @@ def unpack(packs: Sequence[bytes], vector: NDArray[np.float32]) -> Candidates:
         episode=columns["episode"].astype(np.int64),
         observed_at=columns["observed_at"].astype(np.float64),
         trust=np.zeros(len(columns["memory_id"]), np.int8),
+        kind=columns["kind"],
+        part_of=columns["part_of"],
+        superseded_by=np.zeros(len(columns["memory_id"]), np.int64),
     )
 
 
@@ -58,12 +66,16 @@ def memory_ids(packed: bytes) -> NDArray[np.int64]:
 
 def _columns(packed: bytes) -> list[NDArray[Any]]:
     chunks, words = _HEADER.unpack_from(packed)
+    has_kinds, words = divmod(words, _HAS_KINDS)
     signs = np.frombuffer(packed, np.uint64, words * chunks, _HEADER.size).reshape(words, chunks)
     columns: list[NDArray[Any]] = [signs]
     offset = _HEADER.size + signs.nbytes
-    for dtype, per_chunk in _COLUMNS.values():
-        columns.append(np.frombuffer(packed, dtype, per_chunk * chunks, offset))
-        offset += columns[-1].nbytes
+    for name, (dtype, per_chunk) in _COLUMNS.items():
+        if has_kinds or name not in ("kind", "part_of"):
+            columns.append(np.frombuffer(packed, dtype, per_chunk * chunks, offset))
+            offset += columns[-1].nbytes
+        else:
+            columns.append(np.zeros(chunks, dtype))
     return [*columns, np.frombuffer(packed, np.uint32, offset=offset)]
 
 

@@ -7,7 +7,8 @@ from memory_api.core.chat_messages import user_text
 from memory_api.core.errors import Conflict, Gone, Invalid, NotFound
 from memory_api.core.ids import Ref
 from memory_api.erasure.retry import use_case
-from memory_api.memory.search.service import Hit, find, record_reading, record_reads
+from memory_api.memory.search.hits import Hit
+from memory_api.memory.search.service import find, record_reading, record_reads
 from memory_api.runs import views
 from memory_api.runs.contexts import reads
 from memory_api.runs.contexts.layout import (

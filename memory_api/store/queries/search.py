@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pgvector import HalfVector
 
 from memory_api.core.ids import Ref
-from memory_api.ml.ranking.candidates import Candidates
+from memory_api.ml.ranking.candidates import EPISODE, OTHER, STATEMENT, Candidates
 from memory_api.store.conditions import labels_allow, live_in_space
 from memory_api.store.payload import key_hash, namespace_hashes
 from memory_api.store.sql import Cursor, Query, alias, as_sql, id_array
@@ -51,6 +51,11 @@ _FILTERS = {
     "prefix": "m.namespace_hashes[1:cardinality(%(prefix)s::bigint[])] = %(prefix)s::bigint[]",
 }
 
+_KIND = (
+    f"CASE WHEN m.kind = 'episode' THEN {EPISODE} "
+    f"WHEN m.kind IN ('fact', 'preference') THEN {STATEMENT} ELSE {OTHER} END"
+)
+
 # The rows come back packed in a few values, which NumPy reads without a loop in Python. A FULL
 # JOIN can only be hashed or merged: with no statistics yet, a plain one may be planned as a loop.
 _SCAN = """
@@ -61,7 +66,9 @@ _SCAN = """
             SELECT m.id, m.revision,
                    int8send(m.id) || timestamptz_send(m.observed_at)
                    || CASE m.trust WHEN 'unconfirmed' THEN '\\x00' WHEN 'stated' THEN '\\x01'
-                                   ELSE '\\x02'::bytea END AS fixed
+                                   ELSE '\\x02'::bytea END
+                   || int2send(({kind})::smallint) || int8send(0)
+                   || int8send(coalesce(m.superseded_by, 0)) AS fixed
             FROM memories m WHERE {where} AND {memories} OFFSET 0
         ) m
         FULL JOIN (
@@ -79,6 +86,9 @@ _FIXED = [
     ("memory_id", ">i8"),
     ("observed_at", ">i8"),
     ("trust", "i1"),
+    ("kind", ">i2"),
+    ("part_of", ">i8"),
+    ("superseded_by", ">i8"),
     ("term_bytes", ">i4"),
     ("words", ">i4"),
     ("speaker", np.uint32, 2),
@@ -104,7 +114,7 @@ _PER_SPAN = """
     WHERE found.fixed IS NOT NULL
 """
 _IDS = "SELECT string_agg(int8send(m.id), '') FROM memories m WHERE {where}"
-_UPDATE_TIMES = "SELECT m.updated_at, m.id FROM memories m WHERE {where}"
+_UPDATE_TIMES = f"SELECT m.id, m.updated_at, {_KIND}, 0 FROM memories m WHERE {{where}}"
 
 _BLOCKS = Query("""
     SELECT first_id, last_id, packed FROM chunk_blocks
@@ -134,7 +144,9 @@ class Blocks(NamedTuple):
 
 def _scan(of_vector: str, which: str = "true") -> str:
     memories, chunks = which.format(id="m.id"), which.format(id="record_id")
-    return _SCAN.format(where="{where}", of_vector=of_vector, memories=memories, chunks=chunks)
+    return _SCAN.format(
+        where="{where}", kind=_KIND, of_vector=of_vector, memories=memories, chunks=chunks
+    )
 
 
 _EXACT = _scan(_DISTANCE)
@@ -231,17 +243,28 @@ def _candidates(
         episode=rows["episode"].astype(np.int64),
         observed_at=rows["observed_at"] / 1e6 + _POSTGRES_EPOCH,
         trust=rows["trust"].astype(np.int8),
+        kind=rows["kind"].astype(np.int8),
+        part_of=rows["part_of"].astype(np.int64),
+        superseded_by=rows["superseded_by"].astype(np.int64),
     )
 
 
-def newest_first(tx: Transaction, spaces: list[UUID], filters: Mapping[str, Any]) -> list[Ref]:
-    """For a search with no query."""
-    dated = [
-        (updated_at, Ref(space, memory_id))
-        for space in spaces
-        for updated_at, memory_id in Scan.of_search(tx, space, filters)._run(_UPDATE_TIMES)
-    ]
-    return [ref for _, ref in sorted(dated, reverse=True)]
+def newest_first(
+    tx: Transaction, spaces: list[UUID], filters: Mapping[str, Any]
+) -> list[tuple[Ref, int, int | None]]:
+    """For a search with no query: each memory, its kind and `part_of`.
+
+    A statement comes right after its episode.
+    """
+    dated = []
+    for space in spaces:
+        rows = Scan.of_search(tx, space, filters)._run(_UPDATE_TIMES).fetchall()
+        times = {memory_id: updated_at for memory_id, updated_at, _, _ in rows}
+        for memory_id, _, kind, part_of in rows:
+            lead = part_of if part_of in times else memory_id
+            place = (times[lead], space, lead, lead == memory_id, memory_id)
+            dated.append((place, (Ref(space, memory_id), kind, part_of)))
+    return [found for _, found in sorted(dated, reverse=True)]
 
 
 def blocks(tx: Transaction, space: UUID) -> dict[Span, bytes]:

@@ -37,8 +37,10 @@ def search(embedder):
             query, candidates = store.fetch(text, NOW)
             fetched.append((candidates, store.hash_terms))
         results = score(query, fetched)
-        assert [ids.tolist() for ids, _ in results] == [list(range(len(own))) for own in owners]
-        return np.concatenate([scores for _, scores in results])
+        assert [own.memory_id.tolist() for own in results] == [
+            list(range(len(own))) for own in owners
+        ]
+        return np.concatenate([own.score for own in results])
 
     return run
 
@@ -162,8 +164,8 @@ def test_the_later_and_then_the_more_trusted_of_two_equals_is_first(embedder):
     query, candidates = store.fetch("tea", NOW)
     candidates = replace(candidates, similarity=np.full(3, 0.5, np.float32))
     confirmed = replace(candidates, trust=np.array([2, 1, 0], np.int8))
-    assert score(query, [(candidates, store.hash_terms)])[0][1].argmax() == 1
-    assert score(query, [(confirmed, store.hash_terms)])[0][1].argmax() == 0
+    assert score(query, [(candidates, store.hash_terms)])[0].score.argmax() == 1
+    assert score(query, [(confirmed, store.hash_terms)])[0].score.argmax() == 0
 
 
 @pytest.mark.parametrize("query", ["peanuts", "Which car did Bo drive today?"])
