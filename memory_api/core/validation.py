@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any, TypeVar
+from zoneinfo import available_timezones
 
 from pydantic import (
     AfterValidator,
@@ -70,6 +72,15 @@ def _without_nul(text: str) -> str:
     return text
 
 
+def _known_zone(name: str) -> str:
+    if name not in _zone_names():
+        raise ValueError("must be the IANA name of a time zone, such as Europe/Lisbon")
+    return name
+
+
+_zone_names = cache(available_timezones)
+
+Timezone = Annotated[str, Field(max_length=64), AfterValidator(_known_zone)]
 Time = Annotated[datetime, BeforeValidator(parse_time)]
 # Kept in the clear, in a column that cannot hold NUL.
 Label = Annotated[Name, AfterValidator(_without_nul)]

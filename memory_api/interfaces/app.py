@@ -19,6 +19,7 @@ from memory_api.interfaces.mcp.endpoint import McpEndpoint
 from memory_api.interfaces.rest import (
     actions,
     audit,
+    conversations,
     erasure,
     health,
     holds,
@@ -35,6 +36,7 @@ from memory_api.interfaces.rest import (
 from memory_api.store.services import Services
 
 ROUTERS = (
+    conversations.router,
     search.router,
     memories.router,
     summaries.router,

@@ -31,6 +31,7 @@ class Citation:
     message: int | None = None
     rewords_user: bool = False
     labels: Labels = field(default_factory=Labels)  # Of what the run read, which it may repeat.
+    is_promoted: bool = True  # What the write policy's `promoted` says of it.
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ def decided(caller: Caller, draft: Draft) -> Screened:
         source=draft.source,
         sensitivity=draft.labels.get("sensitivity", "normal"),
         fields={**draft.fields, **{name: draft.labels.get(name) for name in _NAMED_LABELS}},
-        promoted=draft.citation is not None,
+        promoted=bool(draft.citation and draft.citation.is_promoted),
         rewords_user=bool(draft.citation and draft.citation.rewords_user),
         from_other_owner=any(source.space != draft.space.id for source in draft.sources),
     )

@@ -62,19 +62,32 @@ def write(
 
     A caller that has more to do in the same transaction wraps `store`.
     """
+    return write_screened(
+        services, caller, lambda: screen.screen(services, caller, drafted()), guard, store
+    )
+
+
+def write_screened(
+    services: Services,
+    caller: Caller,
+    screening: Callable[[], Sequence[Screened]],
+    guard: Callable[[Transaction], None] | None,
+    store: Callable[[Transaction, Sequence[Screened]], list[WriteResult]],
+) -> list[WriteResult]:
+    """The same, for a caller that chooses what to write by what the policy decides."""
 
     def perform() -> list[WriteResult]:
-        screened = screen.screen(services, caller, drafted())
+        screened = screening()
         with services.transaction(caller) as tx:
             if guard:
                 save.lock_for(tx, screened)
                 guard(tx)
             results = store(tx, screened)
-            idempotency.save(tx, [_without_content(result) for result in results])
+            idempotency.save(tx, without_content(results))
         metrics.count_writes(result.outcome for result in results)
         return results
 
-    return idempotency.once(services, caller, perform, _replayed)
+    return idempotency.once(services, caller, perform, replayed)
 
 
 @use_case
@@ -153,13 +166,13 @@ def _merged(patch: MemoryChange, revision: Revision, earlier: Payload) -> Memory
     return MemoryFields.model_construct(**fields)
 
 
-def _without_content(result: WriteResult) -> dict[str, Any]:
-    return result.model_dump(
-        include={"outcome": True, "reasons": True, "memory": {"id", "revision"}}
-    )
+def without_content(results: Sequence[WriteResult]) -> list[dict[str, Any]]:
+    """What `replayed` needs to give them again."""
+    kept: Any = {"outcome": True, "reasons": True, "memory": {"id", "revision"}}
+    return [result.model_dump(include=kept) for result in results]
 
 
-def _replayed(tx: Transaction, saved: list[dict[str, Any]]) -> list[WriteResult]:
+def replayed(tx: Transaction, saved: list[dict[str, Any]]) -> list[WriteResult]:
     return [
         WriteResult(
             outcome=result["outcome"],

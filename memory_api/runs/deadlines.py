@@ -14,9 +14,13 @@ def expiry(tx: Transaction, space: Space, run: Run) -> datetime | None:
 
 
 def facts(space: Space, run: Run) -> Facts:
-    """An exhausted run counts as finished, since it can take no more steps."""
+    """An exhausted run counts as finished, since it can take no more steps.
+
+    So does a conversation, which nobody finishes: its age counts from its last message.
+    """
+    is_open = run.status == "running" and not run.conversation
     return Facts(
-        record="run" if run.status == "running" else "finished_run",
+        record="run" if is_open else "finished_run",
         owner=space.owner,
         changed_at=run.finished_at or run.updated_at,
     )

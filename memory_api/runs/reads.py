@@ -53,6 +53,7 @@ def messages(
         raise Invalid.field("cursor", "must be a next_cursor of this list")
     with services.transaction(caller) as tx:
         _, run = queries.runs.load(tx, run_id)
+        after = max(after, run.first_message - 1)
         found = queries.run_log.messages_between(tx, run, after + 1, after + page.limit + 1)
         tx.audit("run.messages", [run_id])
     shown, cursor = page.cut(found, lambda logged: [logged.number])

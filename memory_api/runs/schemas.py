@@ -61,6 +61,7 @@ class FinishRequest(Strict):
     status: Literal["succeeded", "failed"]
     score: float | None = Field(default=None, ge=0, le=1)
     promote: bool = Field(default=False, description="Also promote, as with no candidates.")
+    episodes: bool = Field(default=False, description="Also promote, with `episodes`.")
     lease: LeaseId | None = Field(default=None, description="If given, no other may be in force.")
 
 

@@ -1,9 +1,10 @@
 """Append a step: its messages, patch and usage go in together or not at all."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from memory_api.core.chat_messages import validate_messages
-from memory_api.core.errors import StaleRevision
+from memory_api.core.errors import Conflict, StaleRevision
 from memory_api.core.json_patch import apply_patch
 from memory_api.core.settings import KIB, Settings
 from memory_api.core.validation import check_json
@@ -27,14 +28,7 @@ _LARGEST_REPLAYED_STEP = 256 * KIB
 @use_case
 def append(services: Services, caller: Caller, run_id: str, request: StepRequest) -> RunView:
     limits = services.settings
-    validate_messages(request.messages)
-    for index, message in enumerate(request.messages):
-        check_json(
-            f"messages.{index}",
-            message,
-            max_bytes=limits.max_body_bytes,
-            max_depth=limits.max_json_depth,
-        )
+    check_messages(limits, request.messages)
 
     def perform() -> RunView:
         with services.transaction(caller) as tx:
@@ -48,7 +42,8 @@ def append(services: Services, caller: Caller, run_id: str, request: StepRequest
             payload = unseal(tx, run)
             state = _patched(limits, state, step, payload["state_schema"])
             run = deadlines.record_change(tx, space, run, **_totals(tx, run, request))
-            _add_step(tx, run, step, state)
+            add_step(tx, run, step.messages, step.patch, state)
+            queries.origins.note_said(tx, run.ref, step.messages)
             tx.audit("run.step", [run_id], revision=run.revision)
             idempotency.save(tx, run.revision)
             return views.render(tx, space, run, payload, state)
@@ -60,7 +55,17 @@ def append(services: Services, caller: Caller, run_id: str, request: StepRequest
     return idempotency.once(services, caller, perform, replay)
 
 
+def check_messages(limits: Settings, messages: Sequence[Any], *, strict: bool = False) -> None:
+    validate_messages(messages, strict=strict)
+    size, depth = limits.max_body_bytes, limits.max_json_depth
+    for index, message in enumerate(messages):
+        check_json(f"messages.{index}", message, max_bytes=size, max_depth=depth)
+
+
 def _require_appendable(tx: Transaction, run: Run, request: StepRequest) -> None:
+    if run.conversation:
+        # A step would pass neither the write policy nor the hashes of known messages.
+        raise Conflict("Add to this run with POST /v1/conversations.", code="run_is_conversation")
     queries.runs.require_running(run)
     leases.require_holder(tx, run, request.lease)
     if request.expected_revision != run.revision:
@@ -94,19 +99,21 @@ def _totals(tx: Transaction, run: Run, request: StepRequest) -> dict[str, Any]:
     return {**totals, "status": "exhausted" if is_over else "running"}
 
 
-def _add_step(tx: Transaction, run: Run, request: StepRequest, state: Any) -> None:
+def add_step(
+    tx: Transaction, run: Run, messages: Sequence[Any], patch: Sequence[Any] = (), state: Any = None
+) -> None:
+    """`run` has its totals after the step, and `state` is what the patch has made of it."""
     step = Step.new(
         **Step.address(run),
         **run.progress(),
         revision=run.revision,
-        new_messages=len(request.messages),
-        has_patch=bool(request.patch),
+        new_messages=len(messages),
+        has_patch=bool(patch),
         by_token=tx.caller.grant.is_token,
         created_at=tx.now,
     )
-    step = seal(tx, step, {"messages": request.messages, "patch": request.patch})
+    step = seal(tx, step, {"messages": messages, "patch": patch})
     tx.add(step)
-    queries.origins.note_said(tx, run.ref, request.messages)
     is_due = run.patch_count % PATCHES_PER_SNAPSHOT == 0
     if step.has_patch and (is_due or len(step.sealed) > _LARGEST_REPLAYED_STEP):
         snapshot = Snapshot.new(**Snapshot.address(run), patch_count=run.patch_count)

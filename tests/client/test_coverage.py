@@ -58,6 +58,7 @@ def test_the_client_can_send_every_query_parameter_and_no_other():
         (fields.SearchFields, "SearchRequest", "owners query run_id"),
         (fields.RunFields, "RunRequest", "owner task"),
         (fields.StepFields, "StepRequest", "expected_revision lease"),
+        (fields.ConversationFields, "ConversationRequest", "owner conversation messages"),
         (fields.Candidate, "Candidate", ""),
         (fields.RecordPut, "RecordPut", ""),
         (fields.ErasureTarget, "ErasureRequest", "dry_run"),

@@ -64,6 +64,16 @@ class Api(httpx.Client):
             )["results"]
         ]
 
+    def chat(self, *messages, conversation="chat-7", owner=ALICE, **fields):
+        """Add to a conversation. A string is a user's message."""
+        said = [{"role": "user", "content": m} if isinstance(m, str) else m for m in messages]
+        body = {"owner": owner, "conversation": conversation, "messages": said, **fields}
+        return self.post("/v1/conversations", json=body)
+
+    def say(self, *messages, **fields):
+        """The same, giving the memories of the results."""
+        return [result["memory"] for result in ok(self.chat(*messages, **fields))["results"]]
+
     def read(self, memory):
         return self.get(f"/v1/memories/{memory['id']}")
 

@@ -14,7 +14,7 @@ ORDER = {
 STATED = {"provenance": {"source": "user"}}
 
 # These list ids because they were erased: for the feed of events, and for the next scrub.
-_NOTES_OF_ERASURE = ("erased_origins", "events", "remains")
+_NOTES_OF_ERASURE = ("erased_origins", "known_messages", "events", "remains")
 
 
 def derived_from(*memories, **provenance):

@@ -49,6 +49,18 @@ class MemoryChange(MemoryFields, total=False):
     purge_history: bool
 
 
+class ConversationFields(TypedDict, total=False):
+    observed_at: Time | None
+    timezone: str | None
+    readers: Names
+    purposes: Names
+    sensitivity: Sensitivity
+    tags: Names
+    metadata: Mapping[str, Any]
+    episodes: bool
+    assistant: bool
+
+
 class Sample(MemoryFields, total=False):
     owner: str
     role: Role

@@ -89,6 +89,14 @@ class Written(WriteResult):
     memory: Memory
 
 
+class Added(Reply):
+    """What new messages made of memory, and the ids of what their user asked to forget."""
+
+    run_id: str
+    results: list[WriteResult]
+    withdrawn: list[str]
+
+
 class Lineage(Reply):
     sources: list[str]
     derived: list[str]

@@ -123,8 +123,10 @@ class _RunInProgress:
         raise _WHY_NOT.get(claim.action.status, errors.ActionInDoubt)(claim.action)
 
     @operation
-    def promote(self, candidates: Sequence[Candidate] | None = None) -> Plan[list[WriteResult]]:
-        return api.promote(self.id, candidates)
+    def promote(
+        self, candidates: Sequence[Candidate] | None = None, *, episodes: bool | None = None
+    ) -> Plan[list[WriteResult]]:
+        return api.promote(self.id, candidates, episodes=episodes)
 
     @operation
     def finish(
@@ -133,9 +135,10 @@ class _RunInProgress:
         *,
         score: float | None = None,
         promote: bool | None = None,
+        episodes: bool | None = None,
     ) -> Plan[RunView]:
         self.view = yield from api.finish_run(
-            self.id, status, score=score, promote=promote, lease=self._lease
+            self.id, status, score=score, promote=promote, episodes=episodes, lease=self._lease
         )
         return self.view
 

@@ -89,6 +89,8 @@ def _attempt(services: Services, caller: Caller, request: ContextRequest) -> Con
     included = [hits[memory_id] for memory_id in layout.memory_ids]
     with services.transaction(caller, *(hit.space for hit in included)) as tx:
         built = _keep(tx, layout, included, shown) if shown or included else reads.EMPTY
+        if built and included:
+            queries.conversations.note_askers(tx, Ref.parse(built.id, "ctx"), request.owners)
         if built:
             idempotency.save(tx, built.id)
         return built

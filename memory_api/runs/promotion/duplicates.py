@@ -13,6 +13,7 @@ from memory_api.memory.screen import Draft, Screened
 from memory_api.runs.promotion.excerpts import Excerpt, Material
 from memory_api.store import promotion_origin, queries
 from memory_api.store.caller import Space
+from memory_api.store.payload import Payload
 from memory_api.store.promotion_origin import StateOrigin
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.tables.memories import Revision
@@ -66,14 +67,18 @@ class ExactCopies:
     def __init__(self, tx: Transaction, space: Space, writes: Sequence[Screened]) -> None:
         terms = [write.chunks[0].terms for write in writes if write.chunks]
         found = queries.memories.with_terms(tx, space.id, terms)
-        self._revisions: dict[str, list[Revision]] = defaultdict(list)
+        self._copies: dict[str, list[tuple[Revision, Payload]]] = defaultdict(list)
         for row, sealed in unseal_intact(tx, [version.revision for version in found]):
-            self._revisions[plain_words(sealed["fields"]["content"])].append(row)
+            self._copies[plain_words(sealed["fields"]["content"])].append((row, sealed))
 
     def memory_for(self, draft: Draft) -> Ref | None:
-        for revision in self._revisions[plain_words(draft.fields["content"])]:
-            # A user's statement is not refused for a model's copy that waits for review.
-            if revision.status == "active" or revision.source == draft.source:
+        for revision, sealed in self._copies[plain_words(draft.fields["content"])]:
+            names = {sealed["fields"]["speaker"], draft.fields["speaker"]} - {None, "user"}
+            if len(names) > 1 or (revision.kind == "episode" and sealed["message"]):
+                continue  # Another person's words, or a message that may not last as long.
+            # A user's statement is not refused for a copy that waits, or that a token logged.
+            stands = revision.is_a_persons or not sealed["message"]
+            if (revision.status == "active" and stands) or revision.source == draft.source:
                 return revision.ref
         return None
 
@@ -96,7 +101,9 @@ class Withdrawn:
         )
 
 
-def record_examined(tx: Transaction, run: Run, examined: Collection[int]) -> None:
+def record_examined(
+    tx: Transaction, run: Run, examined: Collection[int], with_episodes: bool
+) -> None:
     numbers = set(examined)
     starts = sorted(number - 1 for number in numbers if number - 1 not in numbers)
     ends = sorted(number for number in numbers if number + 1 not in numbers)
@@ -109,20 +116,21 @@ def record_examined(tx: Transaction, run: Run, examined: Collection[int]) -> Non
                 revision=run.revision,
                 examined_after=after,
                 examined_through=through,
+                with_episodes=with_episodes,
             )
             for after, through in list(zip(starts, ends, strict=True)) or [(0, 0)]
         ]
     )
 
 
-def examined(tx: Transaction, run: Run) -> set[int]:
+def examined(tx: Transaction, run: Run, *, for_episodes: bool = False) -> set[int]:
     """The messages that earlier promotions picked from. Each yields memories only once.
 
     A second look would bring back what was rejected or erased, or a fact in other words.
     """
     numbers: set[int] = set()
     reached = 0
-    history = queries.promotion.history(tx, run)
+    history = [p for p in queries.promotion.history(tx, run) if p.with_episodes or not for_episodes]
     for after, through in sorted((past.examined_after, past.examined_through) for past in history):
         numbers.update(range(max(after, reached) + 1, through + 1))
         reached = max(reached, through)

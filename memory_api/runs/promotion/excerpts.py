@@ -76,6 +76,13 @@ class Excerpt:
     kind: Kind = "fact"
     key: str | None = None
     path: str = ""  # Comes before a field's name in an error.
+    is_asked_for: bool = False  # A candidate.
+    is_whole_message: bool = False
+    is_reply: bool = False  # An assistant's message, kept as an episode.
+
+    @property
+    def is_statement(self) -> bool:
+        return not self.is_asked_for and self.kind != "episode"
 
     @property
     def message(self) -> int | None:
@@ -123,7 +130,8 @@ def of_candidates(material: Material, candidates: list[Candidate]) -> list[Excer
         if candidate.content is None and not excerpt.text.strip():
             cited = "message" if candidate.message else "pointer"
             raise Invalid.field(path + cited, "what is cited holds no text")
-        excerpts.append(replace(excerpt, kind=candidate.kind, key=candidate.key, path=path))
+        asked = replace(excerpt, kind=candidate.kind, key=candidate.key, is_asked_for=True)
+        excerpts.append(replace(asked, path=path))
     return excerpts
 
 
@@ -155,6 +163,15 @@ def extracted(material: Material, model: LanguageModel) -> list[Excerpt]:
             known.add(words)
             excerpts.append(replace(excerpt, kind=fact.kind))
     return excerpts
+
+
+def whole(material: Material, logged: LoggedMessage, text: str, *, is_reply: bool) -> Excerpt:
+    """An episode. `text` is all that the message's speaker said, and may have been redacted."""
+    excerpt = _of_message(material, logged, text, is_picked=True)
+    if is_reply:
+        excerpt = replace(excerpt, source="model", rewords_user=False, is_reply=True)
+    path = f"messages.{logged.number}."
+    return replace(excerpt, kind="episode", is_erased=False, is_whole_message=True, path=path)
 
 
 def _of_message(

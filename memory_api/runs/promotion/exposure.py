@@ -6,6 +6,7 @@ from functools import cached_property
 
 from memory_api.core.ids import Ref
 from memory_api.store import payload, queries
+from memory_api.store.queries.conversations import Read
 from memory_api.store.transaction import Transaction
 from policies.access import Labels
 from retention.quotes import Quotes
@@ -19,6 +20,7 @@ class Shown:
     key: str | None
     texts: list[str]
     labels: Labels  # The memory's, now.
+    is_models_message: bool
 
     @cached_property
     def quotes(self) -> Quotes:
@@ -31,6 +33,7 @@ class Exposure:
     def __init__(self, shown: Sequence[Shown], labels: Labels) -> None:
         self._shown = shown
         self.labels = labels
+        self.spaces = {memory.ref.space for memory in shown}
         self.texts = [text for memory in shown for text in memory.texts]
 
     def quoted_in(self, value: object) -> list[Shown]:
@@ -44,17 +47,26 @@ class Exposure:
 
 
 def load(tx: Transaction, run: Ref) -> Exposure:
-    read = {
-        (link.source, link.source_revision)
-        for link in queries.lineage.into(tx, _related_runs(tx, run))
-        if link.source_type == "memory"
-    }
-    memories, opened = queries.promotion.revisions_read(tx, read)
+    return of(tx, read_by(tx, _related_runs(tx, run)))
+
+
+def read_by(tx: Transaction, runs: Collection[Ref]) -> set[Read]:
+    links = queries.lineage.into(tx, runs)
+    return {(link.source, link.source_revision) for link in links if link.source_type == "memory"}
+
+
+def of(tx: Transaction, read: Collection[Read], *, only_labelled: bool = False) -> Exposure:
+    memories, opened = queries.promotion.revisions_read(tx, read, only_labelled=only_labelled)
     labels = {memory.ref: memory.labels(tx.keys) for memory in memories}
     shown = [
-        Shown(row.ref, found["fields"]["key"], payload.words(found["fields"]), labels[row.ref])
+        Shown(
+            row.ref,
+            found["fields"]["key"],
+            payload.words(found["fields"]),
+            labels[row.ref],
+            row.kind == "episode" and row.source == "model" and found["message"] is not None,
+        )
         for row, found in opened
-        if row.ref in labels
     ]
     return Exposure(shown, Labels().within(labels.values()))
 

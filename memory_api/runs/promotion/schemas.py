@@ -33,11 +33,14 @@ class PromotionRequest(Strict):
     messages: LongList[Annotated[int, Field(ge=1, lt=2**31)]] | None = Field(
         default=None, description="Pick from the messages with these numbers only."
     )
+    episodes: bool = Field(default=False, description="Also keep each user's message whole.")
 
     @model_validator(mode="after")
     def _cites_or_picks(self) -> Self:
         if self.candidates is not None and self.messages is not None:
             raise ValueError("give at most one of candidates and messages")
+        if self.candidates is not None and self.episodes:
+            raise ValueError("give at most one of candidates and episodes")
         return self
 
 

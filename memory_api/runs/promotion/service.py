@@ -5,29 +5,23 @@ from dataclasses import replace
 
 from memory_api.core.errors import Invalid
 from memory_api.core.ids import Ref
-from memory_api.erasure.redaction.late_writes import Guards
 from memory_api.erasure.retry import use_case
-from memory_api.memory import save, screen, views, writes
-from memory_api.memory.schemas import MemoryFields, Outcome, ProvenanceIn, ReasonView, WriteResult
-from memory_api.memory.screen import Citation, Draft, Screened
+from memory_api.memory import screen, writes
+from memory_api.memory.schemas import WriteResult
+from memory_api.memory.screen import Screened
 from memory_api.ml.embedding.reuse import Vectors
 from memory_api.runs import lifecycle, reads
-from memory_api.runs.promotion import duplicates, excerpts
+from memory_api.runs.promotion import duplicates, episodes, excerpts, storing
 from memory_api.runs.promotion.excerpts import Excerpt, Material
 from memory_api.runs.promotion.schemas import FinishedRun, PromotionRequest
+from memory_api.runs.promotion.storing import Settings, Wanted
 from memory_api.runs.schemas import FinishRequest
 from memory_api.store import queries
 from memory_api.store.caller import Caller
-from memory_api.store.promotion_origin import StateOrigin, place_of
+from memory_api.store.promotion_origin import place_of
 from memory_api.store.services import Services
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
-from policies.access import Labels
-from policies.write import Reason
-
-UNREADABLE_QUOTE = Reason(
-    "quotes_unreadable", "reject", "It quotes a memory that this key can no longer read."
-)
 
 
 @use_case
@@ -39,15 +33,19 @@ def promote(
     finishing: FinishRequest | None = None,
 ) -> list[WriteResult]:
     promotion = _Promotion(services, caller, run_id, request, finishing)
-    return writes.write(services, caller, promotion.drafted, promotion.guard, promotion.store)
+    return writes.write_screened(
+        services, caller, promotion.screened, promotion.guard, promotion.store
+    )
 
 
 @use_case
 def finish(services: Services, caller: Caller, run_id: str, request: FinishRequest) -> FinishedRun:
     """Finish a run. With `promote`, also promote from it, in the same transaction."""
-    if not request.promote:
+    if not (request.promote or request.episodes):
         return FinishedRun(**dict(lifecycle.finish(services, caller, run_id, request)))
-    results = promote(services, caller, run_id, PromotionRequest(), request)
+    results = promote(
+        services, caller, run_id, PromotionRequest(episodes=request.episodes), request
+    )
     # The run is finished now, so this request must not be made to start again.
     caller = caller.past_redactions_in([Ref.parse(run_id, "run").space])
     return FinishedRun(**dict(reads.get(services, caller, run_id, None)), results=results)
@@ -57,7 +55,7 @@ class _Promotion:
     """The three stages of `writes.write`, and what they hand on to each other."""
 
     _material: Material
-    _excerpts: list[Excerpt]
+    _wanted: list[Wanted]
 
     def __init__(
         self,
@@ -72,134 +70,80 @@ class _Promotion:
         self._run_id = run_id
         self._candidates = request.candidates
         self._messages = request.messages
+        self._episodes = request.episodes
         self._finishing = finishing
-        self._model = services.language_model if request.candidates is None else None
+        picks = request.candidates is None and not request.episodes
+        self._model = services.language_model if picks else None
 
-    def drafted(self) -> list[Draft]:
-        with self._services.transaction(self._caller) as tx:
+    def screened(self) -> list[Screened]:
+        services, caller = self._services, self._caller
+        with services.transaction(caller) as tx:
             space, run = queries.runs.load(tx, self._run_id)
-            self._caller.space_to_write(space.owner)
+            caller.space_to_write(space.owner)
             done = self._done(tx, run)
             if self._candidates is not None:
-                self._material = excerpts.cited_by(tx, space, run, self._candidates)
+                material = excerpts.cited_by(tx, space, run, self._candidates)
             else:
                 numbers = self._to_examine(run) - (done if self._model else set())
-                self._material = excerpts.numbered(tx, space, run, numbers)
+                material = excerpts.numbered(tx, space, run, numbers)
                 tx.audit("run.messages", [self._run_id])
-        vectors: Vectors = {}
-        if self._candidates is not None:
-            self._excerpts = excerpts.of_candidates(self._material, self._candidates)
-        elif self._model:
-            self._excerpts = excerpts.extracted(self._material, self._model)
+        self._material = material
+        if self._episodes:
+            self._wanted = episodes.Choice(services, caller, material, Settings()).embedded()
         else:
-            self._excerpts, vectors = excerpts.picked(self._services, self._material, done)
-        return [replace(self._draft(excerpt), vectors=vectors) for excerpt in self._excerpts]
+            self._wanted = self._chosen(done)
+        return [each.write for each in self._wanted]
 
     def guard(self, tx: Transaction) -> None:
         queries.runs.load(tx, self._run_id, to_change=True)
-        places = {place_of(excerpt.origin) for excerpt in self._excerpts}
+        places = {place_of(each.excerpt.origin) for each in self._wanted}
         excerpts.require_unredacted(tx, self._material, places)
 
-    def store(self, tx: Transaction, writes: Sequence[Screened]) -> list[WriteResult]:
+    def store(self, tx: Transaction, _: Sequence[Screened]) -> list[WriteResult]:
         space, run = queries.runs.load(tx, self._run_id, to_change=True)
         if self._finishing:
             run = lifecycle.mark_finished(tx, space, run, self._finishing)
         done = self._done(tx, run)
-        pairs = list(zip(self._excerpts, writes, strict=True))
-        wanted = [
-            (write, result)
-            for (excerpt, write), result in zip(pairs, self._settled(tx, run, pairs), strict=True)
-            if result or excerpt.message is None or excerpt.message not in done
+        kept_whole = duplicates.examined(tx, run, for_episodes=True) if self._episodes else done
+
+        def is_done(excerpt: Excerpt) -> bool:
+            return excerpt.message in (done if excerpt.is_statement else kept_whole)
+
+        read = self._material.run
+        material = replace(self._material, run=read.changed(guards=run.guards))
+        if self._episodes:
+            results = episodes.store(tx, material, self._wanted, is_done)
+        else:
+            results = [result for _, result in storing.store(tx, material, self._wanted, is_done)]
+        duplicates.record_examined(tx, read, self._to_examine(read), self._episodes)
+        tx.audit("run.promote", [self._run_id], candidates=len(results))
+        return results
+
+    def _chosen(self, done: set[int]) -> list[Wanted]:
+        services, caller, material = self._services, self._caller, self._material
+        vectors: Vectors = {}
+        if self._candidates is not None:
+            chosen = excerpts.of_candidates(material, self._candidates)
+        elif self._model:
+            chosen = excerpts.extracted(material, self._model)
+        else:
+            chosen, vectors = excerpts.picked(services, material, done)
+        drafts = [
+            replace(
+                storing.draft_of(services, caller, material, excerpt, Settings()), vectors=vectors
+            )
+            for excerpt in chosen
         ]
-        fresh = [write for write, result in wanted if not result]
-        written = iter(save.store(tx, fresh) if fresh else ())
-        duplicates.record_examined(tx, self._material.run, self._to_examine(self._material.run))
-        tx.audit("run.promote", [self._run_id], candidates=len(wanted))
-        return [result or next(written) for _, result in wanted]
+        return list(map(Wanted, chosen, screen.screen(services, caller, drafts)))
 
     def _to_examine(self, run: Run) -> set[int]:
-        if self._messages is None:
-            return set(range(1, run.message_count + 1)) if self._candidates is None else set()
-        if max(self._messages, default=0) > run.message_count:
+        if self._messages and max(self._messages) > run.message_count:
             raise Invalid.field("messages", "the run has no message with one of these numbers")
-        return set(self._messages)
+        # A conversation has examined each message as it came, with that call's labels.
+        if self._candidates is not None or run.conversation:
+            return set()
+        return set(range(1, run.message_count + 1) if self._messages is None else self._messages)
 
     def _done(self, tx: Transaction, run: Run) -> set[int]:
         """The messages that were already examined. An explicit candidate may still cite them."""
         return duplicates.examined(tx, run) if self._candidates is None else set()
-
-    def _draft(self, excerpt: Excerpt) -> Draft:
-        run, space, exposure = self._material.run, self._material.space, self._material.exposure
-        provenance = ProvenanceIn(
-            source=excerpt.source,
-            speaker=excerpt.speaker,
-            episode=run.public_id,
-            origin=excerpt.named_origin or str(excerpt.origin),
-        )
-        fields = MemoryFields(
-            content=excerpt.text,
-            kind=excerpt.kind,
-            key=excerpt.key,
-            provenance=provenance,
-            observed_at=excerpt.observed_at,
-        )
-        quoted = exposure.quoted_in(excerpt.text)
-        if excerpt.source == "user":
-            labels, sources = Labels().within(memory.labels for memory in quoted), set()
-        else:
-            # A paraphrase cannot be traced, so it is as closed as all that the run has read.
-            labels = exposure.labels
-            slot = (space.id, excerpt.key)
-            sources = {m.ref for m in quoted if m.key is None or (m.ref.space, m.key) != slot}
-        rewords_user = excerpt.rewords_user and (
-            excerpt.source != "user" or self._caller.grant.is_token
-        )
-        return replace(
-            screen.from_fields(self._services, self._caller, space, fields, excerpt.path),
-            sources=sorted(sources),
-            citation=Citation(run.ref, excerpt.message, rewords_user, labels),
-        )
-
-    def _settled(
-        self, tx: Transaction, run: Run, pairs: list[tuple[Excerpt, Screened]]
-    ) -> list[WriteResult | None]:
-        """The result of each duplicate or rejected excerpt, and None for each one to write."""
-        if not pairs:
-            return []
-        space = self._material.space
-        pointers = {e.origin.pointer for e, _ in pairs if isinstance(e.origin, StateOrigin)}
-        erased = duplicates.erased_pointers(tx, self._material, pointers)
-        before = duplicates.PromotedBefore(tx, self._material.run.ref)
-        unasked = [write for _, write in pairs if self._candidates is None]
-        copies = duplicates.ExactCopies(tx, space, unasked)
-        readable = queries.memories.readable_memories(
-            tx, {s for _, w in pairs for s in w.draft.sources}
-        )
-
-        guards, withdrawn = Guards(tx, run), duplicates.Withdrawn(tx, space)
-
-        def settle(excerpt: Excerpt, draft: Draft) -> WriteResult | None:
-            is_late = not excerpt.rewords_user and guards.quotes_in(excerpt.text)
-            if is_late or excerpt.is_erased or place_of(excerpt.origin) in erased:
-                return _result("rejected", save.PREVIOUSLY_ERASED)
-            if equal := before.memory_for(excerpt.origin, draft) or copies.memory_for(draft):
-                queries.origins.note_repeat(tx, equal, excerpt.named_origin)
-                return self._duplicate(tx, equal)
-            if withdrawn.are_in(excerpt):
-                return _result("rejected", save.PREVIOUSLY_ERASED)
-            if not all(source in readable for source in draft.sources):
-                return _result("rejected", UNREADABLE_QUOTE)
-            return None
-
-        return [settle(excerpt, write.draft) for excerpt, write in pairs]
-
-    def _duplicate(self, tx: Transaction, ref: Ref) -> WriteResult:
-        result = _result("duplicate", save.DUPLICATE)
-        if version := queries.memories.current_versions(tx, [ref]).get(ref):
-            result.memory = views.view(tx, self._material.space, version)
-            tx.audit("memory.read", [result.memory.id])
-        return result
-
-
-def _result(outcome: Outcome, reason: Reason) -> WriteResult:
-    return WriteResult(outcome=outcome, reasons=[ReasonView(**vars(reason))], memory=None)

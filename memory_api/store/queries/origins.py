@@ -1,6 +1,6 @@
 """Keep an erased memory from coming back by a repeated import, promotion or write."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from uuid import UUID
 
 from memory_api.core.chat_messages import Message, origin_of, role_of
@@ -81,11 +81,19 @@ def note_said(tx: Transaction, run: Ref, messages: Iterable[Message]) -> None:
     tx.add_missing([RepeatedOrigin.new(**address, origin_hash=digest) for digest in hashes])
 
 
+def note_logged(tx: Transaction, run: Ref, hashes: Mapping[int, bytes]) -> None:
+    """A conversation's messages by number, which `block` takes as revisions of its run."""
+    address = {"space": run.space, "tenant_id": tx.tenant.id, "record_id": run.id}
+    tx.add(*(RepeatedOrigin.new(**address, revision=n, origin_hash=h) for n, h in hashes.items()))
+
+
 def erased(tx: Transaction, space: UUID, origins: Collection[str]) -> set[str]:
-    if not origins:
-        return set()
     by_hash = {origin_hash(tx.keys, space, origin): origin for origin in origins}
-    return {by_hash[found] for found in _ERASED.column(tx, space=space, hashes=list(by_hash))}
+    return {by_hash[found] for found in erased_hashes(tx, space, by_hash)}
+
+
+def erased_hashes(tx: Transaction, space: UUID, hashes: Collection[bytes | None]) -> set[bytes]:
+    return set(_ERASED.column(tx, space=space, hashes=list(hashes))) if hashes else set()
 
 
 def _of_id(tx: Transaction, node: Node) -> ErasedOrigin:

@@ -28,6 +28,10 @@ _RESERVE_OR_CUTOFF = Query("""
     SELECT (SELECT last_id FROM reserved),
            (SELECT max(through) FROM cutoffs WHERE space = %(space)s)
 """)
+_SET_TIMEZONE = Query("""
+    UPDATE owners SET timezone = %(timezone)s
+    WHERE space = %(space)s AND timezone IS DISTINCT FROM %(timezone)s
+""")
 
 
 def reserve_ids(tx: Transaction, space: Space, count: int = 1) -> range:
@@ -48,6 +52,16 @@ def last_id(tx: Transaction, space_id: UUID) -> int:
     """An id that no present record of the space is above, and that every later one will be."""
     floor = microseconds(tx.now)
     return _RESERVE.value(tx, space=space_id, floor=floor, count=0) or floor
+
+
+def set_timezone(tx: Transaction, space_id: UUID, name: str | None) -> None:
+    _SET_TIMEZONE.run(tx, space=space_id, timezone=name and tx.keys.names.conceal(name))
+
+
+def timezones(tx: Transaction, space_ids: Iterable[UUID]) -> dict[UUID, str]:
+    """The IANA name that a conversation last gave, for each of these owners that has one."""
+    rows = _OF_SPACES.all(tx, spaces=list(space_ids))
+    return {row.space: tx.keys.names.reveal(row.timezone) for row in rows if row.timezone}
 
 
 def every_space(tx: Transaction) -> list[UUID]:

@@ -3,17 +3,20 @@
 from collections.abc import Collection
 from typing import Any
 
+import sqlalchemy as sa
+
 from memory_api.core.ids import Ref
 from memory_api.store.conditions import listed
 from memory_api.store.queries.run_log import RUN_KEY
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.sql import Query, Select
-from memory_api.store.tables.memories import Memory, Revision
+from memory_api.store.tables.memories import LABELLED, Memory, Revision
 from memory_api.store.tables.runs import PromotionMark, Run
 from memory_api.store.transaction import Transaction
 
 _HISTORY = Select(PromotionMark, by=RUN_KEY)
 _MEMORIES = Select(Memory, listed(Memory.c))
+_LABELLED = _MEMORIES.where(sa.literal_column(f"({LABELLED})"))
 _REVISIONS = Select(Revision, listed(Revision.c, "record_id"))
 # A memory that has since been rewritten from elsewhere no longer answers for this run.
 _SCORE = Query("""
@@ -30,15 +33,17 @@ def history(tx: Transaction, run: Run) -> list[PromotionMark]:
 
 
 def revisions_read(
-    tx: Transaction, read: Collection[tuple[Ref, int | None]]
+    tx: Transaction, read: Collection[tuple[Ref, int]], *, only_labelled: bool
 ) -> tuple[list[Memory], list[tuple[Revision, Any]]]:
     """The memories of these (memory, revision) pairs, and the revisions with their payloads.
 
     Looks past row security and expiry: their words may be in the run all the same.
     """
-    refs = {ref for ref, _ in read}
+    if not (refs := {ref for ref, _ in read}):
+        return [], []
     with tx.tenant_wide():
-        memories = _MEMORIES.at(tx, refs)
+        memories = (_LABELLED if only_labelled else _MEMORIES).at(tx, refs)
+        refs = {memory.ref for memory in memories}
         revisions = [row for row in _REVISIONS.at(tx, refs) if (row.ref, row.number) in read]
         return memories, unseal_intact(tx, revisions)
 

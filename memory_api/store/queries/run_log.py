@@ -99,7 +99,7 @@ def step_at(tx: Transaction, run: Run, revision: int) -> Step:
 
 def messages_between(tx: Transaction, run: Run, first: int, last: int) -> list[LoggedMessage]:
     """Both ends included, as far as the run has such messages."""
-    wanted = range(max(first, 1), min(last, run.message_count) + 1)
+    wanted = range(max(first, run.first_message), min(last, run.message_count) + 1)
     if not wanted:
         return []
     steps = _MESSAGES.all(tx, **Step.address(run), first=wanted[0], last=wanted[-1])

@@ -112,6 +112,8 @@ class Memory(Description, Record, table=True):
     archive_at: datetime | None = moment(default=None)  # From then on, search passes it over.
     unarchived_at: datetime | None = moment(default=None)
     outcome_score: float | None = None
+    # The episode of which this statement is a sentence. That may have gone since.
+    part_of: int | None = bigint(default=None)
     pinned: bool = False
     # An id in the same space. Whether the link counts for a caller is for `queries.successors`.
     superseded_by: int | None = bigint(default=None)

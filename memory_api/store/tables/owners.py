@@ -5,7 +5,7 @@ from typing import ClassVar
 import sqlalchemy as sa
 
 from memory_api.core.ids import Ref
-from memory_api.store.tables.base import OnErasure, RowSecurity, Rules, Sealed, bigint
+from memory_api.store.tables.base import OnErasure, RowSecurity, Rules, Sealed, bigint, text
 
 # No record has this id. It stands for the owner, in keys and in lineage.
 OWNER_ID = 0
@@ -19,6 +19,7 @@ class Owner(Sealed, table=True):
     rules: ClassVar[Rules] = Rules(RowSecurity.TENANT, OnErasure.WITH_LAST_RECORD, export=None)
 
     last_id: int = bigint()
+    timezone: str | None = text(default=None)  # A concealed name: the latest that was given.
 
     @property
     def ref(self) -> Ref:

@@ -25,6 +25,7 @@ from sqlalchemy.orm import configure_mappers
 
 from memory_api.store.tables.audit import AuditEntry, FeedEvent, FeedHead, KnownPrefix
 from memory_api.store.tables.base import Record, Row, Sealed
+from memory_api.store.tables.conversations import ContextAsker, KnownMessage
 from memory_api.store.tables.deployment import AppliedEntry, Deployment, ScrubTask
 from memory_api.store.tables.erasure import (
     Cutoff,
@@ -105,7 +106,9 @@ TABLES: tuple[type[Row], ...] = (
     Action,
     RunRecord,
     PromotionMark,
+    KnownMessage,
     Context,
+    ContextAsker,
     UserRequest,
     RequestNote,
     HeldCopy,

@@ -1,7 +1,7 @@
 """Runs with their steps, snapshots, actions, records, promotions and contexts."""
 
 from datetime import datetime
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypedDict
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -25,6 +25,7 @@ from memory_api.store.tables.base import (
     text,
     texts,
 )
+from policies.access import Sensitivity
 from retention.shapes import Shape
 
 RunStatus = Literal["running", "exhausted", "succeeded", "failed"]
@@ -46,6 +47,14 @@ class Progress(SQLModel):
 
     def progress(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in Progress.model_fields}
+
+
+class Conversation(TypedDict):
+    """What a run keeps besides, if it is a conversation's."""
+
+    before: int  # How many messages its earlier runs had.
+    clearance: Sensitivity  # Its maker's.
+    contexts: dict[str, int]  # For each `ContextAsker.asker`, the last context that it has read.
 
 
 class Run(Progress, Record, Sealed, table=True):
@@ -76,6 +85,11 @@ class Run(Progress, Record, Sealed, table=True):
     updated_at: datetime = moment()
     finished_at: datetime | None = moment(default=None)
     guards: list[int] | None = column(ARRAY(sa.BigInteger), default=None)  # Ids of `Guard`s.
+    conversation: dict[str, Any] | None = json(default=None)  # A `Conversation`.
+
+    @property
+    def first_message(self) -> int:
+        return 1 + (int(self.conversation["before"]) if self.conversation else 0)
 
     @property
     def public_id(self) -> str:
@@ -206,6 +220,7 @@ class PromotionMark(SpaceRow, table=True):
     # The messages that it looked through: none, if it had candidates.
     examined_after: int = bigint(primary_key=True)
     examined_through: int = bigint(primary_key=True)
+    with_episodes: bool = Field(default=False, primary_key=True)
 
 
 class Context(Record, Sealed, table=True):

@@ -1,6 +1,7 @@
 """One method for each route of the API. To add a route, add its method to one of these classes."""
 
 from memsteward.operations.actions import Actions
+from memsteward.operations.conversations import Conversations
 from memsteward.operations.erasure import Erasures
 from memsteward.operations.keys import Keys
 from memsteward.operations.memories import Memories
@@ -13,7 +14,17 @@ from memsteward.operations.runs import Runs
 
 
 class Operations(
-    Memories, Recall, Runs, Actions, Records, Erasures, Requests, Policies, Oversight, Keys
+    Conversations,
+    Memories,
+    Recall,
+    Runs,
+    Actions,
+    Records,
+    Erasures,
+    Requests,
+    Policies,
+    Oversight,
+    Keys,
 ):
     """Every route."""
 

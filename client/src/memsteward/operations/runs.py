@@ -74,9 +74,10 @@ class Runs:
         candidates: Sequence[Candidate] | None = None,
         *,
         messages: Sequence[int] | None = None,
+        episodes: bool | None = None,
     ) -> Plan[list[WriteResult]]:
         """Write long-term memories from a run: by default, the user's lasting statements."""
-        body = given(candidates=candidates, messages=messages)
+        body = given(candidates=candidates, messages=messages, episodes=episodes)
         reply = yield Call("POST", path("/v1/runs/{}/promote", run_id), body)
         return [WriteResult.model_validate(result) for result in reply.json()["results"]]
 
@@ -88,7 +89,8 @@ class Runs:
         *,
         score: float | None = None,
         promote: bool | None = None,
+        episodes: bool | None = None,
         lease: str | None = None,
     ) -> Plan[RunView]:
-        body = given(status=status, score=score, promote=promote, lease=lease)
+        body = given(status=status, score=score, promote=promote, episodes=episodes, lease=lease)
         return fetch(RunView, Call("POST", path("/v1/runs/{}/finish", run_id), body))

@@ -1,0 +1,5 @@
+"""Conversations: one call logs a chat in a run, and keeps its episodes and statements.
+
+`service` is the flow. `resent` tells new messages from known ones, `screening` applies the write
+policy to the log, and `log` keeps the run. The memories come from `runs.promotion.episodes`.
+"""

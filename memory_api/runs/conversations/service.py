@@ -1,0 +1,215 @@
+"""Add to a conversation: find the new messages, screen and embed them, then store it all at once.
+
+Only the first and the last of these have a transaction open.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from memory_api.core import metrics
+from memory_api.core.chat_messages import Message
+from memory_api.core.ids import Ref
+from memory_api.core.validation import check_json
+from memory_api.db.pool import Contended
+from memory_api.erasure.redaction.late_writes import Guards
+from memory_api.erasure.retry import use_case
+from memory_api.memory import writes
+from memory_api.memory.schemas import WriteResult
+from memory_api.memory.screen import LABEL_FIELDS
+from memory_api.runs import steps
+from memory_api.runs.conversations import log, resent, screening
+from memory_api.runs.conversations.resent import History, New
+from memory_api.runs.conversations.schemas import ConversationRequest, ConversationResult
+from memory_api.runs.promotion import episodes, exposure
+from memory_api.runs.promotion.excerpts import Material
+from memory_api.runs.promotion.storing import Settings, Wanted
+from memory_api.store import idempotency, queries
+from memory_api.store.caller import Caller
+from memory_api.store.promotion_origin import MessageOrigin
+from memory_api.store.queries.run_log import LoggedMessage
+from memory_api.store.services import Services
+from memory_api.store.tables.runs import Run, Step
+from memory_api.store.transaction import Transaction
+from policies.access import Labels, Source
+from policies.write import Proposal
+
+
+@dataclass(frozen=True)
+class Intake:
+    """How messages arrive, where the server itself sends them. `memsteward.origin` names each."""
+
+    source: Source | None = None  # In place of `user`.
+    is_live: bool = True  # A record of an old chat is not: it can ask to forget nothing.
+    times: Mapping[int, datetime] = field(default_factory=dict)  # By a message's index.
+
+
+@use_case
+def add(
+    services: Services, caller: Caller, request: ConversationRequest, intake: Intake | None = None
+) -> ConversationResult:
+    call = _Call(services, caller, request, intake or Intake())
+    return idempotency.once(services, caller, call.perform, _replayed)
+
+
+class _Call:
+    """The stages of one call. Until the last, a message's number is its index in the request."""
+
+    _material: Material  # Its messages are the new ones, as the run will keep them.
+    _wanted: list[Wanted]
+
+    def __init__(
+        self, services: Services, caller: Caller, request: ConversationRequest, intake: Intake
+    ) -> None:
+        self._services, self._caller, self._request = services, caller, request
+        self._intake = intake
+        self._space = space = caller.space_to_write(request.owner)
+        limits = services.settings
+        steps.check_messages(limits, request.messages, strict=True)
+        depth, size = limits.max_json_depth, limits.max_metadata_bytes
+        check_json("metadata", request.metadata, max_bytes=size, max_depth=depth)
+        self._marks = [
+            resent.mark_of(caller.tenant.keys, space.id, request.conversation, message)
+            for message in request.messages
+        ]
+        given = request.model_fields_set & {*LABEL_FIELDS, "tags", "metadata"}
+        self._settings = Settings(
+            fields={name: getattr(request, name) for name in given},
+            conversation=request.conversation,
+            source=intake.source,
+        )
+
+    def perform(self) -> ConversationResult:
+        with self._services.transaction(self._caller, self._space) as tx:
+            run, history = self._find(tx)
+            if not (new := history.new()):
+                return self._unchanged(tx, history)
+            self._material = self._read(tx, run, new)
+        self._screen()
+        with self._services.transaction(self._caller, self._space) as tx:
+            result = self._store(tx)
+        metrics.count_writes(each.outcome for each in result.results)
+        return result
+
+    def _find(self, tx: Transaction) -> tuple[Run, History]:
+        space, name = self._space, self._request.conversation
+        digest = queries.conversations.name_hash(tx, space.id, name)
+        # In this order: without the lock, a run must not seem to be ahead of its history.
+        run = queries.conversations.open_run(tx, space.id, digest)
+        history = History(tx, space.id, digest, self._marks)
+        before = history.last.number if history.last else 0
+        return run or log.unsaved_run(tx, space, name, before), history
+
+    def _read(self, tx: Transaction, run: Run, new: Mapping[int, New]) -> Material:
+        """The new messages less all that has been erased, and the memories that they may repeat."""
+        request, by_model = self._request, self._caller.grant.in_model_hands
+        # After a restore, only the ledger may know a message that was erased.
+        erased = queries.origins.erased(tx, run.space, [each.origin for each in new.values()])
+        messages: list[Message] = [
+            screening.placeholder(message) if each.origin in erased else message
+            for index, each in new.items()
+            for message in [request.messages[index]]
+        ]
+        if run.guards:
+            tx.lock(shared=[run.space])
+            guards = Guards(tx, run, tidy=False)
+            messages = guards.redact({"messages": messages}, Step.shape, "step")["messages"]
+        reads, _ = log.unnoted_reads(tx, run, request.conversation)
+        reads |= exposure.read_by(tx, [run.ref] if run.id else [])
+        said_at = request.observed_at or tx.now
+        logged = {
+            index: LoggedMessage(index, message, by_model, self._intake.times.get(index, said_at))
+            for index, message in zip(new, messages, strict=True)
+        }
+        # A user's words are derived from nothing, so only labels can pass to them.
+        shown = exposure.of(tx, reads, only_labelled=not (request.assistant or by_model))
+        return Material(self._space, run, logged, None, shown)
+
+    def _screen(self) -> None:
+        services, caller, request = self._services, self._caller, self._request
+        chosen = episodes.Choice(
+            services, caller, self._material, self._settings, assistant=request.assistant
+        )
+        proposal = Proposal(
+            owner=request.owner,
+            role=caller.grant.role,
+            kind="episode",
+            source="user",
+            sensitivity=request.sensitivity,
+            fields={"episode": request.conversation, **self._settings.fields},
+        )
+        messages = self._material.messages
+        for index, logged in messages.items():
+            of_message = [each.write for each in chosen.by_message.get(index, ())]
+            kept = screening.screened(caller, proposal, logged.message, of_message)
+            messages[index] = logged._replace(message=kept)
+        self._wanted = chosen.embedded(episodes=request.episodes)
+
+    def _store(self, tx: Transaction) -> ConversationResult:
+        space, request, material = self._space, self._request, self._material
+        tx.lock([space.id], shared=material.exposure.spaces)
+        run, history = self._find(tx)
+        # Another call may have added some of them meanwhile.
+        if not (new := history.new(material.messages.__contains__)):
+            return self._unchanged(tx, history)
+        if run.id:
+            queries.redactions.require_redacted(tx, [run.ref])
+        if {*(run.guards or ())} - {*(material.run.guards or ())}:
+            raise Contended  # An erasure came between, and these messages may quote it.
+        reads, conversation = log.unnoted_reads(tx, run, request.conversation)
+        while tx.lock(shared={ref.space for ref, _ in reads}):
+            reads, conversation = log.unnoted_reads(tx, run, request.conversation)
+        run = run if run.id else log.begin(tx, space, request.conversation, run)
+
+        wanted = [
+            _placed(each, run, new[index])
+            for each in self._wanted
+            if (index := each.excerpt.message) in new
+        ]
+        asked = Labels(tuple(request.readers), tuple(request.purposes), request.sensitivity)
+        run = log.append(
+            tx,
+            space,
+            run,
+            [material.messages[index].message for index in new],
+            [resent.row_for(tx, run, self._marks[index], each) for index, each in new.items()],
+            conversation,
+            asked.within([material.exposure.labels, *(each.labels for each in wanted)]),
+        )
+        results = episodes.store(tx, replace(material, run=run), wanted)
+        made = [result.memory for result in results if result.memory]
+        log.note_reads(tx, run, reads | {(Ref.parse(m.id, "mem"), m.revision) for m in made})
+        return self._reply(tx, run.ref, results, withdrawn=[])
+
+    def _unchanged(self, tx: Transaction, history: History) -> ConversationResult:
+        """No run is begun for known messages, or sending them would undo their owner's erasure."""
+        assert history.last is not None
+        return self._reply(tx, Ref(self._space.id, history.last.run_id), [], withdrawn=[])
+
+    def _reply(
+        self, tx: Transaction, run: Ref, results: list[WriteResult], withdrawn: list[str]
+    ) -> ConversationResult:
+        if self._request.timezone:
+            queries.owners.set_timezone(tx, self._space.id, self._request.timezone)
+        ids: dict[str, Any] = {"run_id": run.public("run"), "withdrawn": withdrawn}
+        idempotency.save(tx, {**ids, "results": writes.without_content(results)})
+        return ConversationResult(**ids, results=results)
+
+
+def _placed(wanted: Wanted, run: Run, new: New) -> Wanted:
+    """With its run, number and origin, which are settled only under the lock."""
+    excerpt, write = wanted.excerpt, wanted.write
+    draft = write.draft
+    assert draft.citation is not None
+    draft = replace(
+        draft,
+        fields={**draft.fields, "origin": new.origin},
+        citation=replace(draft.citation, run=run.ref, message=new.number),
+    )
+    excerpt = replace(excerpt, origin=MessageOrigin(run.ref, new.number), named_origin=new.origin)
+    return replace(wanted, excerpt=excerpt, write=replace(write, draft=draft))
+
+
+def _replayed(tx: Transaction, saved: dict[str, Any]) -> ConversationResult:
+    return ConversationResult(**{**saved, "results": writes.replayed(tx, saved["results"])})

@@ -1,0 +1,98 @@
+"""Find a conversation's run, the messages that it knows, and what it counts as having read."""
+
+from collections.abc import Iterable, Mapping
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from memory_api.core.ids import Ref
+from memory_api.store.conditions import live
+from memory_api.store.queries import batches
+from memory_api.store.sql import Query, Select, among, equal
+from memory_api.store.tables.conversations import ContextAsker, KnownMessage
+from memory_api.store.tables.memories import Memory
+from memory_api.store.tables.runs import Run
+from memory_api.store.transaction import Transaction
+
+_RUN = Select(Run, live(Run.c), Run.c.status == "running", by=["space", "external_hash"])
+_LAST = (
+    sa.select(KnownMessage.c.number)
+    .where(*equal(KnownMessage, "space", "conversation"))
+    .order_by(KnownMessage.c.number.desc())
+    .limit(1)
+    .correlate(None)
+)
+_KNOWN = Select(
+    KnownMessage,
+    sa.or_(
+        among(KnownMessage.c.text_hash, "texts"),
+        among(KnownMessage.c.id_hash, "ids"),
+        KnownMessage.c.number == _LAST.scalar_subquery(),
+        KnownMessage.c.number == _LAST.where(KnownMessage.c.follows.is_not(None)).scalar_subquery(),
+    ),
+    by=["space", "conversation"],
+    order_by=[KnownMessage.c.number],
+)
+_SHOWN = Query("""
+    SELECT e.source_space, e.source_id, e.source_revision, max(a.record_id)
+    FROM context_askers a JOIN edges e ON (e.space, e.record_id) = (a.space, a.record_id)
+    WHERE a.asker = %(asker)s AND a.record_id > %(after)s
+      AND e.source_type = 'memory' AND NOT e.is_bridge
+    GROUP BY 1, 2, 3
+""")
+_OF_EPISODE = Query("""
+    SELECT DISTINCT record_id, revision FROM chunks
+    WHERE space = %(space)s AND generation = %(generation)s AND episode = %(episode)s
+""")
+
+Read = tuple[Ref, int]
+"""A memory at one revision."""
+
+
+def name_hash(tx: Transaction, space: UUID, name: str) -> bytes:
+    """The `external_hash` of the conversation's runs, which no `external_id` can give."""
+    return tx.keys.digest("conversation", space, name)
+
+
+def open_run(tx: Transaction, space: UUID, conversation: bytes) -> Run | None:
+    """Whoever made it: for adding messages, never for a reply."""
+    return _RUN.first(tx, space=space, external_hash=conversation)
+
+
+def known(
+    tx: Transaction, space: UUID, conversation: bytes, texts: set[bytes], ids: set[bytes]
+) -> list[KnownMessage]:
+    """Those with one of these hashes, the last message and the last turn, oldest first."""
+    return _KNOWN.all(tx, space=space, conversation=conversation, texts=[*texts], ids=[*ids])
+
+
+def note_askers(tx: Transaction, context: Ref, owners: Iterable[str]) -> None:
+    address = {"space": context.space, "tenant_id": tx.tenant.id, "record_id": context.id}
+    askers = {asker(tx, tx.keys.space_id(owner)) for owner in owners}
+    tx.add(*(ContextAsker.new(**address, asker=each) for each in askers))
+
+
+def asker(tx: Transaction, space: UUID) -> int:
+    return tx.keys.number("asker", tx.caller.grant.principal, space)
+
+
+def shown_since(tx: Transaction, space: UUID, after: int) -> tuple[set[Read], int]:
+    """The memories in the caller's later contexts for this owner, and the last context's id."""
+    rows = _SHOWN.run(tx, asker=asker(tx, space), after=after).fetchall()
+    return {(Ref(*row[:2]), row[2]) for row in rows}, max((row[3] for row in rows), default=after)
+
+
+def memories_of(tx: Transaction, space: UUID, name: str) -> set[Read]:
+    """The indexed memories whose `provenance.episode` is this name, whoever may read them."""
+    episode = tx.keys.number("episode", space, name)
+    with tx.tenant_wide():
+        rows = _OF_EPISODE.run(tx, space=space, episode=episode).fetchall()
+    return {(Ref(space, id_), revision) for id_, revision in rows}
+
+
+def set_part_of(tx: Transaction, space: UUID, episodes: Mapping[int, int | None]) -> None:
+    """`episodes` has the id of each statement's episode."""
+    if episodes:
+        rows = ((Memory.new(space=space, id=id_), {"part_of": to}) for id_, to in episodes.items())
+        with tx.tenant_wide():
+            batches.update_all(tx, space, rows)
