@@ -30,11 +30,13 @@ __all__ = [
     "default_schedule",
     "earliest",
     "parse_schedule",
+    "shipped_schedule",
 ]
 
 RunTreatment = Literal["redact", "drop"]
 
 MOST_RULES = 1000
+SHIPPED = ("default", "chat")
 
 
 class ScheduleError(ValueError):
@@ -111,9 +113,15 @@ def parse_schedule(document: Any) -> Schedule:
     return Schedule(document, _parse_rules(written), treatment)
 
 
-@cache
 def default_schedule() -> Schedule:
-    text = files("retention").joinpath("default.yaml").read_text(encoding="utf-8")
+    return shipped_schedule("default")
+
+
+@cache
+def shipped_schedule(name: str) -> Schedule:
+    if name not in SHIPPED:
+        raise ScheduleError(f"the shipped retention policies are {' and '.join(SHIPPED)}")
+    text = files("retention").joinpath(f"{name}.yaml").read_text(encoding="utf-8")
     return parse_schedule(yaml.safe_load(text))
 
 

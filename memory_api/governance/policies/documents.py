@@ -10,7 +10,7 @@ from memory_api.governance.policies.schemas import PolicyKind, PolicyStamp, Rule
 from policies import rule_checks as write_checks
 from policies.rules import PolicyError, WritePolicy, parse_policy, shipped_policy
 from retention import rule_checks as retention_checks
-from retention.schedule import Schedule, ScheduleError, default_schedule, parse_schedule
+from retention.schedule import Schedule, ScheduleError, parse_schedule, shipped_schedule
 
 MOST_BYTES = 1024 * 1024
 _DEEPEST = 16
@@ -125,9 +125,7 @@ def write_policy(document: Any) -> WritePolicy:
 def schedule(document: Any) -> Schedule:
     document, shipped = _own_fields(document)
     try:
-        if shipped not in (None, "default"):
-            raise ScheduleError("the only shipped retention policy is default")
-        return parse_schedule(document) if shipped is None else default_schedule()
+        return parse_schedule(document) if shipped is None else shipped_schedule(shipped)
     except ScheduleError as error:
         raise _invalid_policy(error) from None
 
