@@ -1,4 +1,4 @@
-"""Review periods, and no expiry as pending for what a person wrote or confirmed."""
+"""Review periods, who wrote what, and no expiry as pending for what a person made."""
 
 from datetime import datetime
 from typing import Any
@@ -17,6 +17,14 @@ _OF_MEMORY = "(m.space, m.id) = (r.space, r.record_id) AND m.hidden_at IS NULL"
 
 def upgrade() -> None:
     op.execute("ALTER TABLE revisions ADD pauses timestamptz[]")
+    for table, column, for_stored_rows in (
+        ("revisions", "by_person", "false"),
+        ("runs", "only_by_tokens", "false"),
+        ("run_records", "by_token", "false"),
+        ("tenants", "needs_upgrade", "true"),
+    ):
+        op.execute(f"ALTER TABLE {table} ADD {column} boolean NOT NULL DEFAULT {for_stored_rows}")
+        op.execute(f"ALTER TABLE {table} ALTER {column} SET DEFAULT false")
     # The policies would hide every row from a login that only owns the tables.
     for table in _TABLES:
         op.execute(f"ALTER TABLE {table} NO FORCE ROW LEVEL SECURITY")

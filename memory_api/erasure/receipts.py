@@ -28,11 +28,12 @@ _HOW = {
     "runs": "Those that read an erased memory, and the other runs of its owner: for its sentences "
     "and identifiers, and for what it was promoted from.",
     "runs_for_restatements": "Those that read it: for an assistant's sentences close in meaning.",
-    "episodes": "Those of an erased memory's owner: for its sentences and identifiers.",
+    "episodes": "Those of an erased memory's owner that the requester could change: for its "
+    "sentences and identifiers.",
 }
 _UNREACHED = (
     *("damaged_revisions", "damaged_rows", "opaque_values"),
-    *("runs_without_model", "users_messages_spared"),
+    *("runs_without_model", "users_messages_spared", "episodes_spared"),
 )
 
 

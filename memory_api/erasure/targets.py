@@ -7,7 +7,7 @@ from uuid import UUID
 
 from memory_api.core.errors import Forbidden, PreconditionFailed
 from memory_api.erasure.schemas import ErasureRequest, Mentions
-from memory_api.erasure.withdrawal import Groups
+from memory_api.erasure.withdrawal import Groups, with_copies
 from memory_api.store import payload, queries
 from memory_api.store.tables.erasure import ErasureKind
 from memory_api.store.tables.owners import OWNER_ID
@@ -78,9 +78,7 @@ def _memories(tx: Transaction, memory_ids: list[str], revisions: Collection[int]
         tx.caller.space_to_write(space.owner, "memory_ids")
     if revisions is not None and any(memory.revision not in revisions for memory in memories):
         raise PreconditionFailed
-    return Target(
-        "memory_ids", [queries.cascade.memory_node(m.space, m.id, m.kind) for m in memories]
-    )
+    return Target("memory_ids", {node for memory in memories for node in with_copies(tx, memory)})
 
 
 def _mentioning(tx: Transaction, asked: Mentions) -> Target:

@@ -15,7 +15,7 @@ from memory_api.store.sealing import unseal_intact
 from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.transaction import Transaction
 from retention.cascade import Event, Node
-from retention.quotes import Quotes
+from retention.quotes import MARKER, Quotes, apply
 
 BY_CORRECTION = "correction"  # In `withdrawn_with`, in place of a memory.
 
@@ -40,7 +40,7 @@ def divide(
         kept = {node for group in decided.values() for node in group}
     reached = _with_heirs(tx, roots)
     heirs = reached - set(roots)
-    spared = heirs & kept | _of_people(tx, heirs) | _out_of_hand(tx, heirs)
+    spared = heirs & kept | _of_people(tx, heirs) | out_of_hand(tx, heirs)
     erased = reached - spared
     groups = {root: _with_heirs(tx, group) for root, group in decided.items()}
     covered = set[Node]().union(*groups.values())
@@ -99,6 +99,22 @@ def opened(tx: Transaction, refs: Collection[Ref]) -> Iterator[tuple[Memory, Fie
     return ((memories[revision.ref], sealed["fields"]) for revision, sealed in found)
 
 
+def with_copies(tx: Transaction, memory: Memory) -> list[Node]:
+    """The memory and, if it is withdrawn, those that went with it and say nothing else."""
+    nodes = [node_of(memory)]
+    if not memory.withdrawn_at:
+        return nodes
+    held_back = queries.withdrawals.held_back_by(tx, memory.ref) - {memory.ref}
+    quotes = Quotes([fields["content"] for _, fields in opened(tx, [memory.ref])])
+    for other, fields in opened(tx, [ref for ref in held_back if ref.space == memory.space]):
+        words = payload.words(fields)
+        spans = quotes.find(words)
+        rest = "".join(apply(words, spans)).replace(MARKER, "")
+        if other.withdrawn_at and spans and not any(map(str.isalnum, rest)):
+            nodes.append(node_of(other))
+    return nodes
+
+
 def node_of(memory: Memory) -> Node:
     return queries.cascade.memory_node(*memory.ref, memory.kind)
 
@@ -108,7 +124,8 @@ def ref_of(node: Node) -> Ref:
 
 
 def _is_models(row: Memory | Revision) -> bool:
-    return row.source == "model" and row.trust == "unconfirmed"
+    by_person = isinstance(row, Revision) and row.by_person
+    return row.source == "model" and row.trust == "unconfirmed" and not by_person
 
 
 def _of_people(tx: Transaction, nodes: Iterable[Node]) -> set[Node]:
@@ -122,7 +139,7 @@ def _of_people(tx: Transaction, nodes: Iterable[Node]) -> set[Node]:
     return {node for node in nodes if (ref_of(node), node.revision) in theirs}
 
 
-def _out_of_hand(tx: Transaction, nodes: Iterable[Node]) -> set[Node]:
+def out_of_hand(tx: Transaction, nodes: Iterable[Node]) -> set[Node]:
     """Those that the caller could not have named for erasure."""
     nodes = _living(tx, nodes)
     readable = queries.memories.readable_memories(tx, set(map(ref_of, nodes)))

@@ -8,6 +8,7 @@ from memory_api.core.errors import Conflict, Forbidden, SlotTaken, StaleRevision
 from memory_api.core.ids import Ref
 from memory_api.erasure import service as erasures
 from memory_api.erasure.destroy import discard
+from memory_api.erasure.kept_records import embedding
 from memory_api.erasure.retry import use_case
 from memory_api.memory import inheritance, revisions, views, withdrawn, writes
 from memory_api.memory.schemas import MemoryView, Rejection
@@ -133,6 +134,8 @@ def _approve(tx: Transaction, space: Space, memory: Memory, number: int | None) 
     moves = slot != (memory.key_hash, memory.namespace_hashes)
     if moves and queries.memories.in_slot(tx, space.id, *slot):
         raise SlotTaken
+    if waiting.active_from:
+        embedding.schedule(tx, memory.ref)  # It may have been history, which has no chunks.
     paused_at = waiting.active_from and waiting.active_until
     approved = tx.update(
         _vouched_for(tx, waiting),
@@ -173,17 +176,18 @@ def _vouched_for(tx: Transaction, revision: Revision) -> Revision:
 
 
 def reject_revision(tx: Transaction, space: Space, memory: Memory, rejected: int) -> Version | None:
-    """What remains of the memory. Another revision that was waiting takes its place."""
+    """What remains of the memory. Another that was waiting, or a person's, takes its place."""
     other = queries.memories.next_in_line(tx, memory, rejected)
-    doomed = Node("revision", *memory.ref, rejected)
+    doomed = [Node("revision", *memory.ref, rejected)]
     if memory.status == "active":
         tx.update(memory, pending_revision=other and other.number)
     elif other:
         revisions.make_current(tx, space, memory, other)
     else:
-        doomed = queries.cascade.memory_node(memory.space, memory.id, memory.kind)
+        whole = queries.cascade.memory_node(memory.space, memory.id, memory.kind)
+        doomed = revisions.fall_back(tx, space, memory) or [whole]
     # This is no erasure: runs are left as they are, and so is what a person made from it.
-    going = queries.cascade.plan_cascade(tx, Event.LAPSED, [doomed]).destroy
+    going = queries.cascade.plan_cascade(tx, Event.LAPSED, doomed).destroy
     with inheritance.outliving(tx, [memory.ref]):
         discard(tx, going)
     return queries.memories.current_versions(tx, [memory.ref]).get(memory.ref)

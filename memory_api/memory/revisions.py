@@ -1,8 +1,10 @@
 """Make a revision the current one, and carry that through to what was made from the memory."""
 
+from memory_api.core.errors import SlotTaken
 from memory_api.core.ids import Ref
 from memory_api.erasure import acceptance
 from memory_api.erasure.destroy import discard
+from memory_api.erasure.kept_records import embedding
 from memory_api.memory import deadlines, inheritance
 from memory_api.store import queries
 from memory_api.store.caller import Space
@@ -18,6 +20,11 @@ _SOURCE_CORRECTED = {
     "rule": "source_corrected",
     "action": "review",
     "detail": "A memory that this was derived from has been corrected.",
+}
+_LATER_REJECTED = {
+    "rule": "later_revision_rejected",
+    "action": "review",
+    "detail": "The revision that replaced this one has been rejected.",
 }
 
 
@@ -70,6 +77,40 @@ def describe(tx: Transaction, space: Space, memory: Memory, revision: Revision) 
     if revision.number != memory.revision:
         described = described.changed(archive_at=None)  # This revision has chunks of its own.
     return tx.update(memory, **columns, **deadlines.of_memory(tx, space, described))
+
+
+def fall_back(tx: Transaction, space: Space, memory: Memory) -> list[Node]:
+    """Put a person's last other words up for review, in place of a current revision that goes.
+
+    Returns the revisions after those, for the caller to discard. Empty if there are no such words.
+    """
+    history = queries.memories.unexpired_revisions(tx, [memory.ref])
+    # The memory's labels govern its history, and must go on doing so.
+    carried = {**label_columns(tx.keys, memory.labels(tx.keys)), "archived_at": None}
+    for earlier in sorted(history, key=lambda revision: -revision.number):
+        if earlier.is_a_persons and earlier.active_from and earlier.changed_at != memory.changed_at:
+            ruled = memory.changed(**earlier.description() | carried)
+            # Had it stayed current it would be gone, and its heirs must not inherit that.
+            if (ends := deadlines.own_expiry(tx, space, ruled)) and ends <= tx.now:
+                continue
+            _require_its_slot(tx, memory, earlier)
+            waiting = _with_reason(tx, earlier, _LATER_REJECTED)
+            make_current(tx, space, memory, tx.update(waiting, waiting_since=tx.now, **carried))
+            embedding.schedule(tx, memory.ref)
+            return [
+                Node("revision", *memory.ref, revision.number)
+                for revision in queries.erasure_scope.revisions_of(tx, [memory.ref])
+                if revision.number > earlier.number
+            ]
+    return []
+
+
+def _require_its_slot(tx: Transaction, memory: Memory, earlier: Revision) -> None:
+    """A replay cannot be refused."""
+    slot = earlier.key_hash, earlier.namespace_hashes
+    moves = slot != (memory.key_hash, memory.namespace_hashes)
+    if moves and not tx.caller.is_service and queries.memories.in_slot(tx, memory.space, *slot):
+        raise SlotTaken("Another memory holds its earlier key. Change or delete one of the two.")
 
 
 def keep_waiting(tx: Transaction, erasure: Erasure) -> None:
@@ -136,9 +177,14 @@ def _send_to_review(tx: Transaction, nodes: set[Node]) -> None:
         if memory.waiting_since:
             continue
         revision = queries.memories.revision(tx, memory.ref, memory.revision)
-        payload: Payload
-        for _, payload in unseal_intact(tx, [revision]):
-            noted = {**payload, "reasons": [*payload["reasons"], _SOURCE_CORRECTED]}
-            revision = tx.update(revision, sealed=reseal(tx, revision, noted))
+        revision = _with_reason(tx, revision, _SOURCE_CORRECTED)
         revision = tx.update(revision, waiting_since=tx.now, active_until=tx.now)
         describe(tx, owners[memory.space], memory, revision)
+
+
+def _with_reason(tx: Transaction, revision: Revision, reason: dict[str, str]) -> Revision:
+    payload: Payload
+    for _, payload in unseal_intact(tx, [revision]):
+        noted = {**payload, "reasons": [*payload["reasons"], reason]}
+        revision = tx.update(revision, sealed=reseal(tx, revision, noted))
+    return revision

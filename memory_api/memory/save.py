@@ -139,6 +139,8 @@ class _Write:
                 kept = [r for r in resolution.reasons if r.action in ("redact", "label")]
                 # One that is damaged no longer says this, so it is stored afresh.
                 for intact in views.views(tx, {draft.space.id: draft.space}, [equal]):
+                    if draft.by_person:  # It stands for their write too.
+                        tx.update(equal.revision, by_person=True)
                     return _result("duplicate", [*kept, DUPLICATE], intact)
 
         memory_id = base.memory.id if base else next(batch.new_ids)
@@ -233,6 +235,7 @@ class _Write:
             origin_hash=payload.origin_hash(tx.keys, space, fields["origin"]),
             ref_hash=payload.ref_hash(tx.keys, fields["ref"]),
             purges_history=bool(draft.amendment and draft.amendment.purge_history),
+            by_person=draft.by_person,
             created_at=tx.now,
             observed_at=draft.observed_at or tx.now,
             changed_at=_changed_at(tx.now, base, new_words),

@@ -59,6 +59,7 @@ class Draft:
     observed_at: datetime | None
     expires_at: datetime | None
     path: str = ""  # Comes before a field's name in an error, such as "memories[3]."
+    by_person: bool = False
     citation: Citation | None = None
     amendment: Amendment | None = None
     # The revisions that the text was made from, which must still be current when it is stored.
@@ -105,6 +106,7 @@ def from_fields(
         ),
         kind=write.kind,
         source=caller.grant.source_for(provenance.source),
+        by_person=caller.grant.speaks_for(space.owner) and provenance.source != "model",
         index=write.index,
         labels={
             name: value if isinstance(value, str) else tuple(dict.fromkeys(value))

@@ -10,6 +10,7 @@ from memory_api.core.errors import SlotTaken
 from memory_api.core.ids import Ref
 from memory_api.erasure import acceptance, withdrawal
 from memory_api.erasure import service as erasures
+from memory_api.erasure.redaction import erased_words
 from memory_api.erasure.retry import use_case
 from memory_api.erasure.schemas import ErasureRequest, ErasureView
 from memory_api.erasure.targets import Target
@@ -21,7 +22,7 @@ from memory_api.store.tables.erasure import Erasure
 from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.transaction import Transaction
 from retention.cascade import Event
-from retention.quotes import MARKER, Quotes, apply
+from retention.quotes import Quotes
 
 
 @use_case
@@ -31,8 +32,8 @@ def erase_or_withdraw(
     request: ErasureRequest,
     if_revision_in: Collection[int] | None = None,
 ) -> ErasureView:
-    """An erasure, for an interface that a model may be calling."""
-    return erasures.erase(services, caller, request, if_revision_in, then=revisions.keep_waiting)
+    """An erasure, with what follows for the memories that are or become withdrawn."""
+    return erasures.erase(services, caller, request, if_revision_in, then=_settle)
 
 
 def bring_back(tx: Transaction, memory: Memory) -> Memory:
@@ -46,23 +47,23 @@ def bring_back(tx: Transaction, memory: Memory) -> Memory:
 
 
 def erase(tx: Transaction, memory: Memory) -> Erasure:
-    """With the memories that went with it and say nothing else."""
-    others = [
-        ref
-        for ref in queries.withdrawals.held_back_by(tx, memory.ref)
-        if ref.space == memory.space and ref != memory.ref
-    ]
-    quotes = Quotes([fields["content"] for _, fields in withdrawal.opened(tx, [memory.ref])])
-    roots = [withdrawal.node_of(memory)]
-    for other, fields in withdrawal.opened(tx, others):
-        words = payload.words(fields)
-        spans = quotes.find(words)
-        rest = "".join(apply(words, spans)).replace(MARKER, "")
-        if other.withdrawn_at and spans and not any(map(str.isalnum, rest)):
-            roots.append(withdrawal.node_of(other))
-    erasure = acceptance.accept(tx, Target("memory_ids", roots))
-    _return_redacted(tx, memory.ref, quotes)
+    """As one step of the transaction of its owner or an admin."""
+    erasure = acceptance.accept(tx, Target("memory_ids", withdrawal.with_copies(tx, memory)))
+    _settle(tx, erasure)
     return erasure
+
+
+def _settle(tx: Transaction, erasure: Erasure) -> None:
+    """To erase a withdrawn memory by its id is to reject it."""
+    revisions.keep_waiting(tx, erasure)
+    if erasure.kind != "memory_ids" or erasure.by_model or tx.caller.grant.role == "agent":
+        return
+    causes = queries.withdrawals.causes(tx)
+    for node in queries.erasures.targets(tx, erasure.id) if causes else ():
+        if node.type != "revision" and (ref := withdrawal.ref_of(node)).public("mem") in causes:
+            with queries.memories.including_unreadable(tx):
+                said = [old.payload["fields"]["content"] for old in erased_words.read(tx, [node])]
+            _return_redacted(tx, ref, Quotes(said))
 
 
 def _return_redacted(tx: Transaction, erased: Ref, quotes: Quotes) -> None:

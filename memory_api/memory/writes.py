@@ -142,6 +142,7 @@ def amended(services: Services, caller: Caller, memory_id: str, patch: MemoryCha
     return replace(
         draft,
         source=base.revision.source if keeps_source else draft.source,
+        by_person=base.revision.by_person if keeps_source else draft.by_person,
         expires_at=base.revision.asked_expiry if keeps_expiry else draft.expires_at,
         observed_at=draft.observed_at or base.revision.observed_at,
         amendment=Amendment(

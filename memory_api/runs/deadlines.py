@@ -29,4 +29,5 @@ def facts(space: Space, run: Run) -> Facts:
 def record_change(tx: Transaction, space: Space, run: Run, **columns: Any) -> Run:
     """Update a run whose content has changed, so that its age starts anew."""
     columns["updated_at"] = tx.now
+    columns["only_by_tokens"] = run.only_by_tokens and tx.caller.grant.in_model_hands
     return tx.update(run, **columns, expires_at=expiry(tx, space, run.changed(**columns)))

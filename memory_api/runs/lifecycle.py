@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memory_api.core.errors import Conflict, NotFound
+from memory_api.core.errors import Conflict, Forbidden, NotFound
 from memory_api.core.ids import Ref
 from memory_api.core.settings import Settings
 from memory_api.core.validation import check_json, check_size
@@ -86,6 +86,8 @@ def mark_finished(tx: Transaction, space: Space, run: Run, request: FinishReques
 def delete(services: Services, caller: Caller, run_id: str) -> None:
     with services.transaction(caller) as tx:
         _, run = queries.runs.find(tx, run_id, to_change=True, or_own=True)
+        if tx.caller.grant.in_model_hands and not run.only_by_tokens:
+            raise Forbidden("A token may delete only a run that tokens alone wrote. Use a key.")
         discard(
             tx, queries.cascade.plan_cascade(tx, Event.EXPIRED, [Node("run", *run.ref)]).destroy
         )
@@ -129,6 +131,7 @@ def _new_run(tx: Transaction, space: Space, request: RunRequest, parent: Run | N
         parent_space=parent.space if parent else None,
         parent_id=parent.id if parent else None,
         budget=request.budget.model_dump(exclude_none=True) if request.budget else {},
+        only_by_tokens=tx.caller.grant.in_model_hands,
         created_at=tx.now,
         updated_at=tx.now,
     )

@@ -28,7 +28,10 @@ def test_what_was_left_in_review_waits_for_a_person(tmp_path, own_database):
             )
         left = "trust = 'confirmed' OR status = 'pending'"
         service.sql(f"UPDATE memories SET expires_at = %s WHERE {left}", lapse)
-        service.sql("ALTER TABLE revisions DROP pauses")
+        service.sql("ALTER TABLE revisions DROP pauses, DROP by_person")
+        service.sql("ALTER TABLE runs DROP only_by_tokens")
+        service.sql("ALTER TABLE run_records DROP by_token")
+        service.sql("ALTER TABLE tenants DROP needs_upgrade")
         scripts = ScriptDirectory.from_config(migrations.alembic_config())
         with (
             migrations.engine(own_database).begin() as connection,

@@ -32,7 +32,8 @@ def test_a_draft_that_a_later_change_overtook_never_returns(agent, alice, memory
     ok(agent.change(ok(agent.read(memory)), **ORDER), 202)
     send_back()
     ok(decide(alice, "reject", memory, revision=3))
-    assert ok(decide(alice, "reject", memory, revision=4))["memory"] is None
+    assert ok(decide(alice, "reject", memory, revision=4))["memory"]["revision"] == 1
+    assert ok(decide(alice, "reject", memory, revision=1))["memory"] is None
 
 
 def test_it_is_found_again_once_its_change_is_rejected(agent, alice, memory, send_back):

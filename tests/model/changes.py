@@ -55,10 +55,13 @@ class Changes:
             self._written(revision, reply["outcome"], reply.get("memory", reply))
         return revision, reply
 
-    def write(self, key, owner, slot=None, labels=None, ttl=None, orders=False, **fields):
+    def write(
+        self, key, owner, slot=None, labels=None, ttl=None, orders=False, quote=None, **fields
+    ):
         source = "tool" if orders else "user"
+        more = ORDER["content"] if orders else quote
         new = Revision(
-            content=self._fresh_text() + (f" {ORDER['content']}" if orders else ""),
+            content=self._fresh_text() + (f" {more}" if more else ""),
             source="model" if key.maker else source,
             gives_orders=orders and not key.maker,
             since=self.model.now,
@@ -81,7 +84,7 @@ class Changes:
         written, _ = self._write(
             key, "POST /v1/memories", body, lambda: self.model.write(key, owner, new, slot, given)
         )
-        if written and not (slot or ttl or orders or new.sources or key.maker):
+        if written and not (quote or slot or ttl or orders or new.sources or key.maker):
             self.repeatable.append((written, again, body, given))
 
     def repeat(self, key, first, again, body, given):

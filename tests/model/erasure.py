@@ -12,8 +12,13 @@ def erase(model, key, by, target):
         require(all(memory.seen_by(key) for memory in target), 404)
         require(all(key.writes(memory.owner) for memory in target), 403)
         if key.is_models:
-            return destroy(model, withdrawal.forget(model, key, target), by_model=True)
-        return destroy(model, model.with_heirs(memory.current for memory in target))
+            return destroy(model, withdrawal.forget(model, key, target), key)
+        doomed = model.with_heirs(memory.current for memory in target)
+        for memory in target:
+            doomed |= withdrawal.rejected(model, memory) if memory.withdrawn else set()
+        if key.role != "agent":
+            withdrawal.require_none_left(model, doomed)
+        return destroy(model, doomed, key)
     require(key.role != "agent", 403)
     if by == "mentions":
         return _erase_mentions(model, key, **target)
@@ -35,7 +40,7 @@ def erase(model, key, by, target):
         raise Unspecified  # It depends on whether what has gone has been swept.
     if by == "owner" and key.role == "admin":
         _end_access(model, target)
-    return destroy(model, doomed)
+    return destroy(model, doomed, key)
 
 
 def _end_access(model, owner):
@@ -59,10 +64,10 @@ def _erase_mentions(model, key, owner, text):
         any(r.live and not mentions(r.memory.current.content, text) for r in revisions),
     )
     copies = {c for c in model.live(Copy) if c.owner == owner and mentions(c.text, text)}
-    return destroy(model, doomed | copies, mention=(owner, text))
+    return destroy(model, doomed | copies, key, mention=(owner, text))
 
 
-def destroy(model, records, by_model=False, purged=None, mention=None):
+def destroy(model, records, key, purged=None, mention=None):
     """Gives those that were live. `purged` is a memory that stays without its history."""
     went = [record for record in records if record.live]
     unswept = [r for r in records if isinstance(r, Revision) and r.fate in ("hidden", "kept")]
@@ -70,6 +75,6 @@ def destroy(model, records, by_model=False, purged=None, mention=None):
     model.perhaps_erased.update(records)
     model.end(went, "destroyed")
     revisions = [record for record in went if isinstance(record, Revision)]
-    traces.remove(model, revisions, by_model, purged)
-    transcripts.redact(model, revisions, unswept, by_model, mention)
+    traces.remove(model, revisions, key, purged)
+    transcripts.redact(model, revisions, unswept, key.is_models, mention)
     return went

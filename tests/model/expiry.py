@@ -23,6 +23,13 @@ def settle(model):
         model.awaits_a_sweep = True
 
 
+def had_it_stayed(model, revision):
+    """When an old revision would have expired as the current one, by itself."""
+    facts = {"owners": revision.owner, "kinds": revision.kind}
+    facts["sensitivities"] = revision.memory.labels.sensitivity
+    return _earliest(model, {"memory"}, facts, revision.since, revision.asked)
+
+
 def _inherited_expiry(model, record):
     above = []
     if isinstance(record, Revision):
@@ -73,6 +80,10 @@ def _deadline(model, record):
             types, since = {"pending"}, record.waiting_since
         elif record is not record.memory.current:
             types, since, asked = {"old_revision"}, record.active_until, inf
+    return _earliest(model, types, facts, since, asked)
+
+
+def _earliest(model, types, facts, since, asked):
     matching = [
         since + rule["max_age"]
         for rule in model.rules

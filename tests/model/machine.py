@@ -201,11 +201,25 @@ class Machine(Choices, RuleBasedStateMachine):
     @often
     def review(self):
         if self.chance(0.25):
-            self.outlive_a_source()
+            self.random.choice([self.outlive_a_source, self.reject_over_history])()
             return
         action = self.random.choice(["approve", "approve", "confirm", "confirm", "reject"])
         memory = self.memory(lambda memory: action == "confirm" or memory.drafts)
         self.do.decide(self.key(lambda key: key.governs(memory.owner)), memory, action)
+
+    def reject_over_history(self):
+        """A slot is rewritten from a source, which is corrected. The rewrite is then rejected."""
+        self.do.write(self.admin, ALICE)
+        source, slot = self.model.memories[-1], f"slot-{self.model.now}"
+        for sources in ((), (source.current,)):
+            with self.a_second_later():
+                self.do.write(self.admin, ALICE, slot, sources=sources)
+        memory = self.model.memories[-1]
+        with self.a_second_later():
+            self.do.change(self.admin, source.current, reword=True)
+        with self.a_second_later():
+            self.do.decide(self.admin, memory, "reject")
+        self.reads.history(self.admin, memory)
 
     def outlive_a_source(self):
         """A person builds on a memory that waits for review, which is then rejected or lapses."""
@@ -229,7 +243,10 @@ class Machine(Choices, RuleBasedStateMachine):
         if any(m.live and m.withdrawn for m in self.model.memories) and self.chance(0.45):
             memory = self.memory(lambda memory: memory.withdrawn)
             key = self.key(lambda key: key.governs(memory.owner))
-            self.do.decide(key, memory, self.random.choice(["approve", "approve", "reject"]))
+            if self.chance(0.15):
+                self.do.erase(key, "memory_ids", [memory])
+            else:
+                self.do.decide(key, memory, self.random.choice(["approve", "approve", "reject"]))
             return
         of_source = self.chance(0.6)
         memory = self.memory(lambda memory: not of_source or self.is_source(memory))
@@ -286,6 +303,26 @@ class Machine(Choices, RuleBasedStateMachine):
             run = self.model.records[-1]
         repeat()
         self.reads.messages(self.admin, run)
+
+    @step
+    def quote_in_an_episode(self):
+        """An episode that was not made from a memory repeats it, and then the memory goes."""
+        memory = self.memory(lambda memory: memory.current.kind != "summary")
+        owner = memory.owner
+        quotes = [q for q in sentences(memory.current.content) if re.search(r"n\d+x\.$", q)]
+        quote, labels = self.random.choice(quotes or [None]), self.labels(0.3)
+        self.do.write(self.admin, owner, labels=labels, kind="episode", quote=quote)
+        episode = self.model.memories[-1]
+        with self.a_second_later():
+            if self.chance(0.3):
+                self.do.write(self.admin, owner, sources=(episode.current,), quote=quote)
+        with self.a_second_later():
+            key = self.writer(owner, memory)
+            if self.chance(0.25) and memory.current.kind != "summary":
+                self.do.change(key, memory.current, reword=True, purges=True)
+            else:
+                self.do.erase(key, "memory_ids", [memory], self.chance(0.15))
+        self.reads.get(self.admin, episode)
 
     def erase_mentions(self, owner):
         key = self.key(lambda key: key.governs(owner))

@@ -76,6 +76,7 @@ class Model:
         new = replace(
             base,
             source=own_source if takes_over else base.source,
+            by_person=by_owner if takes_over else base.by_person,
             withdrawn_with=frozenset(),
             content=content or base.content,
             since=self.now if content else base.since,
@@ -120,7 +121,7 @@ class Model:
         elif waits and base and not memory.current.waits:
             self.note("change waits")
         else:
-            self._make_current(new, key.is_models)
+            self._make_current(new, key)
         return new
 
     def _require_settled_labels(self, memory, new, labels, waits, protected):
@@ -136,7 +137,7 @@ class Model:
         ):
             raise Unspecified
 
-    def _make_current(self, new, by_model=False):
+    def _make_current(self, new, key):
         memory, old = new.memory, new.memory.current
         memory.current = new
         if old and old is not new and not old.waits:
@@ -151,11 +152,11 @@ class Model:
                 if revision.active_from:
                     revision.waiting_since = None  # It served once, so it is history.
         memory.queued = new if new.waits else next(reversed(memory.drafts), None)
-        if old and old.content != new.content:
+        if old and (old.content, old.since) != (new.content, new.since):
             self._corrected(memory)
         if new.purges and not new.waits:
             self.note("history purged", any(r.live for r in earlier))
-            erasure.destroy(self, earlier, by_model, purged=memory)
+            erasure.destroy(self, earlier, key, purged=memory)
 
     def _corrected(self, memory):
         doubted = {memory}
@@ -182,7 +183,7 @@ class Model:
         require(memory.seen_by(key), 404)
         require(key.governs(memory.owner), 403)
         if memory.withdrawn and action == "reject":
-            erasure.destroy(self, withdrawal.rejected(self, memory))
+            erasure.destroy(self, withdrawal.rejected(self, memory), key)
             return
         if memory.withdrawn:
             withdrawal.bring_back(self, memory)
@@ -195,15 +196,26 @@ class Model:
         self.note("rejected" if action == "reject" else "approved")
         if action != "reject":
             draft.confirmed, draft.waiting_since, draft.withdrawn_with = True, None, frozenset()
-            self._make_current(draft)
+            self._make_current(draft, key)
             return
         memory.queued = next((r for r in reversed(memory.drafts) if r is not draft), None)
         self.note("another draft waits again", memory.queued)
+        rejected = [draft]
         if memory.queued and memory.current is draft:
-            self._make_current(memory.queued)
-        going = self.with_heirs([draft], sparing=True)
+            self._make_current(memory.queued, key)
+        elif memory.current is draft and (earlier := self._a_persons_last_words(memory)):
+            self.note("a person's earlier words wait")
+            earlier.labels, earlier.waiting_since = memory.labels, self.now
+            self._make_current(earlier, key)
+            rejected = memory.revisions[earlier.number :]
+        going = self.with_heirs(rejected, sparing=True)
         self.end(going)
         self.note("outlived a source", self.is_outlived(going))
+
+    def _a_persons_last_words(self, memory):
+        theirs = [r for r in reversed(memory.revisions) if r.live and r.is_a_persons]
+        others = [r for r in theirs if r.active_from and r.since != memory.current.since]
+        return next((r for r in others if expiry.had_it_stayed(self, r) > self.now), None)
 
     # Copies and runs
 
@@ -223,6 +235,7 @@ class Model:
     def start(self, key, run):
         require(key.writes(run.owner), 403)
         require(not run.run or run.run.seen_by(key), 404)
+        run.only_by_tokens = key.is_models
         run.guards = list(run.run.guards) if run.run else []
         self.records.append(run)
 
@@ -231,10 +244,12 @@ class Model:
         require(key.writes(run.owner), 403)
         require(not run.finished, 409)
         run.since, run.finished = self.now, finish
+        run.only_by_tokens &= key.is_models
 
     def delete_run(self, key, run):
         require(run.seen_by(key) or (run.live and key.governs(run.owner)), 404)
         require(key.writes(run.owner), 403)
+        require(run.only_by_tokens or not key.is_models, 403)
         self.end([run, *(copy for copy in self.live(Copy) if copy.run is run)])
 
     def exposure(self, run):

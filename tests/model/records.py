@@ -40,6 +40,7 @@ class Revision(Record):
     ref: str | None = None
     origin: str | None = None
     purges: bool = False
+    by_person: bool = False  # An admin or the user wrote it, and named no model as its source.
     memory: "Memory | None" = None
     number: int = 0
     labels: Labels = field(default_factory=Labels)
@@ -63,7 +64,7 @@ class Revision(Record):
 
     @property
     def is_models(self):
-        return self.source == "model" and not self.confirmed
+        return self.source == "model" and not (self.confirmed or self.by_person)
 
     @property
     def is_pending(self):
@@ -175,6 +176,7 @@ class Run(Record):
     maker: str
     readers: tuple = ()
     finished: bool = False
+    only_by_tokens: bool = False
     messages: list = field(default_factory=list)
     guards: list = field(default_factory=list)
     read: set = field(default_factory=set)

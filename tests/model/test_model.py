@@ -24,10 +24,13 @@ SEED = int(os.environ.get("MEMSTEWARD_TEST_SEED", 1))
 # A run that met none of these would agree for no good reason.
 STATES = [
     "a model's change waits",
+    "a person's earlier words wait",
     "approved",
     "brought back",
     "change waits",
     "copy dropped by a correction",
+    "episode out of an agent's reach",
+    "episode redacted",
     "erased by mentions",
     "erased with a source",
     "expired this instant",

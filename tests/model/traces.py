@@ -4,8 +4,13 @@ from tests.model.quotes import keywords, quotes_of, redacted
 from tests.model.records import Copy
 
 
-def remove(model, erased, by_model, purged=None):
+def remove(model, erased, key, purged=None):
     """`erased` are the revisions that have just gone, and `purged` the memory that stays."""
+    by_model = key.is_models
+
+    def in_hand(memory):
+        return key.role != "agent" or (memory.seen_by(key) and key.writes(memory.owner))
+
     if purged:
         _follow(model, {purged}, quotes_of(erased), by_model)
         _hold_back(model, purged, erased)
@@ -13,14 +18,13 @@ def remove(model, erased, by_model, purged=None):
         told = quotes_of(
             r for r in erased if r.owner == owner and r.memory.current.kind != "summary"
         )
-        episodes = {
-            memory
-            for memory in model.memories
-            if memory.live and memory.owner == owner and memory.current.kind == "episode"
-            if _redact(model, memory, told)
-        }
+        every = [m for m in model.memories if m.live and m.owner == owner]
+        every = [memory for memory in every if memory.current.kind == "episode"]
+        episodes = {memory for memory in every if in_hand(memory) and _redact(model, memory, told)}
+        left = any(quote in memory.current.content for memory in every for quote in told)
+        model.note("episode out of an agent's reach", left)
         model.note("episode redacted", episodes)
-        _follow(model, episodes, told, by_model, mended=episodes)
+        _follow(model, episodes, told, by_model, episodes, in_hand)
 
 
 def _hold_back(model, purged, erased):
@@ -49,10 +53,10 @@ def _redact(model, memory, quotes):
     return changed
 
 
-def _follow(model, sources, quotes, by_model, mended=frozenset()):
+def _follow(model, sources, quotes, by_model, mended=frozenset(), in_hand=lambda memory: True):
     heirs = [m for m in model.memories if m.live and m.ancestors & sources]
     spared = [m for m in heirs if m.current.kind == "episode" or m.current.is_a_persons]
-    allowed = [m for m in heirs if not (by_model and m in spared)]
+    allowed = [m for m in heirs if in_hand(m) and not (by_model and m in spared)]
     changed = {memory for memory in allowed if _redact(model, memory, quotes)}
     model.note("derived memory redacted", changed)
     dropped = {m for m in changed if m.current.kind == "summary" and not m.current.is_spared}

@@ -82,10 +82,15 @@ def rejected(model, memory):
     ]
     said = set(_sentences(memory))
     doomed = model.with_heirs(m.current for m in (memory, *twins) if {*_sentences(m)} <= said)
-    if any(memory in r.withdrawn_with and r not in doomed for r in model.live(Revision)):
-        raise Unspecified  # It may come back without the quote.
+    require_none_left(model, doomed)
     model.note("withdrawn and rejected")
     return doomed
+
+
+def require_none_left(model, doomed):
+    for revision in {*model.live(Revision)} - doomed:
+        if any(getattr(cause, "current", None) in doomed for cause in revision.withdrawn_with):
+            raise Unspecified  # It may come back without the quote.
 
 
 def _heirs(model, memories):

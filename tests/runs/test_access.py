@@ -51,8 +51,8 @@ def test_only_admins_the_maker_and_readers_open_a_run(admin, agent, who):
     listed = [found["id"] for found in caller.items("/v1/runs")]
     assert listed == ([] if may == "nothing" else [run["id"]])
     assert changes(caller, run) == {"change": {200, 201}, "read": {403}, "nothing": {404}}[may]
-    deleted = 204 if who == "the owner" else {"change": 204, "read": 403, "nothing": 404}[may]
-    ok(caller.delete(url(run)), deleted)
+    usual = {"change": 204, "read": 403, "nothing": 404}[may]
+    ok(caller.delete(url(run)), {"the owner": 204, "the maker's token": 403}.get(who, usual))
 
 
 def test_another_tenant_sees_nothing(service, agent):

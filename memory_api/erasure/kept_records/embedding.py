@@ -1,8 +1,8 @@
-"""Put redacted memories back in the search index. The model runs with no transaction open."""
+"""Put memories back in the search index. The model runs with no transaction open."""
 
 from uuid import UUID
 
-from memory_api.core.ids import by_space
+from memory_api.core.ids import Ref, by_space
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
 from memory_api.store.sealing import unseal_intact
@@ -21,6 +21,12 @@ def embed_again(services: Services, tenant: Tenant, erasure_id: UUID) -> None:
     for space, refs in by_space(rewritten).items():
         for start in range(0, len(refs), _BATCH):
             _embed(services, service, space, [ref.id for ref in refs[start : start + _BATCH]])
+
+
+def schedule(tx: Transaction, memory: Ref) -> None:
+    """Have a memory indexed, if it is not, as soon as this transaction has committed."""
+    service = Caller.service(tx.tenant)
+    tx.follow_ups.append(lambda services: _embed(services, service, memory.space, [memory.id]))
 
 
 def _embed(services: Services, service: Caller, space: UUID, ids: list[int]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from memory_api.core.ids import Ref, by_space
-from memory_api.erasure import plan
+from memory_api.erasure import plan, withdrawal
 from memory_api.erasure.kept_records import carried_over
 from memory_api.erasure.kept_records.rewrites import Changes, Rewrite, redactable
 from memory_api.erasure.plan import Planned
@@ -60,7 +60,7 @@ def find_words(tx: Transaction, target: Target, planned: Planned) -> Found:
     if seen and not tx.caller.is_admin:
         seen = list(queries.memories.readable_memories(tx, seen))
     erasure = planned.erasure.changed(
-        report={"episodes": len(search.episodes)},
+        report={"episodes": len(search.episodes), "episodes_spared": search.episodes_spared},
         requester_report={"episodes": len(seen)},
         counts=planned.erasure.counts | {name: len(refs) for name, refs in changed.items()},
         requester_counts=planned.erasure.requester_counts
@@ -78,21 +78,25 @@ class _Search:
     def __init__(self, tx: Transaction, planned: Planned) -> None:
         self._tx, self._planned = tx, planned
         self._by_model = planned.erasure.by_model
+        # An agent may have written the erased words itself, to have them taken from elsewhere.
+        self._by_agent = self._by_model or tx.caller.grant.role == "agent"
         self._gone = _refs(planned.nodes)
         self._copies: set[Node] = set()
         self._key = secrets.token_bytes()
         self.edits: dict[str, Rewrite] = {}
         self.unredactable: set[Ref] = set()
         self.episodes: list[Ref] = []  # Those that were searched.
+        self.episodes_spared = 0
 
     def for_words_of(self, nodes: Sequence[Node], *, is_purge: bool) -> None:
         """The nodes are erased memories and revisions of one owner."""
         tx, space = self._tx, nodes[0].space
-        episodes, notes = [], []
-        if not self._by_model:
-            episodes = self._staying(queries.kept_records.episodes(tx, space))
+        every_episode = self._staying(queries.kept_records.episodes(tx, space))
+        episodes, notes = [] if self._by_model else self._in_hand(every_episode), []
+        if not self._by_agent:
             notes = self._staying(queries.kept_records.records(tx, "request", space))
         self.episodes += episodes
+        self.episodes_spared += len(every_episode) - len(episodes)
         if not (episodes or notes or is_purge):
             return
         erased = erased_words.read(tx, nodes)
@@ -143,7 +147,7 @@ class _Search:
             spans += [span for span in repeats if span.string not in quoting]
             spans += carried_over.dropped_words(payload["fields"], erased, earlier)
             self._add(row, payload, spans, quotes)
-        derived = [ref for ref in self._follow({memory}, quotes) if ref != memory]
+        derived = [ref for ref in self._follow({memory}, quotes, in_full=True) if ref != memory]
         dropped = carried_over.dropped_terms(erased)
         for row, payload in self._rows("memory", derived if dropped else []):
             edit = self.edits.get(row.place, Rewrite(row, payload, []))
@@ -151,21 +155,25 @@ class _Search:
                 self.unredactable.add(row.ref)
         return erased
 
-    def _follow(self, sources: set[Ref], quotes: Quotes) -> list[Ref]:
-        """Search all that was made from these, however indirectly. Returns the memories of it."""
+    def _follow(self, sources: set[Ref], quotes: Quotes, *, in_full: bool = False) -> list[Ref]:
+        """Search all that was made from these, however indirectly. Returns the memories of it.
+
+        `in_full` goes beyond what an agent may change, as a cascade does.
+        """
         links = self._made_from(sources)
         made: defaultdict[NodeType, list[Ref]] = defaultdict(list)
         for node_type, ref in sorted({(link.record_type, link.ref) for link in links}):
             made[node_type] += self._staying([ref])
         derived = queries.memories.unhidden_memories(self._tx, made["memory"])
         changeable = [ref for ref, memory in derived.items() if self._may_change(memory)]
+        changeable = changeable if in_full else self._in_hand(changeable)
         summaries = {
             r for r in self._redact("memory", changeable, quotes) if derived[r].kind == "summary"
         }
         revisions = queries.memories.unexpired_revisions(self._tx, summaries)
         spared = {revision.ref for revision in revisions if revision.is_a_persons}
         self._copies |= {Node("summary", *ref) for ref in summaries - spared}
-        if not self._by_model:
+        if not self._by_model and (in_full or not self._by_agent):
             self._redact("request", made["request"], quotes)
         self._drop_cached(made["cache"], quotes)
         # A context may have cut the memory short, in the middle of the quote.
@@ -189,6 +197,13 @@ class _Search:
                 level = {link.ref for link in links if link.record_type == "memory"} - seen
                 seen |= level
         return found
+
+    def _in_hand(self, refs: list[Ref]) -> list[Ref]:
+        """For an agent, only the memories that it could have named for erasure."""
+        if not (self._by_agent and refs):
+            return refs
+        beyond = _refs(withdrawal.out_of_hand(self._tx, [Node("memory", *ref) for ref in refs]))
+        return [ref for ref in refs if ref not in beyond]
 
     def _may_change(self, memory: Memory) -> bool:
         return not self._by_model or (memory.kind != "episode" and not memory.is_a_persons)

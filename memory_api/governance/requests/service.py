@@ -15,7 +15,7 @@ from memory_api.erasure.destroy import discard
 from memory_api.erasure.retry import use_case
 from memory_api.governance.requests import changes, reads
 from memory_api.governance.requests.schemas import NewRequest, RequestView
-from memory_api.memory import review, save, screen, writes
+from memory_api.memory import review, save, screen, withdrawn, writes
 from memory_api.memory.schemas import MemoryChange, ProvenanceIn
 from memory_api.memory.screen import Screened
 from memory_api.store import idempotency, queries
@@ -233,9 +233,7 @@ def _erase_memory(tx: Transaction, ref: Ref) -> None:
     """Does nothing if the memory has gone since the request named it."""
     tx.lock([ref.space])
     if memory := queries.memories.live_memories(tx, [ref]).get(ref):
-        acceptance.accept(
-            tx, targets.Target("memory_ids", [queries.cascade.memory_node(*ref, memory.kind)])
-        )
+        withdrawn.erase(tx, memory)
 
 
 def _erase_person(tx: Transaction, space: UUID) -> None:

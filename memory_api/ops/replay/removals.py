@@ -152,9 +152,12 @@ def _approve_again(tx: Transaction, revision: Revision, at: datetime) -> None:
 def _reject_again(tx: Transaction, node: Node) -> None:
     ref = Ref(node.space, node.id)
     memory = queries.memories.live_memories(tx, [ref]).get(ref)
-    if memory and memory.pending_revision == node.revision:
+    if memory and node.revision in (memory.pending_revision, memory.revision):
         space = queries.owners.named_or_blank(tx, [node.space])[node.space]
-        review.reject_revision(tx, space, memory, node.revision)
+        if memory.pending_revision == node.revision:
+            review.reject_revision(tx, space, memory, node.revision)
+        else:  # It had yet to go back to review.
+            revisions.fall_back(tx, space, memory)
 
 
 def redaction(tx: Transaction, entry: Entry) -> None:

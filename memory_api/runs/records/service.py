@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from memory_api.core.errors import Forbidden
 from memory_api.core.paging import Page, PageRequest
 from memory_api.core.settings import MIB
 from memory_api.core.validation import check_json
@@ -104,6 +105,7 @@ def _put(tx: Transaction, run: Run, puts: list[RecordPut]) -> int:
             number=run.record_count + 1 + index,
             name_hashes=hashes,
             position=put.position,
+            by_token=tx.caller.grant.in_model_hands,
             created_at=tx.now,
         )
         tx.add(seal(tx, row, payloads[index]))
@@ -111,6 +113,9 @@ def _put(tx: Transaction, run: Run, puts: list[RecordPut]) -> int:
 
 
 def _remove(tx: Transaction, run: Run, rows: list[RunRecord]) -> None:
+    # A framework keeps a user's messages in records, which have no history.
+    if tx.caller.grant.in_model_hands and not all(row.by_token for row in rows):
+        raise Forbidden("A token may replace or delete only records that a token put. Use a key.")
     if rows:
         retire(tx, run.space, rows)
         queries.run_records.delete(tx, run, rows)

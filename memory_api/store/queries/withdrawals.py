@@ -22,6 +22,9 @@ _HELD_BACK = Select(
 _IN_SPACE = Select(
     Revision, of_tenant(r) & r.withdrawn_at.is_not(None) & unexpired(r), r.space == param("space")
 )
+_CAUSES = Query(
+    sa.select(r.withdrawn_with).where(of_tenant(r), r.withdrawn_at.is_not(None), unexpired(r))
+)
 _AT_A_TIME = 1000
 
 
@@ -38,6 +41,12 @@ def named_in(tx: Transaction, space: UUID) -> set[Ref]:
     with tx.tenant_wide():
         rows = _IN_SPACE.all(tx, space=space)
     return {row.ref for row in rows if row.ref.public("mem") in (row.withdrawn_with or ())}
+
+
+def causes(tx: Transaction) -> set[str]:
+    """The ids of the memories that hold anything back. Tenant-wide."""
+    with tx.tenant_wide():
+        return {cause for listed in _CAUSES.column(tx) for cause in listed or ()}
 
 
 def held_back_by(tx: Transaction, memory: Ref) -> set[Ref]:

@@ -39,6 +39,7 @@ class TenantRow(Row, table=True):
     generation: int = 0  # Of the search index: the one that is searched and written.
     model_revision: str | None = text(default=None)  # What that generation is embedded with.
     next_generation: int | None = None  # The one that a reindex is building.
+    needs_upgrade: bool = False  # Release 0.1.0 made it, and `ops.upgrade` has yet to finish.
 
 
 class ApiKey(Row, table=True):

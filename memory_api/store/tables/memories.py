@@ -155,6 +155,7 @@ class Revision(Description, Sealed, table=True):
     origin_hash: bytes | None
     ref_hash: bytes | None
     purges_history: bool
+    by_person: bool = False  # An admin or a user wrote it, and did not call it a model's.
     created_at: datetime = moment()
     active_from: datetime | None = moment()
     active_until: datetime | None = moment(default=None)

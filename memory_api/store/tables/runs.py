@@ -85,6 +85,7 @@ class Run(Progress, Record, Sealed, table=True):
     updated_at: datetime = moment()
     finished_at: datetime | None = moment(default=None)
     guards: list[int] | None = column(ARRAY(sa.BigInteger), default=None)  # Ids of `Guard`s.
+    only_by_tokens: bool = False  # No key has written to it, so a token may delete it.
     conversation: dict[str, Any] | None = json(default=None)  # A `Conversation`.
 
     @property
@@ -205,6 +206,7 @@ class RunRecord(RunPart, table=True):
     number: int = bigint(primary_key=True)  # Each put takes the next one.
     name_hashes: bytes  # See `queries.run_records`.
     position: int = bigint()
+    by_token: bool = False
     created_at: datetime = moment()
 
 

@@ -91,12 +91,12 @@ def test_a_models_erasure_touches_no_episode(admin, episode):
     assert ok(admin.read(episode)) == episode
 
 
-def test_a_requester_is_not_told_of_episodes_that_it_cannot_read(admin, agent, erase_fact):
+def test_an_agent_leaves_the_episodes_that_it_cannot_read(admin, agent, erase_fact):
     episode = admin.remember(TOLD, kind="episode", readers=["agent:doctor"])
     erasure = erase_fact(agent)
     assert erasure["counts"]["episodes_redacted"] == 0
-    assert ok(admin.get(f"/v1/erasures/{erasure['id']}"))["counts"]["episodes_redacted"] == 1
-    assert ok(admin.read(episode))["content"] == LEFT
+    assert ok(admin.get(f"/v1/erasures/{erasure['id']}"))["counts"]["episodes_redacted"] == 0
+    assert ok(admin.read(episode))["content"] == TOLD
 
 
 def test_after_a_crash_it_is_redacted_and_the_sweep_embeds_it(
@@ -170,4 +170,4 @@ def test_a_dry_run_shows_what_was_made_from_an_episode_and_loses_the_quote(admin
         assert planned["counts"]["memories_redacted"] == len(shown)
         assert planned["redacted_ids"] == [memory["id"] for memory in (episode, *shown)]
     assert agent.erase(memory_ids=[fact["id"]])["counts"] == planned["counts"]
-    assert ok(admin.read(unseen))["content"] == "Wrote: [erased]"
+    assert ok(admin.read(unseen))["content"] == unseen["content"]

@@ -25,11 +25,11 @@ def changes(key, maker, owner):
         key.post("/v1/summaries", json={"owner": owner, "memory_ids": [memory["id"]]}),
         key.put("/v1/cache/k", json={"owner": owner, "value": 2}),
         key.delete("/v1/cache/k", params={"owner": owner}),
-        key.post("/v1/runs", json=started),
+        own := key.post("/v1/runs", json=started),
         key.post(f"{run}/steps", json=step),
         key.post(f"{run}/promote", json={}),
         key.post(f"{run}/finish", json={"status": "succeeded"}),
-        key.delete(run),
+        key.delete(f"/v1/runs/{own.json()['id']}" if own.is_success else run),
         key.delete(f"/v1/memories/{memory['id']}"),
     ]
 

@@ -23,6 +23,7 @@ from memory_api.interfaces.console.pages import attachment
 from memory_api.interfaces.console.routing import TheForm
 from memory_api.interfaces.http.routing import TheCaller, TheServices
 from memory_api.memory import reads as memories
+from memory_api.memory.withdrawn import erase_or_withdraw
 from memory_api.runs import reads as runs
 from memory_api.store.caller import Caller
 from memory_api.store.services import Services
@@ -81,7 +82,7 @@ def erase_mention(
     except Invalid as refusal:
         return page(status=422, errors=errors_by_field(refusal), plan=None)
     asked = ErasureRequest(mentions=mentions, dry_run="confirm" not in form)
-    erasure = erasures.erase(services, caller, asked)
+    erasure = erase_or_withdraw(services, caller, asked)
     if not asked.dry_run:
         return go_to(request, f"/erasures/{erasure.id}")
     shown = memories.inspect(services, caller, (erasure.memory_ids or [])[:_MEMORIES_SHOWN])
@@ -106,7 +107,7 @@ def preview_erasure(
 def erase(
     target: Target, target_id: str, request: Request, services: TheServices, caller: TheCaller
 ) -> Response:
-    erasure = erasures.erase(services, caller, _asked(services, caller, target, target_id))
+    erasure = erase_or_withdraw(services, caller, _asked(services, caller, target, target_id))
     return go_to(request, f"/erasures/{erasure.id}")
 
 
