@@ -20,7 +20,7 @@ def end(tx: Transaction, erasure_id: UUID, space: UUID) -> None:
     """Call once the erasure of a whole owner has its cutoff."""
     named = []
     if tx.caller.is_admin:
-        every = _grants(tx, queries.access.all_keys(tx))
+        every = grants(tx, queries.access.all_keys(tx))
         named = [key.id for key, grant in every if _unnamed(tx, key, grant, space) != grant]
         _revoke(tx, erasure_id, space, named, tx.now)
     else:
@@ -37,6 +37,18 @@ def replay(tx: Transaction, entry: Entry) -> None:
     _revoke(tx, UUID(entry["erasure"]), space, named, datetime.fromisoformat(entry["at"]))
 
 
+def end_late(tx: Transaction, entry: Entry, keys: Iterable[ApiKey]) -> None:
+    """For an owner's erasure by release 0.1.0, which ended nothing. `keys` are the user's.
+
+    One made since is spared. So are agents' keys, which may have served the owner again.
+    """
+    space, at = UUID(entry["cutoff"][0]), datetime.fromisoformat(entry["at"])
+    by_admin = bool(entry["subjects"])
+    named = [key.id for key in keys if by_admin and key.created_at <= at]
+    tx.lock([space])
+    _revoke(tx, UUID(entry["erasure"]), space, named, at)
+
+
 def unname(tx: Transaction, erasure_id: UUID, space: UUID) -> None:
     """The last step of an owner's erasure, which a hold defers."""
     cutoff = queries.erasures.cutoff(tx, erasure_id, space)
@@ -49,7 +61,7 @@ def _revoke(
 ) -> None:
     theirs = [
         key.id
-        for key, grant in _grants(tx, queries.identity.keys_by_id(tx, named))
+        for key, grant in grants(tx, queries.identity.keys_by_id(tx, named))
         if grant["role"] == "user" and tx.keys.space_id(grant["principal"]) == space
     ]
     queries.access.revoke(tx, theirs, at)
@@ -61,7 +73,7 @@ def _revoke(
 
 
 def _unname(tx: Transaction, space: UUID, key_ids: list[UUID], through: int) -> None:
-    for key, grant in _grants(tx, queries.access.locked_keys(tx, key_ids)):
+    for key, grant in grants(tx, queries.access.locked_keys(tx, key_ids)):
         unnamed = _unnamed(tx, key, grant, space)
         if any(unnamed.get(field) != grant.get(field) for field in _LISTS_OF_OWNERS):
             # Its holder may keep copies, and must still learn from the feed that they have to go.
@@ -88,7 +100,7 @@ def _unnamed(tx: Transaction, key: ApiKey, grant: dict[str, Any], space: UUID) -
     )
 
 
-def _grants(tx: Transaction, keys: Iterable[ApiKey]) -> Iterator[tuple[ApiKey, dict[str, Any]]]:
+def grants(tx: Transaction, keys: Iterable[ApiKey]) -> Iterator[tuple[ApiKey, dict[str, Any]]]:
     for key in keys:
         with suppress(Damaged):  # Such a key opens nothing and names no one.
             yield key, tx.keys.unseal_setting(key.sealed_grant, key.place)

@@ -10,6 +10,7 @@ from memory_api.core.settings import Settings
 from memory_api.db import embedded, migrations
 from memory_api.db.pool import Database, libpq_url
 from memory_api.ops.replay.service import catch_up
+from memory_api.ops.upgrade import upgrade
 from memory_api.store import deployment
 from memory_api.store.ledger import applied
 from memory_api.store.ledger.file import Ledger, LedgerUnwritable
@@ -60,6 +61,7 @@ def open_services(
             if not restoring:
                 ledger.verify()
                 catch_up(services)
+                upgrade(services)
                 _tie_if_empty(services)
             yield services
 

@@ -41,6 +41,7 @@ from memory_api.store.queries import (
     runs,
     search,
     successors,
+    upgrade,
     withdrawals,
 )
 
@@ -85,5 +86,6 @@ __all__ = [
     "runs",
     "search",
     "successors",
+    "upgrade",
     "withdrawals",
 ]
