@@ -30,6 +30,7 @@ def unsaved_run(tx: Transaction, space: Space, name: str, messages_before: int) 
         budget={},
         message_count=messages_before,
         conversation=Conversation(before=messages_before, clearance=grant.clearance, contexts={}),
+        only_by_tokens=grant.in_model_hands,
         created_at=tx.now,
         updated_at=tx.now,
     )
