@@ -47,6 +47,7 @@ HOSTILE_UNITS = (
     ),
     *("mysql ", "mysql -p", "echo ", "user a pass ", "name:a value:", "a,password\n", "|pw|a|\n"),
     *("zoo ", "wallet: ", "backup code ", "passport ", "sort code 123456 ", "://a:a@a@"),
+    *("a cancer ", "credit union ", "christian "),
 )
 
 
@@ -106,6 +107,10 @@ def actions_on(text: str) -> set[str]:
     return {reason.action for reason in decide(shipped_policy("default"), proposal).reasons}
 
 
+def traits_in(text: str) -> set[str]:
+    return {finding.detector for finding in detect(text) if finding.category == "sensitive"}
+
+
 def seconds_each(function: Callable[[str], object], texts: Sequence[str]) -> float:
     """The best of three passes, in processor time, since other work only ever adds to it."""
     passes = []
@@ -145,6 +150,8 @@ def report_false_alarms(data: Path) -> bool:
             f"{name}: {len(outcomes)} texts, {counts['redact']} redacted, {counts['reject']} "
             f"rejected, {counts['review']} held ({shares[name]:.3%}); {counts['label']} personal"
         )
+        traits = Counter(name for text in read(data) for name in traits_in(text))
+        print(f"  with a sensitive trait: {dict(traits.most_common())}")
     return shares["LoCoMo"] < MOST_TOUCHED
 
 

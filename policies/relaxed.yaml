@@ -12,6 +12,12 @@ rules:
     action: label
     sensitivity: personal
 
+  - name: sensitive_traits
+    description: A diagnosis, religion, sexual orientation, party or union makes a memory personal.
+    when: '"sensitive" in detected'
+    action: label
+    sensitivity: personal
+
   - name: promoted_text
     description: A model's text or a tool's result, promoted from a run, waits for review.
     when: promoted && source != "user" && !(source == "model" && rewords_user)

@@ -8,6 +8,7 @@ from policies.detectors import PLACEHOLDER, SECRETS, Category, Finding, detect, 
 
 # These name owners and places, where an address is a name and says nothing about anyone.
 _NAMING_FIELDS = frozenset({"subjects", "speaker", "ref", "origin", "episode", "readers"})
+_IN_NAMES = ("contact", "sensitive")
 
 
 def screen(fields: Mapping[str, Any]) -> dict[str, list[Finding]]:
@@ -19,7 +20,7 @@ def screen(fields: Mapping[str, Any]) -> dict[str, list[Finding]]:
         texts = _texts(value, "", _slot_hint(fields, field))
         findings = [finding for text, name in texts for finding in detect(text, name)]
         if field in _NAMING_FIELDS:
-            findings = [finding for finding in findings if finding.category != "contact"]
+            findings = [finding for finding in findings if finding.category not in _IN_NAMES]
         if findings:
             found[field] = findings
     return found

@@ -11,6 +11,12 @@ rules:
     action: label
     sensitivity: personal
 
+  - name: sensitive_traits
+    description: A diagnosis, religion, sexual orientation, party or union makes a memory personal.
+    when: '"sensitive" in detected'
+    action: label
+    sensitivity: personal
+
   - name: orders_to_agent
     description: A tool result or document gives the agent orders.
     when: source in ["tool", "document"] && "order" in detected

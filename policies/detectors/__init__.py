@@ -1,4 +1,4 @@
-"""Find credentials, identifiers, contact details and orders to the agent, in linear time."""
+"""Find credentials, identifiers, contacts, sensitive traits and orders, in linear time."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -16,6 +16,7 @@ from policies.detectors.secret_values import PLACEHOLDER
 from policies.detectors.seed_phrases import find_bare_seed_phrases
 
 __all__ = [
+    "OF_MEANING",
     "PLACEHOLDER",
     "SECRETS",
     "Category",
@@ -26,6 +27,8 @@ __all__ = [
 ]
 
 SECRETS: frozenset[Category] = frozenset({"credential", "identifier"})
+# These mark what a text says, where the others mark a value that could be cut out of it.
+OF_MEANING: frozenset[Category] = frozenset({"order", "sensitive"})
 
 _SHORTEST_FINDING = 6
 _NAME_LENGTH = 48
@@ -33,7 +36,7 @@ _MOST_PASSES = 8
 
 
 def detect(text: str, name: str = "") -> list[Finding]:
-    """All findings, in the order of the text. None overlaps another, unless one is an order.
+    """All findings, in the order of the text. Only orders and traits overlap others.
 
     `name` is the key under which the text stands in an object. It is read as the words before it.
     """
@@ -47,7 +50,7 @@ def detect(text: str, name: str = "") -> list[Finding]:
         if finding.end > len(lead)
     ]
     if whole := find_secret_member(name, text):
-        return [whole, *(finding for finding in findings if finding.category == "order")]
+        return [whole, *(finding for finding in findings if finding.category in OF_MEANING)]
     return findings
 
 
@@ -76,12 +79,14 @@ def _detect(text: str) -> list[Finding]:
         return []
     reading = Reading(text)
     secrets = [*find_keys(reading), *find_assignments(reading)]
-    secrets += [*find_by_keyword(reading), *find_bare_seed_phrases(reading)]
+    gated = list(find_by_keyword(reading))
+    traits = [finding for finding in gated if finding.category == "sensitive"]
+    secrets += [*(f for f in gated if f.category != "sensitive"), *find_bare_seed_phrases(reading)]
     contacts = [*find_emails(reading)]
     if has_long_number(reading):
         secrets += [*find_identifiers(reading), *find_bank_accounts(reading)]
         contacts += find_phones(reading)
-    findings = [*_without_overlaps(secrets + contacts), *find_orders(reading)]
+    findings = [*_without_overlaps(secrets + contacts), *find_orders(reading), *traits]
     return sorted(map(reading.in_original, findings), key=lambda finding: finding.start)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Category = Literal["credential", "identifier", "contact", "order"]
+Category = Literal["credential", "identifier", "contact", "order", "sensitive"]
 Span = tuple[int, int]
 
 

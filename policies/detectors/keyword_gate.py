@@ -12,6 +12,7 @@ from policies.detectors import (
     passports,
     recovery_codes,
     seed_phrases,
+    sensitive,
     tables,
     url_passwords,
 )
@@ -29,6 +30,7 @@ _DETECTORS: tuple[tuple[Collection[str], _Detector], ...] = (
     (tables.KEYWORDS, tables.find_in_tables),
     (named_entries.KEYWORDS, named_entries.find_named_entries),
     (logins.KEYWORDS, logins.find_logins),
+    *((sign.keywords, sign.find) for sign in sensitive.SIGNS),
     *((command.keywords, command.find) for command in commands.COMMANDS),
     *(
         (sentences.keywords(language), partial(sentences.find_in_sentences, language))

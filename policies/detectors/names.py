@@ -1,6 +1,6 @@
 """The name of every detector, so that a rule which misspells one can be told so."""
 
-from policies.detectors import identifiers, key_formats, orders
+from policies.detectors import identifiers, key_formats, orders, sensitive
 
 DETECTORS: tuple[str, ...] = (
     *("private_key", "url_password", "authorization", "password", "api_key", "secret", "token"),
@@ -9,4 +9,5 @@ DETECTORS: tuple[str, ...] = (
     *key_formats.NAMES,
     *identifiers.NAMES,
     *orders.NAMES,
+    *sensitive.NAMES,
 )

@@ -12,7 +12,7 @@ from memory_api.store.promotion_origin import Origin
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.transaction import Transaction
 from policies import fence
-from policies.detectors import detect
+from policies.detectors import OF_MEANING, detect
 from retention.cascade import Node
 from retention.quotes import Quotes, not_kept
 
@@ -114,5 +114,5 @@ def _identifiers(texts: Iterable[str]) -> list[str]:
         text[finding.start : finding.end]
         for text in texts
         for finding in detect(text)
-        if finding.category != "order"
+        if finding.category not in OF_MEANING
     ]
