@@ -53,9 +53,10 @@ def store(tx: Transaction, writes: Sequence[Screened]) -> list[WriteResult]:
     return results
 
 
-def fingerprint_of(tx: Transaction, draft: Draft) -> bytes:
-    sealed = _payload(tx, draft)
-    return payload.fingerprint(tx.keys, draft.space.id, sealed, draft.kind, draft.source)
+def fingerprints_of(tx: Transaction, draft: Draft) -> list[bytes]:
+    """The one that it is stored under, then the others that an equal revision may have."""
+    facts = (tx.keys, draft.space.id, _payload(tx, draft), draft.kind, draft.source)
+    return list(dict.fromkeys([payload.fingerprint(*facts), *payload.earlier_fingerprints(*facts)]))
 
 
 class _SpaceBatch:
@@ -67,19 +68,23 @@ class _SpaceBatch:
     def __init__(self, tx: Transaction, space: UUID, writes: Sequence["_Write"]) -> None:
         self._tx, self._space = tx, space
         self._known: set[Identity] = set()
-        for known in queries.memories.known_identities(tx, space, [w.fingerprint for w in writes]):
+        prints = [each for write in writes for each in write.fingerprints]
+        for known in queries.memories.known_identities(tx, space, prints):
             self._note(known)
         origins = {write.new_origin for write in writes if write.new_origin}
         self.erased_origins = queries.origins.erased(tx, space, origins)
         self.new_ids = self._reserved(writes)
 
-    def equal_to(self, identity: Identity) -> list[Version]:
+    def equal_to(self, write: "_Write") -> list[Version]:
         """In all but their labels. One text may be stored under any number of times."""
-        if identity in self._known:
-            return queries.memories.equal_to(self._tx, self._space, identity)
+        draft = write.draft
+        wanted = [
+            Identity(each, draft.observed_at, draft.expires_at) for each in write.fingerprints
+        ]
+        known = [identity for identity in wanted if identity in self._known]
         # For a repeat later in the batch.
-        self._note(identity._replace(observed_at=identity.observed_at or self._tx.now))
-        return []
+        self._note(wanted[0]._replace(observed_at=draft.observed_at or self._tx.now))
+        return [v for each in known for v in queries.memories.equal_to(self._tx, self._space, each)]
 
     def slot_holder(self, fields: Fields) -> Version | None:
         if fields["key"] is None:
@@ -103,7 +108,7 @@ class _Write:
         self.screened = screened
         self.draft = draft = screened.draft
         self.payload = _payload(tx, draft)
-        self.fingerprint = fingerprint_of(tx, draft)
+        self.fingerprints = fingerprints_of(tx, draft)
         origin, amendment = draft.fields["origin"], draft.amendment
         is_carried = amendment and amendment.payload["fields"]["origin"] == origin
         self.new_origin = None if is_carried or draft.despite_erasure else origin
@@ -132,9 +137,7 @@ class _Write:
         )
         if resolution.calls_for("reject"):
             return _result("rejected", resolution.reasons)
-        for equal in batch.equal_to(
-            Identity(self.fingerprint, draft.observed_at, draft.expires_at)
-        ):
+        for equal in batch.equal_to(self):
             if self._repeats(equal, base, resolution):
                 kept = [r for r in resolution.reasons if r.action in ("redact", "label")]
                 # One that is damaged no longer says this, so it is stored afresh.
@@ -205,7 +208,10 @@ class _Write:
         draft, (memory, revision) = self.draft, equal
         labels = (revision if revision.waiting_since else memory).labels(self.tx.keys)
         return (
-            not (draft.amendment and draft.amendment.purge_history)
+            not (
+                draft.amendment
+                and (draft.amendment.purge_history or self._has_other_words(revision))
+            )
             and (base is None or base.memory.id == memory.id)
             and not (labels.loosen(resolution.labels) or resolution.labels.loosen(labels))
         )
@@ -231,7 +237,7 @@ class _Write:
             **label_columns(tx.keys, resolution.labels),
             key_hash=payload.key_hash(tx.keys, space, fields["key"]),
             namespace_hashes=payload.namespace_hashes(tx.keys, space, fields["namespace"]),
-            fingerprint=self.fingerprint,
+            fingerprint=self.fingerprints[0],
             origin_hash=payload.origin_hash(tx.keys, space, fields["origin"]),
             ref_hash=payload.ref_hash(tx.keys, fields["ref"]),
             purges_history=bool(draft.amendment and draft.amendment.purge_history),

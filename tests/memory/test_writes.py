@@ -110,7 +110,7 @@ def test_a_write_that_differs_in_any_field_is_no_duplicate(alice):
     differences = [
         *({name: value} for name, value in FULL.items()),
         *({"provenance": {name: "tool"}} for name in PROVENANCE),
-        {"content": "likes tea."},
+        {"content": "Likes tea?"},
         {"metadata": {"cups": True}},
     ]
     for difference in differences:
