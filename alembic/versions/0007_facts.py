@@ -19,3 +19,8 @@ def upgrade() -> None:
         "CREATE INDEX memories_superseded ON memories (space, superseded_by) "
         "WHERE superseded_by IS NOT NULL"
     )
+    op.execute("ALTER TABLE revisions ADD slots bigint[]")
+    op.execute(
+        "CREATE INDEX revisions_slots ON revisions (space) WHERE kind IN ('fact', 'preference') "
+        "AND key_hash IS NULL AND (slots IS NULL OR slots <> '{}')"
+    )

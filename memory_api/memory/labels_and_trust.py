@@ -70,8 +70,12 @@ def resolve(
     if any(source.status == "pending" for source in sources):
         reasons.append(PENDING_SOURCE)
     by_model = tx.caller.grant.in_model_hands
-    protected = by_model and base is not None and withdrawal.stakes_a_person(tx, base.memory)
-    if base and _is_guarded(base.memory) and not governs:
+    protected = (
+        by_model
+        and base is not None
+        and (base.memory.pinned or withdrawal.stakes_a_person(tx, base.memory))
+    )
+    if base and is_guarded(base.memory) and not governs:
         reasons.append(CHANGES_CONFIRMED)
     elif protected:
         reasons.append(NOT_THE_MODELS)
@@ -84,7 +88,7 @@ def resolve(
     return Resolution(labels, trust, inherited_expiry, tuple(reasons), protected)
 
 
-def _is_guarded(memory: Memory) -> bool:
+def is_guarded(memory: Memory) -> bool:
     """A confirmed memory that is back in review stays guarded, whatever draft is now current."""
     return memory.trust == "confirmed" or (memory.status == "pending" and bool(memory.confirmed_at))
 

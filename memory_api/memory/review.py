@@ -10,8 +10,8 @@ from memory_api.erasure import service as erasures
 from memory_api.erasure.destroy import discard
 from memory_api.erasure.kept_records import embedding
 from memory_api.erasure.retry import use_case
-from memory_api.memory import inheritance, revisions, views, withdrawn, writes
-from memory_api.memory.schemas import MemoryView, Rejection
+from memory_api.memory import inheritance, marks, revisions, same_slot, views, withdrawn, writes
+from memory_api.memory.schemas import Marks, MemoryView, Rejection
 from memory_api.store import idempotency, queries
 from memory_api.store.caller import Caller, Space
 from memory_api.store.queries.memories import Version
@@ -136,6 +136,7 @@ def _approve(tx: Transaction, space: Space, memory: Memory, number: int | None) 
         raise SlotTaken
     if waiting.active_from:
         embedding.schedule(tx, memory.ref)  # It may have been history, which has no chunks.
+    proposed = Marks.model_validate(unseal(tx, waiting).get("proposes") or {})
     paused_at = waiting.active_from and waiting.active_until
     approved = tx.update(
         _vouched_for(tx, waiting),
@@ -147,6 +148,10 @@ def _approve(tx: Transaction, space: Space, memory: Memory, number: int | None) 
         pauses=waiting.paused(paused_at, tx.now) if paused_at else None,
     )
     current = revisions.make_current(tx, space, tx.update(memory, confirmed_at=tx.now), approved)
+    current = current._replace(memory=marks.apply(tx, current.memory, proposed))
+    is_news = not waiting.active_from and memory.status == "pending"
+    if is_news or waiting.changed_at != memory.changed_at:
+        current = same_slot.approved(tx, current)
     # A change that was waiting when the memory itself returned to review waits again.
     if later := queries.memories.next_in_line(tx, memory, approved.number):
         return current._replace(memory=tx.update(current.memory, pending_revision=later.number))
@@ -166,7 +171,7 @@ def _confirm(tx: Transaction, space: Space, memory: Memory, number: int | None) 
 
 
 def _vouched_for(tx: Transaction, revision: Revision) -> Revision:
-    payload = {**unseal(tx, revision), "confirmed_by": tx.caller.grant.principal}
+    payload = {**unseal(tx, revision), "confirmed_by": tx.caller.grant.principal, "proposes": None}
     return tx.update(
         revision,
         trust="confirmed",

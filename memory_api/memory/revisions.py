@@ -5,7 +5,7 @@ from memory_api.core.ids import Ref
 from memory_api.erasure import acceptance
 from memory_api.erasure.destroy import discard
 from memory_api.erasure.kept_records import embedding
-from memory_api.memory import deadlines, inheritance
+from memory_api.memory import deadlines, inheritance, succession
 from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.payload import Payload
@@ -33,6 +33,7 @@ def make_current(tx: Transaction, space: Space, memory: Memory, revision: Revisi
     with queries.memories.including_unreadable(tx):
         if revision.changed_at != memory.changed_at:
             queries.events.corrected(tx, memory, revision.number)
+            memory = succession.reworded(tx, memory)
         if memory.revision != revision.number:
             _supersede(tx, space, memory)
         revision = tx.update(revision, expires_at=None)
@@ -71,7 +72,10 @@ def describe(tx: Transaction, space: Space, memory: Memory, revision: Revision) 
         if revision.waiting_since or revision.withdrawn_at
         else (waiting if waiting and waiting > revision.number else None),
     }
-    if revision.observed_at != memory.observed_at:
+    if revision.number == memory.revision:
+        del columns["observed_at"]  # Which has moved on, if the memory was said again.
+    elif revision.observed_at != memory.observed_at:
+        columns["restated_at"] = None
         columns["unarchived_at"] = tx.now  # Said again, it is searchable again.
     described = memory.changed(**columns)
     if revision.number != memory.revision:

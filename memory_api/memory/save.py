@@ -3,16 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
 from memory_api.core.errors import Conflict, NotFound, SlotTaken, StaleRevision
 from memory_api.core.ids import Ref
 from memory_api.db.pool import Contended
-from memory_api.memory import deadlines, revisions, views
+from memory_api.memory import deadlines, marks, revisions, same_slot, succession, views
 from memory_api.memory.labels_and_trust import Resolution, resolve
-from memory_api.memory.schemas import MemoryView, Outcome, ReasonView, WriteResult
+from memory_api.memory.schemas import Marks, MemoryView, Outcome, ReasonView, WriteResult
 from memory_api.memory.screen import Amendment, Draft, Screened
 from memory_api.store import payload, queries
 from memory_api.store.payload import Fields, Payload
@@ -21,6 +21,7 @@ from memory_api.store.sealing import seal, unseal_intact
 from memory_api.store.tables.memories import Memory, Revision, label_columns
 from memory_api.store.tables.owners import OWNER_ID
 from memory_api.store.transaction import Transaction
+from policies.access import trust_of
 from policies.write import Reason
 from retention.cascade import Node
 
@@ -47,6 +48,9 @@ def store(tx: Transaction, writes: Sequence[Screened]) -> list[WriteResult]:
         per_space[write.draft.space.id].append(write)
     batches = {space: _SpaceBatch(tx, space, group) for space, group in per_space.items()}
     results = [write.store(batches[write.draft.space.id]) for write in pending]
+    for space, batch in batches.items():
+        if same_slot.settle(tx, space, batch.heard) or batch.has_relinked:
+            _show_links(tx, space, results)
     counts: Counter[str] = Counter(result.outcome for result in results)
     action = "memory.change" if any(write.draft.amendment for write in writes) else "memory.write"
     tx.audit(action, (result.memory.id for result in results if result.memory), **counts)
@@ -57,6 +61,18 @@ def fingerprints_of(tx: Transaction, draft: Draft) -> list[bytes]:
     """The one that it is stored under, then the others that an equal revision may have."""
     facts = (tx.keys, draft.space.id, _payload(tx, draft), draft.kind, draft.source)
     return list(dict.fromkeys([payload.fingerprint(*facts), *payload.earlier_fingerprints(*facts)]))
+
+
+def _show_links(tx: Transaction, space: UUID, results: Sequence[WriteResult]) -> None:
+    """A memory may have been superseded, or made current, after its result was made."""
+    shown = [(Ref.parse(r.memory.id, "mem"), r.memory) for r in results if r.memory]
+    memories = queries.memories.readable_memories(tx, {r for r, _ in shown if r.space == space})
+    successors = queries.successors.of(tx, memories.values())
+    for ref, view in shown:
+        if memory := memories.get(ref):
+            view.superseded_by = successors[ref].public("mem") if ref in successors else None
+            if view.revision == memory.revision:
+                view.observed_at = memory.observed_at
 
 
 class _SpaceBatch:
@@ -74,6 +90,8 @@ class _SpaceBatch:
         origins = {write.new_origin for write in writes if write.new_origin}
         self.erased_origins = queries.origins.erased(tx, space, origins)
         self.new_ids = self._reserved(writes)
+        self.heard: list[same_slot.Heard] = []
+        self.has_relinked = len(writes) > 1 and any(w.draft.marks.supersedes for w in writes)
 
     def equal_to(self, write: "_Write") -> list[Version]:
         """In all but their labels. One text may be stored under any number of times."""
@@ -109,12 +127,18 @@ class _Write:
         self.draft = draft = screened.draft
         self.payload = _payload(tx, draft)
         self.fingerprints = fingerprints_of(tx, draft)
+        self.slots = payload.slot_hashes(
+            tx.keys, draft.space.id, draft.fields, draft.kind, draft.source
+        )
         origin, amendment = draft.fields["origin"], draft.amendment
         is_carried = amendment and amendment.payload["fields"]["origin"] == origin
         self.new_origin = None if is_carried or draft.despite_erasure else origin
 
     def store(self, batch: _SpaceBatch) -> WriteResult:
         tx, draft = self.tx, self.draft
+        asked = marks.Asked(tx, draft)
+        if result := self._known_repeat(batch) or self._only_marked(asked):
+            return result
         if self.screened.decision.verdict == "reject":
             return _result("rejected", self.screened.decision.reasons)
         if self.new_origin in batch.erased_origins:
@@ -144,8 +168,21 @@ class _Write:
                 for intact in views.views(tx, {draft.space.id: draft.space}, [equal]):
                     if draft.by_person:  # It stands for their write too.
                         tx.update(equal.revision, by_person=True)
-                    return _result("duplicate", [*kept, DUPLICATE], intact)
+                    wanted = asked.of(equal.memory)
+                    waits = equal.revision.waiting_since or asked.reasons_to_wait(wanted)
+                    if wanted and waits and wanted != intact.proposes:
+                        base = base or equal
+                        new_words = self._has_other_words(base.revision)
+                        break
+                    shown = self._said_again(batch, equal, Marks() if waits else wanted)
+                    return _result("duplicate", [*kept, DUPLICATE], shown or intact)
 
+        wanted = asked.of(base and base.memory)
+        if to_wait := asked.reasons_to_wait(wanted):
+            others = (reason for reason in resolution.reasons if reason.action != "store")
+            resolution = replace(resolution, reasons=(*others, *to_wait))
+        if resolution.calls_for("review"):
+            self._propose(wanted, base)
         memory_id = base.memory.id if base else next(batch.new_ids)
         revision = self._revision(memory_id, base, resolution, new_words)
         # A key may write what it cannot read back, which row security alone would refuse.
@@ -157,12 +194,69 @@ class _Write:
             )
             if draft.citation:
                 stored = self._with_outcome(stored, draft.citation.run)
+        if not revision.waiting_since:
+            stored = stored._replace(memory=marks.apply(tx, stored.memory, wanted))
+            is_redated = base and base.memory.observed_at != revision.observed_at
+            if draft.infers_links and (new_words or is_redated):
+                memory = stored.memory
+                batch.heard.append(same_slot.Heard(memory.id, self.slots, memory.trust, not base))
         shown = (
             views.view(tx, draft.space, stored)
             if earlier or stored.memory.superseded_by or stored.revision.key_id != revision.key_id
             else views.render(tx, draft.space, stored, self.payload)
         )
         return _result("review" if revision.waiting_since else "stored", resolution.reasons, shown)
+
+    def _known_repeat(self, batch: _SpaceBatch) -> WriteResult | None:
+        tx, draft = self.tx, self.draft
+        if draft.repeats is None:
+            return None
+        shown = None
+        if equal := queries.memories.current_versions(tx, [draft.repeats]).get(draft.repeats):
+            shown = views.view(tx, draft.space, equal)
+            if (shown.provenance.speaker or "user") == (draft.fields["speaker"] or "user"):
+                shown = self._said_again(batch, equal) or shown
+        return _result("duplicate", [DUPLICATE], shown)
+
+    def _only_marked(self, asked: marks.Asked) -> WriteResult | None:
+        """A change of nothing but marks makes no revision, unless it has to be reviewed."""
+        tx, draft = self.tx, self.draft
+        if not (draft.amendment and draft.amendment.only_marks):
+            return None
+        memory, revision = self._amended(draft.amendment, slot_holder=None)
+        wanted = asked.of(memory)
+        is_unapproved = revision.waiting_since and not tx.caller.grant.speaks_for(draft.space.owner)
+        if wanted and (is_unapproved or asked.reasons_to_wait(wanted)):
+            return None
+        shown = views.view(tx, draft.space, Version(marks.apply(tx, memory, wanted), revision))
+        return _result("stored", [], shown) if wanted else _result("duplicate", [DUPLICATE], shown)
+
+    def _said_again(
+        self, batch: _SpaceBatch, equal: Version, wanted: Marks | None = None
+    ) -> MemoryView | None:
+        """The memory that this repeats, if that changes it."""
+        tx, draft = self.tx, self.draft
+        memory = marks.apply(tx, equal.memory, wanted) if wanted else equal.memory
+        at, trust = draft.observed_at or tx.now, trust_of(draft.source)
+        # A write that names the time of the first is that one sent again, not a new statement.
+        is_resent = draft.observed_at == memory.said_at and not (
+            draft.repeats or any(statement.id == memory.id for statement in batch.heard)
+        )
+        is_ignored = is_resent or draft.amendment or equal.revision.waiting_since
+        matters = draft.infers_links and (self.slots or memory.superseded_by)
+        if matters and not is_ignored and (restated := succession.restate(tx, memory, at, trust)):
+            batch.heard.append(same_slot.Heard(memory.id, self.slots, trust))
+            memory = restated
+        is_changed = wanted or memory.superseded_by != equal.memory.superseded_by
+        return views.view(tx, draft.space, equal._replace(memory=memory)) if is_changed else None
+
+    def _propose(self, wanted: Marks, base: Version | None) -> None:
+        """An amendment to what waits for review keeps what that proposed, unless it has its own."""
+        amendment = self.draft.amendment
+        if wanted:
+            self.payload["proposes"] = wanted.model_dump()
+        elif amendment and base and base.revision.waiting_since and not self.draft.marks:
+            self.payload["proposes"] = amendment.payload.get("proposes")
 
     def _sources(self) -> list[Memory]:
         draft = self.draft
@@ -213,6 +307,8 @@ class _Write:
                 and (draft.amendment.purge_history or self._has_other_words(revision))
             )
             and (base is None or base.memory.id == memory.id)
+            # It could not become current again, since search passes it over.
+            and not (base is None and memory.superseded_by and memory.is_archived(self.tx.now))
             and not (labels.loosen(resolution.labels) or resolution.labels.loosen(labels))
         )
 
@@ -238,6 +334,7 @@ class _Write:
             key_hash=payload.key_hash(tx.keys, space, fields["key"]),
             namespace_hashes=payload.namespace_hashes(tx.keys, space, fields["namespace"]),
             fingerprint=self.fingerprints[0],
+            slots=self.slots,
             origin_hash=payload.origin_hash(tx.keys, space, fields["origin"]),
             ref_hash=payload.ref_hash(tx.keys, fields["ref"]),
             purges_history=bool(draft.amendment and draft.amendment.purge_history),
@@ -326,6 +423,7 @@ def _payload(tx: Transaction, draft: Draft) -> Payload:
     return {
         **fresh,
         "derived_from": list(dict.fromkeys([*earlier["derived_from"], *derived_from])),
+        "written_by": (earlier if draft.amendment.only_marks else fresh)["written_by"],
         "confirmed_by": earlier["confirmed_by"],
         "run_id": earlier["run_id"],
         "message": earlier["message"],

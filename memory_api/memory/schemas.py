@@ -51,6 +51,8 @@ class MemoryFields(Strict):
     observed_at: Time | None = None
     expires_at: Time | None = None
     ttl_seconds: Seconds | None = None
+    pinned: bool = Field(default=False, description="Put it first in every context of its owner.")
+    supersedes: RecordIds = Field(default=[], description="The owner's memories that it replaces.")
 
 
 class MemoryWrite(MemoryFields):
@@ -72,6 +74,18 @@ class MemoryChange(MemoryFields):
 
     expected_revision: RevisionNumber
     purge_history: bool = False
+    superseded_by: None = Field(default=None, description="Send null to make it current again.")
+
+
+class Marks(BaseModel, frozen=True):
+    """What a write does to a memory's pin and links."""
+
+    pinned: bool | None = None
+    supersedes: list[str] = []
+    unlinks: bool = Field(default=False, description="Whether it clears `superseded_by`.")
+
+    def __bool__(self) -> bool:
+        return self.pinned is not None or bool(self.supersedes) or self.unlinks
 
 
 class ReviewRequest(Strict):
@@ -142,6 +156,7 @@ class MemoryView(BaseModel):
     expires_at: datetime | None
     pinned: bool
     superseded_by: str | None = Field(description="The memory that has replaced this one.")
+    proposes: Marks | None = Field(description="What else approving this revision would do.")
 
     @property
     def is_withdrawn(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, cast
 from memory_api.core.errors import Invalid
 from memory_api.core.ids import Ref
 from memory_api.core.validation import check_json, check_size
-from memory_api.memory.schemas import MemoryFields, MemoryWrite
+from memory_api.memory.schemas import Marks, MemoryFields, MemoryWrite
 from memory_api.ml.embedding.reuse import ReusingEmbedder, Vectors
 from memory_api.ml.ranking.entries import ChunkEntry
 from memory_api.store import queries
@@ -43,6 +43,7 @@ class Amendment:
     payload: Payload
     purge_history: bool
     key_id: int  # Of that payload, which a redaction replaces.
+    only_marks: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,9 @@ class Draft:
     despite_erasure: bool = False  # An operator has asked an import to bring it back.
     # Those that the request has made already, by their text. Its drafts share them.
     vectors: Vectors = field(default_factory=dict, compare=False, repr=False)
+    marks: Marks = field(default_factory=Marks)
+    repeats: Ref | None = None  # A memory that the caller has found to say this already.
+    infers_links: bool = True
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,7 @@ def from_fields(
         observed_at=write.observed_at,
         expires_at=_asked_expiry(services.clock(), write, path),
         path=path,
+        marks=_marks(space, write, path),
     )
 
 
@@ -172,6 +177,16 @@ def _check_limits(services: Services, write: MemoryFields, path: str) -> None:
     ):
         if value:
             check_json(path + name, value, max_bytes=max_bytes, max_depth=limits.max_json_depth)
+
+
+def _marks(space: Space, write: MemoryFields, path: str) -> Marks:
+    replaced = queries.memories.parse_ids(write.supersedes, f"{path}supersedes")
+    if any(ref.space != space.id for ref in replaced):
+        raise Invalid.field(f"{path}supersedes", "must name memories of the same owner")
+    return Marks(
+        pinned=write.pinned if "pinned" in write.model_fields_set else None,
+        supersedes=[ref.public("mem") for ref in replaced],
+    )
 
 
 def _asked_expiry(now: datetime, write: MemoryFields, path: str) -> datetime | None:

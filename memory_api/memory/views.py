@@ -28,9 +28,11 @@ def views(
     """In the same order, less any that are damaged."""
     memories = _as_announced(tx, {version.memory.ref: version.memory for version in versions})
     opened = unseal_intact(tx, [version.revision for version in versions])
-    visible = _visible_sources(tx, [payload for _, payload in opened])
+    visible = _visible_ids(tx, [payload for _, payload in opened])
     for _, payload in opened:
         payload["derived_from"] = [id_ for id_ in payload["derived_from"] if id_ in visible]
+        if marks := payload.get("proposes"):
+            marks["supersedes"] = [id_ for id_ in marks["supersedes"] if id_ in visible]
     successors = queries.successors.of(tx, memories.values())
     return [
         render(
@@ -69,7 +71,7 @@ def render(
             "trust": revision.trust,
             "pending_revision": memory.pending_revision,
             "outcome_score": memory.outcome_score,
-            "observed_at": revision.observed_at,
+            "observed_at": (memory if is_current else revision).observed_at,
             "created_at": memory.created_at,
             "updated_at": memory.updated_at if is_current else revision.created_at,
             "superseded_at": None if is_current else revision.active_until,
@@ -77,6 +79,7 @@ def render(
             "archived": is_current and memory.is_archived(tx.now),
             "expires_at": earliest(memory.expires_at, revision.expires_at),
             "pinned": memory.pinned,
+            "proposes": payload.get("proposes"),
             "superseded_by": successor and successor.public("mem"),
         }
     )
@@ -90,6 +93,8 @@ def _as_announced(tx: Transaction, memories: dict[Ref, Memory]) -> dict[Ref, Mem
     return memories | {ref: memories[ref].changed(pending_revision=None) for ref in gone}
 
 
-def _visible_sources(tx: Transaction, payloads: Sequence[Payload]) -> set[str]:
-    refs = {Ref.parse(id_, "mem") for payload in payloads for id_ in payload["derived_from"]}
+def _visible_ids(tx: Transaction, payloads: Sequence[Payload]) -> set[str]:
+    named = [payload["derived_from"] for payload in payloads]
+    named += [marks["supersedes"] for payload in payloads if (marks := payload.get("proposes"))]
+    refs = {Ref.parse(id_, "mem") for ids in named for id_ in ids}
     return {ref.public("mem") for ref in queries.memories.readable_memories(tx, refs)}

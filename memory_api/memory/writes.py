@@ -31,6 +31,7 @@ from memory_api.store.tables.memories import Revision
 from memory_api.store.transaction import Transaction
 
 _PROVENANCE_FIELDS = ("ref", "speaker", "episode", "origin")
+_MARK_FIELDS = {"pinned", "supersedes", "superseded_by"}
 
 
 @use_case
@@ -132,6 +133,8 @@ def amended(services: Services, caller: Caller, memory_id: str, patch: MemoryCha
     draft = screen.from_fields(services, caller, space, _merged(patch, base.revision, earlier))
     if memory.ref in draft.sources:
         raise Invalid.field("provenance.derived_from", "a memory cannot be derived from itself")
+    if memory.ref.public("mem") in draft.marks.supersedes:
+        raise Invalid.field("supersedes", "a memory cannot supersede itself")
     if caller.grant.in_model_hands:
         # A model cannot put a speaker, a date or a note of its own under the user's name.
         takes_over = base.revision.source == "user" and _redescribes(draft, base.revision, earlier)
@@ -139,14 +142,22 @@ def amended(services: Services, caller: Caller, memory_id: str, patch: MemoryCha
         takes_over = patch.provenance.source is not None
     keeps_source = payload.same_words(draft.fields, earlier["fields"]) and not takes_over
     keeps_expiry = not {"expires_at", "ttl_seconds"} & patch.model_fields_set
+    given = patch.model_fields_set - {"expected_revision"}
+    dated = memory if base.revision.number == memory.revision else base.revision
     return replace(
         draft,
+        marks=draft.marks.model_copy(update={"unlinks": "superseded_by" in given}),
         source=base.revision.source if keeps_source else draft.source,
         by_person=base.revision.by_person if keeps_source else draft.by_person,
         expires_at=base.revision.asked_expiry if keeps_expiry else draft.expires_at,
-        observed_at=draft.observed_at or base.revision.observed_at,
+        observed_at=draft.observed_at or dated.observed_at,
         amendment=Amendment(
-            memory.ref, base.revision.number, earlier, patch.purge_history, base.revision.key_id
+            memory.ref,
+            base.revision.number,
+            earlier,
+            patch.purge_history,
+            base.revision.key_id,
+            only_marks=bool(given) and given <= _MARK_FIELDS,
         ),
     )
 

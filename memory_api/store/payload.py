@@ -1,11 +1,12 @@
 """The sealed part of a revision, and the keyed hashes by which it is looked up."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 from uuid import UUID
 
 from memory_api.core.crypto.tenant_keys import TenantKeys
 from memory_api.store.tables.memories import Kind
+from policies import slots
 from policies.access import Source
 from policies.detectors import redact_credentials
 from policies.same_words import canonical, spellings
@@ -36,6 +37,7 @@ class Payload(TypedDict):
     run_id: str | None
     message: int | None
     reasons: list[dict[str, str]]
+    proposes: NotRequired[dict[str, Any] | None]  # The `Marks` that its approval applies.
 
 
 def same_words(first: Fields, second: Fields) -> bool:
@@ -70,6 +72,23 @@ def _fingerprint(
     fields = {**payload["fields"], "content": content}
     parts = (fields, payload["index"], sorted(payload["derived_from"]), *rest)
     return keys.digest("fingerprint", space, *parts)
+
+
+def slot_hashes(
+    keys: TenantKeys, space: UUID, fields: Fields, kind: Kind, source: Source
+) -> list[int]:
+    """Equal only for one speaker's statements. A memory with a key has that for its slot."""
+    if (
+        kind not in ("fact", "preference")
+        or fields["key"] is not None
+        or fields["value"] is not None
+    ):
+        return []
+    if source in ("document", "tool") and not fields["speaker"]:
+        return []  # Nothing says whom it is about.
+    whose = (fields["speaker"] or "user", sorted(fields["subjects"]), fields["namespace"])
+    named = slots.read(fields["content"]).slots
+    return sorted(keys.number("slot", space, *whose, slot) for slot in named)
 
 
 def key_hash(keys: TenantKeys, space: UUID, key: str | None) -> int | None:

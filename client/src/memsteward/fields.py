@@ -37,6 +37,8 @@ class MemoryFields(TypedDict, total=False):
     observed_at: Time | None
     expires_at: Time | None
     ttl_seconds: float | None
+    pinned: bool
+    supersedes: Names
 
 
 class NewMemory(MemoryFields, total=False):
@@ -47,6 +49,7 @@ class NewMemory(MemoryFields, total=False):
 class MemoryChange(MemoryFields, total=False):
     content: str
     purge_history: bool
+    superseded_by: None
 
 
 class ConversationFields(TypedDict, total=False):

@@ -44,6 +44,12 @@ class Provenance(Reply):
     message: int | None
 
 
+class Marks(Reply):
+    pinned: bool | None
+    supersedes: list[str]
+    unlinks: bool
+
+
 class Memory(Reply):
     id: str
     revision: int
@@ -75,6 +81,7 @@ class Memory(Reply):
     expires_at: datetime | None
     pinned: bool
     superseded_by: str | None
+    proposes: Marks | None
 
 
 class WriteResult(Reply):

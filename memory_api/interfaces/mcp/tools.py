@@ -33,11 +33,18 @@ def remember(
     kind: Kind = "fact",
     key: Annotated[str, Field(description="A slot, such as 'seat'. It holds one memory.")] = "",
     tags: list[str] | None = None,
+    supersedes: Annotated[list[str] | None, Field(description="Ids that this replaces.")] = None,
+    pinned: Annotated[bool, Field(description="Ask to have it in every context.")] = False,
 ) -> CallToolResult:
     """Keep a lasting fact or preference for later conversations. Secrets are redacted."""
     services, caller = _calling(context)
-    fields = {"owner": owner or _only_owner(caller), "content": content, "kind": kind}
-    memory = validated(MemoryWrite, {**fields, "key": key or None, "tags": tags or []})
+    fields: dict[str, Any] = {
+        "owner": owner or _only_owner(caller),
+        "content": content,
+        "kind": kind,
+    }
+    fields |= {"key": key or None, "tags": tags or [], "supersedes": supersedes or []}
+    memory = validated(MemoryWrite, {**fields, "pinned": True} if pinned else fields)
     return _written(writes.write_one(services, caller, memory))
 
 
@@ -97,7 +104,9 @@ def _only_owner(caller: Caller) -> str:
 
 def _entry(memory: MemoryView) -> str:
     details = (memory.id, memory.provenance.source, memory.observed_at.date(), memory.trust)
-    return f"{fence.label('memory', ', '.join(map(str, details)))} {fence.escape(memory.as_text())}"
+    replaced = f", replaced by {memory.superseded_by}" if memory.superseded_by else ""
+    label = fence.label("memory", ", ".join(map(str, details)) + replaced)
+    return f"{label} {fence.escape(memory.as_text())}"
 
 
 def _written(result: WriteResult) -> CallToolResult:

@@ -88,10 +88,14 @@ def list_memories(
     as_of: Annotated[Time | None, Query()] = None,
     archived: bool | None = None,
     namespace: NamespaceQuery = None,
+    pinned: bool | None = None,
+    superseded: bool | None = None,
 ) -> Page[MemoryView]:
     """Newest first. `as_of` gives the revisions that were current then."""
     labels = parse_namespace("namespace", namespace)
-    listing = reads.Listing(owner, key, kind, tag, status, as_of, archived, labels)
+    listing = reads.Listing(
+        owner, key, kind, tag, status, as_of, archived, labels, pinned=pinned, superseded=superseded
+    )
     return reads.list_memories(services, caller, listing, page)
 
 

@@ -19,9 +19,11 @@ def rebuild(services: Services, tenant: Tenant, progress: Callable[[str], None])
     for batch in _opened(services, service, Revision):
         with services.transaction(service) as tx:
             for revision, opened in batch:
-                facts = (opened, revision.kind, revision.source)
+                place, facts = (tx.keys, revision.space), (revision.kind, revision.source)
                 tx.update(
-                    revision, fingerprint=payload.fingerprint(tx.keys, revision.space, *facts)
+                    revision,
+                    fingerprint=payload.fingerprint(*place, opened, *facts),
+                    slots=payload.slot_hashes(*place, opened["fields"], *facts),
                 )
     for actions in _opened(services, service, Action):
         with services.transaction(service) as tx:

@@ -67,6 +67,7 @@ class Item:
     former_sources: tuple[str, ...] = ()
     was_confirmed: bool = False
     former_revision: int = 1
+    former_successor: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,8 +72,21 @@ def read_exported(line: dict[str, Any], place: Place, dates: Dates) -> Item | Sk
     # Unless the line says otherwise, it may be the oldest revision, which any purge has erased.
     number = str(memory.get("revision")).removesuffix(".0")
     revision = int(number) if number.isdecimal() and len(number) < 10 else 1
+    body = (
+        {**item.body, "pinned": True}
+        if fields.keyword(str(memory.get("pinned"))) == "true"
+        else item.body
+    )
+    successor = fields.as_text(memory.get("superseded_by") or "", "superseded_by") or None
     return Item(
-        item.body, place, item.former_owner, former_id, tuple(sources), was_confirmed, revision
+        body,
+        place,
+        item.former_owner,
+        former_id,
+        tuple(sources),
+        was_confirmed,
+        revision,
+        successor,
     )
 
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from memory_api.core.errors import Invalid, NotFound, StaleRevision, TooLarge
 from memory_api.core.ids import Ref
 from memory_api.core.validation import validated
-from memory_api.memory import review, save, screen
+from memory_api.memory import review, save, screen, succession
 from memory_api.memory.schemas import MemoryWrite, WriteResult
 from memory_api.memory.screen import Draft, Screened
 from memory_api.ops.imports.erased import ErasedSince, ref_of
@@ -65,6 +65,7 @@ class Importer:
         self._new_ids: dict[str, Ref] = {}  # By the id that a memory had in our own export.
         self._tried: set[tuple[bytes, datetime | None]] = set()  # What a dry run would have kept.
         self._refused: set[str | None] = set()  # The former ids of what was erased.
+        self._successors: dict[str, str] = {}  # By former ids, for what this import has stored.
         self.tally = Tally()
 
     def run(self, entries: Iterable[Entry]) -> Tally:
@@ -74,7 +75,23 @@ class Importer:
             else:
                 self._pass_over(entry)
         self._flush()
+        self._link()
         return self.tally
+
+    def _link(self) -> None:
+        """Last, since a successor may come anywhere in the file."""
+        pairs = [
+            (self._new_ids[old], self._new_ids[new])
+            for old, new in self._successors.items()
+            if old in self._new_ids and new in self._new_ids
+        ]
+        for start in range(0, len(pairs), _BATCH_ITEMS):
+            with self._services.transaction(self._caller, self._space) as tx:
+                tx.lock([self._space.id])
+                for old, new in pairs[start : start + _BATCH_ITEMS]:
+                    found = queries.memories.usable_memories(tx, [old, new])
+                    if old in found and new in found and not found[old].superseded_by:
+                        succession.link(tx, found[new], [found[old]])
 
     def _pass_over(self, entry: Skipped | Broken | Caveat) -> None:
         if isinstance(entry, Caveat):
@@ -103,7 +120,10 @@ class Importer:
             draft = self._with_sources(item, screen.from_write(self._services, self._caller, write))
         except (Invalid, NotFound, TooLarge) as problem:
             return self._pass_over(Broken(problem.detail, item.place))
-        draft = replace(draft, despite_erasure=self._restore_erased)
+        # Our own export says which links there are.
+        draft = replace(
+            draft, despite_erasure=self._restore_erased, infers_links=not item.former_id
+        )
         self._batch.append((item, screen.decided(self._caller, draft)))
         self._characters += len(repr(item.body))
         if len(self._batch) >= _BATCH_ITEMS or self._characters >= _BATCH_CHARACTERS:
@@ -145,6 +165,8 @@ class Importer:
                 self._report(item.place, f"rejected by the rule {rules}")
             elif item.former_id and not self._dry_run:
                 self._new_ids[item.former_id] = Ref.parse(result.memory.id, "mem")
+                if item.former_successor:
+                    self._successors[item.former_id] = item.former_successor
 
     def _confirmed(self, tx: Transaction, result: WriteResult) -> WriteResult:
         """Confirm as the file says, but only if the operator asks: anyone can edit a file."""

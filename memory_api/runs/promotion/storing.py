@@ -99,20 +99,20 @@ def store(
     is_done: Callable[[Excerpt], bool] = lambda _: False,
 ) -> list[tuple[Wanted, WriteResult]]:
     """One that `is_done` was examined before: it is not written, and may be left out."""
-    listed = [
-        (each, result)
-        for each, result in zip(wanted, _settled(tx, material, wanted), strict=True)
-        if result or not is_done(each.excerpt)
-    ]
-    fresh = [each.write for each, result in listed if not result]
-    written = iter(save.store(tx, fresh) if fresh else ())
-    return [(each, result or next(written)) for each, result in listed]
+    settled = zip(wanted, _settled(tx, material, wanted, is_done), strict=True)
+    listed = [(each, fate) for each, fate in settled if fate]
+    writes = [fate for _, fate in listed if isinstance(fate, Screened)]
+    written = iter(save.store(tx, writes) if writes else ())
+    return [(each, next(written) if isinstance(fate, Screened) else fate) for each, fate in listed]
 
 
 def _settled(
-    tx: Transaction, material: Material, wanted: Sequence[Wanted]
-) -> list[WriteResult | None]:
-    """The result of each duplicate or rejected excerpt, and None for each one to write."""
+    tx: Transaction,
+    material: Material,
+    wanted: Sequence[Wanted],
+    is_done: Callable[[Excerpt], bool],
+) -> list[WriteResult | Screened | None]:
+    """For each, its result if that is known, or else the write to make, if any."""
     if not wanted:
         return []
     space, run = material.space, material.run
@@ -129,21 +129,25 @@ def _settled(
     )
     guards, withdrawn = Guards(tx, run, tidy=False), duplicates.Withdrawn(tx, space)
 
-    def settle(excerpt: Excerpt, draft: Draft) -> WriteResult | None:
+    def settle(excerpt: Excerpt, write: Screened) -> WriteResult | Screened | None:
+        draft = write.draft
         is_late = not excerpt.rewords_user and guards.quotes_in(excerpt.text)
         if is_late or excerpt.is_erased or place_of(excerpt.origin) in erased:
             return _result("rejected", save.PREVIOUSLY_ERASED)
-        equal = before.memory_for(excerpt.origin, draft) if before else None
-        if equal := equal or (copies.memory_for(draft) if excerpt.is_statement else None):
+        promoted = before.memory_for(excerpt.origin, draft) if before else None
+        if equal := promoted or (copies.memory_for(draft) if excerpt.is_statement else None):
             queries.origins.note_repeat(tx, equal, excerpt.named_origin)
-            return _duplicate(tx, material, equal)
+            if promoted or is_done(excerpt):
+                return _duplicate(tx, material, equal)
+            # It was said again, which may make it current again.
+            return replace(write, draft=replace(draft, repeats=equal))
         if withdrawn.are_in(excerpt):
             return _result("rejected", save.PREVIOUSLY_ERASED)
         if not all(source in readable for source in draft.sources):
             return _result("rejected", UNREADABLE_QUOTE)
-        return None
+        return None if is_done(excerpt) else write
 
-    return [settle(each.excerpt, each.write.draft) for each in wanted]
+    return [settle(each.excerpt, each.write) for each in wanted]
 
 
 def _duplicate(tx: Transaction, material: Material, ref: Ref) -> WriteResult:

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from memory_api.store import payload
 from memory_api.store.conditions import NOW, of_tenant, readable
-from memory_api.store.queries import owners
+from memory_api.store.queries import owners, successors
 from memory_api.store.queries.memories import VERSIONS, Version, m, r
 from memory_api.store.sql import Query, among, param
 from memory_api.store.tables.memories import Kind, Status
@@ -34,6 +34,8 @@ class Listing:
     archived: bool | None = None
     namespace: list[str] | None = None
     review_due: bool = False
+    pinned: bool | None = None
+    superseded: bool | None = None
 
 
 class Namespace(NamedTuple):
@@ -57,6 +59,8 @@ _CONDITIONS = {
     & sa.func.coalesce(r.active_until > param("as_of"), sa.true())
     & (sa.func.mod(sa.func.coalesce(sa.func.width_bucket(param("as_of"), r.pauses), 0), 2) == 0),
     "archived": sa.func.coalesce(m.archive_at <= NOW, sa.false()) == param("archived"),
+    "pinned": m.pinned == param("pinned"),
+    "linked": m.superseded_by.is_not(None),
     "review_due": m.review_at <= NOW,
     "kind": r.kind == param("kind"),
     "tag": param("tag") == sa.any_(r.tags),
@@ -76,15 +80,26 @@ def memories(
     state = "as_of" if listing.as_of else listing.status
     names = ["tenant" if spaces is None else "space" if len(spaces) == 1 else "spaces", state]
     names += [name for name in ("review_due", "kind", "tag") if params[name]]
-    names += [name for name in ("archived", "namespace") if params[name] is not None]
+    names += [name for name in ("archived", "namespace", "pinned") if params[name] is not None]
+    names += ["linked"] if listing.superseded else []
     if listing.namespace is not None:
         params["namespace"] = payload.namespace_hashes(tx.keys, params["space"], listing.namespace)
     if listing.key:
         every = owners.every_space(tx) if spaces is None else spaces
         params["keys"] = [payload.key_hash(tx.keys, space, listing.key) for space in every]
         names.append("current_key" if state == "active" else "key")
-    query = _memories(*names, "after") if after else _memories(*names)
-    return [Version.from_values(row) for row in query.run(tx, **params, **_page(after, limit))]
+    found: list[Version] = []
+    while True:
+        query = _memories(*names, "after") if after else _memories(*names)
+        page = [Version.from_values(row) for row in query.run(tx, **params, **_page(after, limit))]
+        if listing.superseded is None:
+            return page
+        # Whether a link counts depends on the caller, and on all of its chain.
+        replaced = successors.of(tx, [version.memory for version in page])
+        found += [v for v in page if (v.memory.ref in replaced) == listing.superseded]
+        if len(page) < limit or len(found) >= limit:
+            return found[:limit]
+        after = page[-1].memory.id, page[-1].memory.space
 
 
 def namespaces(

@@ -31,6 +31,11 @@ Status = Literal["active", "pending"]
 LABELLED = "sensitivity <> 'normal' OR readers <> '{}' OR purposes <> '{}'"
 # `Description.is_a_persons`, for the row `{0}`.
 A_PERSONS = "({0}.source = 'user' OR {0}.trust = 'confirmed')"
+# For a revision whose columns have the prefix `{0}`.
+MAY_FILL_A_SLOT = (
+    "{0}kind IN ('fact', 'preference') AND {0}key_hash IS NULL "
+    "AND ({0}slots IS NULL OR {0}slots <> '{{}}')"
+)
 
 
 class Description(SQLModel):
@@ -125,6 +130,10 @@ class Memory(Description, Record, table=True):
         """Differs once its words may have changed, by a new revision or by a redaction."""
         return self.revision, self.updated_at
 
+    @property
+    def said_at(self) -> datetime:
+        return max(self.observed_at, self.restated_at or self.observed_at)
+
     def is_archived(self, now: datetime) -> bool:
         return self.archive_at is not None and self.archive_at <= now
 
@@ -142,16 +151,22 @@ class Revision(Description, Sealed, table=True):
         partial_index(
             "revisions_withdrawn", "tenant_id", "space", where="withdrawn_at IS NOT NULL"
         ),
+        partial_index("revisions_slots", "space", where=MAY_FILL_A_SLOT.format("")),
         partial_index("revisions_ref", "ref_hash", where="ref_hash IS NOT NULL"),
     )
     rules: ClassVar[Rules] = Rules(
-        RowSecurity.SPACE, OnErasure.WITH_REVISION, export="revision", rebuilt=("fingerprint",)
+        RowSecurity.SPACE,
+        OnErasure.WITH_REVISION,
+        export="revision",
+        rebuilt=("fingerprint", "slots"),
     )
     revision_column: ClassVar[str] = "number"
 
     record_id: int = bigint(primary_key=True)
     number: int = Field(primary_key=True)
     fingerprint: bytes | None  # A keyed hash of content, so backups leave it out.
+    # Keyed hashes too, of what its words speak of, such as a home. Null until they have been read.
+    slots: list[int] | None = column(ARRAY(sa.BigInteger), default=None)
     origin_hash: bytes | None
     ref_hash: bytes | None
     purges_history: bool

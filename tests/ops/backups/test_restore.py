@@ -311,5 +311,7 @@ def test_the_commands_back_up_while_serving_and_restore_into_a_new_home(site):
 
 def test_every_column_that_hashes_content_is_declared_as_left_out():
     for table in TABLES:
-        hashes = {"fingerprint", "body_hash", "terms", "vector"} & set(table.__table__.c.keys())
+        hashes = {"fingerprint", "slots", "body_hash", "terms", "vector"} & set(
+            table.__table__.c.keys()
+        )
         assert table.rules.backup is Backup.NONE or hashes <= set(table.rules.rebuilt), table

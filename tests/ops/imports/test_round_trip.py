@@ -113,3 +113,14 @@ def test_memories_that_name_each_other_as_sources_are_all_imported(run):
     ]
     assert run([*lines, {"type": "end"}]) == {"stored": 2, "skipped": 1}
     assert [message.split(":")[0] for message in run.messages] == ["line 2"]
+
+
+def test_an_export_comes_back_with_its_pins_and_just_its_links(run, admin):
+    later = admin.remember("The plan is B.", pinned=True)
+    ok(admin.change(later, supersedes=[admin.remember("The plan is A.")["id"]]))
+    berlin, _ = admin.remember_all(["Lives in Berlin.", "Lives in Lisbon."])
+    ok(admin.change(berlin, superseded_by=None))
+    run(exported(admin), BOB)
+    lisbon, berlin, first, second = admin.items("/v1/memories", owner=BOB)
+    assert [m["superseded_by"] for m in (lisbon, berlin, first)] == [None, None, second["id"]]
+    assert (first["pinned"], second["pinned"]) == (False, True)

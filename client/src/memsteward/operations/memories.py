@@ -46,11 +46,14 @@ class Memories:
         status: MemoryStatus | None = None,
         as_of: Time | None = None,
         archived: bool | None = None,
+        pinned: bool | None = None,
+        superseded: bool | None = None,
         page_size: int | None = None,
     ) -> Pages[Memory]:
         """Newest first."""
         query = given(owner=owner, key=key, kind=kind, tag=tag, status=status, as_of=as_of)
         query |= given(archived=archived, namespace=in_query(namespace))
+        query |= given(pinned=pinned, superseded=superseded)
         return pages(Memory, "/v1/memories", page_size, **query)
 
     @operation

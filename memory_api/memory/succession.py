@@ -1,0 +1,83 @@
+"""Link a memory to those that it replaces, and make one current again when it is said again.
+
+All of it runs under the lock of the memories' space.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from memory_api.core.ids import Ref
+from memory_api.erasure import withdrawal
+from memory_api.store import queries
+from memory_api.store.tables.memories import Memory
+from memory_api.store.transaction import Transaction
+from policies.access import TRUSTS, Trust
+
+
+def link(
+    tx: Transaction, successor: Memory, replaced: Iterable[Memory], *, inferred: bool = False
+) -> list[Memory]:
+    """Returns those that are now superseded by it. One that would close a cycle is passed over.
+
+    An `inferred` link is one that nobody asked for. It is not made to what is more trusted or was
+    said later, and it lapses when either memory's words change.
+    """
+    ahead = later_ids(tx, successor)
+    linked = [
+        tx.update(memory, superseded_by=successor.id, link_is_inferred=inferred)
+        for memory in replaced
+        if memory.space == successor.space and memory.id not in (successor.id, *ahead)
+        if not inferred or may_replace(tx, successor, memory)
+    ]
+    if linked:
+        tx.audit("memory.supersede", (m.ref.public("mem") for m in (successor, *linked)))
+    return linked
+
+
+def unlink(tx: Transaction, memory: Memory) -> Memory:
+    tx.audit("memory.unlink", [memory.ref.public("mem")])
+    return tx.update(memory, superseded_by=None, link_is_inferred=False)
+
+
+def later_ids(tx: Transaction, memory: Memory) -> set[int]:
+    """Its successor, that one's, and so on, whoever may read them."""
+    after = memory.superseded_by
+    return set(queries.successors.onward(tx, memory.space, [after])) if after else set()
+
+
+def may_replace(tx: Transaction, successor: Memory, memory: Memory) -> bool:
+    """Unasked. A model's words replace only a model's own notes."""
+    if successor.said_at < memory.said_at or _is_below(successor.trust, memory.trust):
+        return False
+    by_model = tx.caller.grant.in_model_hands
+    return not (by_model and (memory.pinned or withdrawal.stakes_a_person(tx, memory)))
+
+
+def restate(tx: Transaction, memory: Memory, at: datetime, trust: Trust) -> Memory | None:
+    """Note that its words were said again. None if that is too early, or too little trusted."""
+    by_user = trust != "unconfirmed"
+    if at < memory.said_at or not (by_user or memory.trust == "unconfirmed"):
+        return None
+    if memory.superseded_by:
+        ref = Ref(memory.space, memory.superseded_by)
+        successor = queries.memories.live_memories(tx, [ref]).get(ref)
+        if tx.caller.grant.in_model_hands and not memory.link_is_inferred:
+            return None
+        if successor and not by_user and successor.trust != "unconfirmed":
+            return None
+        if successor is None or successor.said_at <= at:
+            memory = tx.update(unlink(tx, memory), observed_at=at)
+    return tx.update(memory, restated_at=at)
+
+
+def reworded(tx: Transaction, memory: Memory) -> Memory:
+    """Drop the links that rested on its old words. A key's new value is current."""
+    if memory.key_hash is None:
+        queries.successors.bridge(tx, memory.space, [memory.id], only_inferred=True)
+    if memory.superseded_by and (memory.link_is_inferred or memory.key_hash is not None):
+        memory = unlink(tx, memory)
+    return tx.update(memory, restated_at=None)
+
+
+def _is_below(trust: Trust, other: Trust) -> bool:
+    return TRUSTS.index(trust) < TRUSTS.index(other)

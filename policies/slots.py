@@ -1,0 +1,366 @@
+"""Read which slots a statement fills, such as home or employer, and tell when one replaces another.
+
+A wrong link hides a true fact, and a missed one only leaves two in view. So a clause counts only
+if all of it has a known shape. The shapes are English.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from policies import slot_words as known
+from policies.slot_clauses import Clause, clauses
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That a slot has a value, or with `holds` false that it has not. No value stands for any."""
+
+    slot: str
+    value: frozenset[str] = frozenset()
+    holds: bool = True
+    is_news: bool = False
+    is_loose: bool = False  # "A bank" may be "Barclays", so only news tells them apart.
+    is_sure: bool = True  # If not, it can be replaced but replaces nothing.
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The claims of each clause, the main one first. A clause of unknown shape has none."""
+
+    clauses: tuple[tuple[Claim, ...], ...] = ()
+
+    @property
+    def slots(self) -> set[str]:
+        return {claim.slot for clause in self.clauses for claim in clause}
+
+    def replaces(self, earlier: "Reading") -> bool:
+        """Whether this contradicts all that the earlier statement says."""
+        if not (earlier.clauses and all(earlier.clauses)):
+            return False
+        standing = [clause for clause in earlier.clauses if clause[0].holds] or earlier.clauses
+        return all(map(self._overturns, standing))
+
+    def _overturns(self, clause: tuple[Claim, ...]) -> bool:
+        mine = [claim for claims in self.clauses for claim in claims if claim.is_sure]
+        denied = [any(_contradicts(new, old) for new in mine) for old in clause]
+        return denied[0] or (any(denied) and {claim.slot for claim in clause} <= self.slots)
+
+
+def read(text: str) -> Reading:
+    return Reading(tuple(_claims(clause) for clause in clauses(text)))
+
+
+def _contradicts(new: Claim, old: Claim) -> bool:
+    if new.slot != old.slot or not (new.holds or old.holds):
+        return False
+    if not new.holds:
+        return new.value <= old.value
+    if not old.holds:
+        return new.value == old.value
+    if new.slot == "title" and new.is_news:
+        return not new.value <= old.value  # From engineer to senior engineer.
+    if new.value <= old.value or old.value <= new.value:
+        return False
+    if new.slot.split()[0] in _VERBS:
+        return False  # Tennis on Sundays leaves room for tennis on Mondays.
+    if new.place:
+        return _lie_apart(new.place, old.place)
+    return new.is_news or not (new.is_loose or old.is_loose)
+
+
+def _lie_apart(first: str, second: str) -> bool:
+    if first in known.REGIONS or second in known.REGIONS:
+        return {first, second} <= known.REGIONS - known.WIDE_REGIONS
+    if first in known.COUNTRIES or second in known.COUNTRIES:
+        countries = {known.COUNTRY_OF.get(place, place) for place in (first, second)}
+        return len(countries) == 2 and countries <= known.COUNTRIES
+    return first != second
+
+
+Claims = Iterator[Claim]
+_Reader = Callable[[re.Match[str]], Claims]
+_SHAPES: list[tuple[re.Pattern[str], _Reader]] = []
+
+_WORD = r"[\w'&+#./-]+"
+_CAPITAL = r"(?-i:(?!(?:I|It|This|That)\b)[^\W\da-zß-ÿ_])[\w'&.-]*"
+_NAME = rf"{_CAPITAL}(?: (?:(?:de|del|da|am|upon|on|of|the|van|von|&) )?{_CAPITAL}){{0,4}}"
+# A few words with none that would qualify them: not "tennis as a child", "tea or coffee".
+_PLAIN = (
+    r"(?!(?:and|or|but|as|when|while|because|since|until|in|on|at|for|from|with|to|by|that|which"
+    rf"|not|no|it|this|these|those|them|you|your|him|her|here|there|so|very|ago)\b){_WORD}"
+)
+_PHRASE = rf"{_PLAIN}(?: {_PLAIN}){{0,3}}"
+_PLACE = rf"(?:the )?(?P<place>{_NAME}(?:, {_NAME})?|{_PHRASE})"
+_WITH = r"(?: with my \w+(?: and (?:my |our )?(?:\w+ )?\w+)?)?"
+_FIRM = rf"(?P<firm>(?:the )?{_NAME}|(?P<some>(?:an?|the) {_PHRASE}))"
+_TITLE = rf"(?:an? |the )?(?P<title>{_PHRASE})"
+_NUMBER = r"(?:about |around )?[$€£]?\d[\w.,'/ $€£-]{0,30}"
+_MY = r"my (?:(?P<new>new) |current )?"
+_OFTEN = (
+    r"(?: (?:every \w+|daily|weekly|regularly|a lot|on \w+days|(?:on|at) (?:the )?weekends"
+    r"|(?:once|twice|\w+ times) a \w+))+$"
+)
+_FILLER = frozenset(("a", "an", "the", "my", "our", "about", "around", "inc", "ltd", "dr"))
+_PARTNER = "wife|husband|spouse|partner|girlfriend|boyfriend|fianc[eé]e?"
+# Someone who is divorced is also single.
+_STATUS = {"divorced": "single divorced", "widowed": "single widowed"}
+_VERBS = ["am", *(forms[0] for forms in known.HABITS)]
+_ONE_OF_MANY = frozenset(("part", "thing", "one", "bit", "moment", "way"))
+_SAME_VERB = {"love": "like", "enjoy": "like", "own": "have", "practise": "practice"}
+_SAME_NOUN = {"boss": "manager", "gp": "doctor", "last name": "surname", "time zone": "timezone"}
+
+
+def _claims(clause: Clause) -> tuple[Claim, ...]:
+    for shape, reader in _SHAPES:
+        if (found := shape.fullmatch(clause.text)) and (claims := list(reader(found))):
+            if not (clause.holds or claims[0].holds):
+                return ()  # "I don't hate it" is no liking.
+            is_news = clause.is_news or bool(found.groupdict().get("new"))
+            return tuple(
+                replace(claim, holds=claim.holds and clause.holds, is_news=is_news)
+                for claim in (claims if clause.holds else claims[:1])
+            )
+    return ()
+
+
+def _shape(*sources: str) -> Callable[[_Reader], _Reader]:
+    """Shapes are tried in the order of this file. A group named `new` marks a change."""
+
+    def register(reader: _Reader) -> _Reader:
+        _SHAPES.extend((re.compile(source, re.IGNORECASE), reader) for source in sources)
+        return reader
+
+    return register
+
+
+def _words(text: str | None) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+[+#]*", (text or "").casefold())) - _FILLER
+
+
+def _whole(text: str) -> frozenset[str]:
+    """For a code, of which no part stands for the rest."""
+    return frozenset([re.sub(r"[\s,()-]", "", text.casefold())])
+
+
+@_shape(
+    rf"(?:I|we) (?:live|reside|am living|am based|have been living) in {_PLACE}{_WITH}"
+    rf"(?: for \w+ (?:years|months))?",
+    rf"{_MY}(?:home|city) is (?:in )?{_PLACE}",
+    rf"(?P<who>I|we) (?P<new>moved|relocated)(?: house| home| back)?(?: from {_NAME})? to {_PLACE}"
+    rf"(?: from {_NAME})?{_WITH}"
+    r"(?P<long_ago> in \d{4}| (?:a few|\w+) years? ago)?",
+    rf"(?:I|we) (?P<gone>moved (?:out of|away from)) {_PLACE}",
+)
+def _home(found: re.Match[str]) -> Claims:
+    parts = found.groupdict()
+    place = parts["place"].split(",")[0].casefold()
+    place = known.PLACE_ALIASES.get(place, place)
+    is_known = place in known.COUNTRY_OF or place in known.COUNTRIES or place in known.REGIONS
+    # "We moved to Kanban": a team moves to all sorts of things.
+    could_be = (parts.get("who") or "").lower() != "we" and parts["place"].title() == re.sub(
+        r"\b(?:de|del|da|am|upon|on|of)\b", lambda word: word[0].title(), parts["place"]
+    )
+    is_other = _words(place) & known.NOT_PLACES or re.search(r"\d|'s\b", place)
+    if is_known or (could_be and not is_other):
+        holds, is_sure = not parts.get("gone"), not parts.get("long_ago")
+        yield Claim("home", frozenset([place]), holds, is_sure=is_sure, place=place)
+
+
+@_shape(
+    rf"I (?:work|am working|am employed) (?:at|for|by) {_FIRM}(?: as {_TITLE})?(?: in {_NAME})?",
+    rf"I (?:work|am working) as {_TITLE}(?: (?:at|for) {_FIRM})?",
+    r"I (?P<new>(?:started|began) (?:working|work)|(?:started|got|took|have) (?:a|my) new job"
+    rf"|started a job|(?:switched|changed) jobs to work)"
+    rf"(?: as {_TITLE})?(?: (?:at|for|with) {_FIRM})?",
+    rf"I (?P<new>started(?: a new job| a job| working)?) at {_FIRM} as {_TITLE}",
+    rf"I (?P<new>joined) {_FIRM} as (?P<bare>){_TITLE}",
+    rf"I (?P<new>(?:got|was|been) promoted to) {_TITLE}(?: at {_FIRM})?",
+    rf"I (?:am|(?P<new>became|become)) (?=an? |the )(?P<bare>){_TITLE}(?: (?:at|for) {_FIRM})?",
+    rf"{_MY}employer is {_FIRM}",
+    rf"{_MY}(?:job title is|(?:job|role) is(?P<bare>)) {_TITLE}",
+)
+def _job(found: re.Match[str]) -> Claims:
+    parts = found.groupdict()
+    firm, title, is_bare = parts.get("firm"), parts.get("title"), parts.get("bare") is not None
+    if title and is_bare and title.split()[-1].casefold() not in known.OCCUPATIONS:
+        return
+    if firm:
+        yield Claim("employer", _words(firm), is_loose=bool(parts["some"]))
+    if title:
+        yield Claim("title", _words(title), is_loose=is_bare)
+
+
+@_shape(
+    rf"I (?:quit|left|lost|resigned from) my job(?: (?:at|with) {_FIRM})?",
+    rf"I (?:quit|left|resigned from|(?:was|got) (?:fired|laid off) (?:from|by)) (?P<firm>{_NAME})",
+    r"I (?:retired|(?:was|got) (?:fired|laid off))",
+)
+def _job_lost(found: re.Match[str]) -> Claims:
+    firm = found.groupdict().get("firm")
+    yield Claim("employer", _words(firm), holds=False)
+    if not firm:
+        yield Claim("title", holds=False)
+
+
+@_shape(r"I am (?P<state>unemployed|retired)")
+def _no_job(found: re.Match[str]) -> Claims:
+    yield from (Claim(slot, _words(found["state"])) for slot in ("employer", "title"))
+
+
+@_shape(
+    rf"{_MY}(?:full |first )?name is (?P<name>{_NAME}|(?!not|\w+(?:ed|ing|ult|mon)\b)[a-z]+)",
+    rf"I changed my name to (?P<name>{_NAME})",
+)
+def _name(found: re.Match[str]) -> Claims:
+    yield Claim("name", _words(found["name"]), is_sure=found["name"][0].isupper())
+
+
+@_shape(rf"(?:please |you can )?(?:call me|I go by|I prefer to be called) (?P<name>{_NAME})")
+def _nickname(found: re.Match[str]) -> Claims:
+    if not _words(found["name"]) & known.NOT_PLACES:  # "Call me Monday."
+        yield Claim("nickname", _words(found["name"]))
+
+
+@_shape(r"(?:I am|I turned|my age is) (?P<age>[1-9]\d)(?: years old)?")
+def _age(found: re.Match[str]) -> Claims:
+    yield Claim("age", _words(found["age"]))
+
+
+@_shape(
+    r"(?:I|we) (?:am|got) (?P<status>single|married|engaged|divorced|widowed|separated)"
+    rf"(?: to (?P<name>{_NAME}))?",
+    rf"I am (?:dating|going out with) (?P<name>{_NAME})",
+    rf"{_MY}(?:{_PARTNER})(?:'s name)? is (?:called |named )?(?P<name>{_NAME})",
+)
+def _partner(found: re.Match[str]) -> Claims:
+    name, status = found["name"], found.groupdict().get("status", "").lower()
+    if status:
+        yield Claim("marital status", _words(_STATUS.get(status, status)))
+    if name and not _words(name) & known.NOT_NAMES:
+        yield Claim("partner", _words(name))
+    elif status in ("single", "divorced"):
+        yield Claim("partner", holds=False)
+
+
+@_shape(rf"I (?:broke up|split up) with (?:(?P<name>{_NAME})|my (?:{_PARTNER}))")
+def _parted(found: re.Match[str]) -> Claims:
+    yield Claim("partner", _words(found["name"]), holds=False)
+
+
+_KIND = r"(?P<kind>(?:work|home|office|personal|billing|shipping|delivery) )?"
+_CONTACT = {
+    "phone": (
+        r"(?:(?:phone|mobile|cell|cell phone|telephone)(?: number)?|number)",
+        r"[+(]?\d[\d ().-]{5,}",
+    ),
+    "email": (r"email(?: address)?", r"\S+@\S+"),
+    "address": (r"address", r"\d+\w? [\w ,.'-]+|[\w .'-]+ \d+\w?(?:, [\w ,]+)?"),
+}
+
+
+@_shape(
+    *(
+        rf"{start}{_KIND}(?P<{slot}>{noun}) {verb} (?P<value>{value})"
+        for slot, (noun, value) in _CONTACT.items()
+        for start, verb in ((_MY, "(?:is|(?:has )?changed to)"), ("I changed my ", "to"))
+    ),
+    r"I live at (?P<kind>)(?P<address>)(?P<value>\d+\w? [\w ,.'-]+)",
+)
+def _contact(found: re.Match[str]) -> Claims:
+    slot = next(name for name in _CONTACT if name in found.groupdict())
+    kind, value = (found["kind"] or "").lower(), found["value"]
+    if slot == "phone":
+        value = re.sub(r"\D", "", value)[-7:]  # With or without the country's code.
+    if slot == "address":
+        yield Claim(kind.removeprefix("home ") + slot, _words(value))
+    else:
+        yield Claim(kind + slot, _whole(value))
+
+
+@_shape(
+    rf"(?:I drive|{_MY}car is) an? (?P<car>{_PHRASE})",
+    rf"I (?P<new>bought|got) a new car, an? (?P<car>{_PHRASE})",
+    rf"I (?P<new>traded in|replaced|swapped) my (?:car|{_NAME}) "
+    rf"(?:for|with) an? (?P<car>{_PHRASE})",
+)
+def _car(found: re.Match[str]) -> Claims:
+    text = found["car"].replace("VW", "Volkswagen")
+    makes = _words(text) & known.CAR_MAKES
+    if model := makes | _words(" ".join(re.findall(_CAPITAL, text))):
+        yield Claim("car", model, is_loose=not makes)
+
+
+@_shape(rf"(?:I|we) (?:sold|got rid of|gave away) (?:my|our|the) (?P<thing>{_PHRASE})")
+def _sold(found: re.Match[str]) -> Claims:
+    thing = _words(found["thing"])
+    yield Claim(_habit_slot("have", thing), holds=False)
+    if thing == {"car"} or thing & known.CAR_MAKES:
+        yield Claim("car", thing - {"car"}, holds=False)
+
+
+@_shape(
+    r"I (?:am|became|become|went|gone|turned) (?:an? )?(?:strict |fully )?"
+    r"(?P<diet>vegan|vegetarian|pesc[ae]tarian|omnivore|meat[- ]eater)",
+    r"I (?:eat|started eating) (?P<diet>meat)",
+)
+def _diet(found: re.Match[str]) -> Claims:
+    diet = re.sub(r"meat.*|omnivore", "meat", found["diet"].lower()).replace("pesce", "pesca")
+    yield Claim("diet", frozenset([diet]))
+
+
+@_shape(
+    rf"{_MY}(?:all-time )?(?P<noun>(?:favorite|preferred) {_PHRASE}) (?:is|(?:has )?changed to) "
+    rf"(?P<value>{_NAME}|{_PHRASE})",
+    rf"(?P<value>{_NAME}|{_PHRASE}) is {_MY}(?P<noun>favorite {_PHRASE})",
+    rf"{_MY}(?P<noun>manager|boss|landlord|dentist|doctor|gp|bank|surname|last name|home airport"
+    rf"|time ?zone|(?:main|default|primary) {_PLAIN}) is (?:called )?"
+    rf"(?P<value>{_NAME}(?:[/+]\w+)?)",
+    rf"{_MY}(?P<noun>salary|rent|weight|height|(?:shoe|dress|shirt|ring) size|post ?code|zip code"
+    rf"|(?:desk|room|extension|locker) number) (?:is|(?:has )?(?:changed|gone up|went up) to) "
+    rf"(?P<value>{_NUMBER})",
+    rf"{_MY}(?P<noun>phone|laptop) is an? (?P<value>(?=.*(?-i:[A-Z])){_PHRASE})",
+    rf"{_MY}(?P<noun>pronouns) are (?P<value>\w+/[\w/]+)",
+)
+def _my(found: re.Match[str]) -> Claims:
+    noun, value = found["noun"].casefold().replace("colour", "color"), found["value"]
+    if _words(noun) & _ONE_OF_MANY:
+        return
+    # "My favourite café is closed" says how it is, and not which it is.
+    if not (
+        _words(value) & known.STATES or (noun in known.PEOPLE and _words(value) & known.NOT_NAMES)
+    ):
+        yield Claim(f"my {_SAME_NOUN.get(noun, noun)}", _words(value.replace(",", "")))
+
+
+@_shape(r"I (?:am a (?:heavy )?smoker|smoke(?: cigarettes| \w+ (?:\w+ )?a day)?)")
+def _smoker(_: re.Match[str]) -> Claims:
+    yield Claim("smoke")
+
+
+@_shape(rf"I (?:quit|(?:gave|given) up) (?P<thing>{_PHRASE})")
+def _given_up(found: re.Match[str]) -> Claims:
+    thing = _words(found["thing"])
+    for verb in ("drink", "eat", "play", "do"):
+        yield Claim(_habit_slot(verb, thing), holds=False)
+    if thing == {"meat"}:
+        yield Claim("diet", thing, holds=False)
+
+
+@_shape(
+    rf"I (?P<verb>{'|'.join(_VERBS)})"
+    rf"(?P<thing>(?: {_PLAIN})??(?: (?:to|of|from|at|in|on|with))??(?: {_PLAIN}){{0,4}}?)"
+    rf"(?P<often>{_OFTEN})?"
+)
+def _habit(found: re.Match[str]) -> Claims:
+    """Each thing is a slot of its own, so a second pet or allergy replaces nothing."""
+    verb, thing = found["verb"].lower(), _words(found["thing"])
+    if verb in ("hate", "dislike"):
+        yield Claim(_habit_slot("like", thing), holds=False)
+    else:
+        yield Claim(_habit_slot(_SAME_VERB.get(verb, verb), thing), _words(found["often"]))
+
+
+def _habit_slot(verb: str, thing: frozenset[str]) -> str:
+    return " ".join([verb, *sorted(thing)])
