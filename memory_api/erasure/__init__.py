@@ -4,7 +4,7 @@ Read in the order in which an erasure runs:
 
 1. `service`: the use case. `targets` authorizes the request and finds what it names.
 2. `plan`: follow the lineage to everything that must go, and to the runs that may quote it.
-   `withdrawal` holds back what a model may not erase.
+   `withdrawal` holds back what a model may not erase. `statements` adds those of an episode.
 3. `acceptance`: one transaction hides all of it and writes the ledger. `completion` follows.
    In that transaction, `kept_records` takes the words out of episodes and other records that stay.
    For a whole owner, `access` ends their keys and sign-ins.

@@ -124,6 +124,7 @@ def _begin(
     if cutoff:
         tenant = {"tenant_id": tx.tenant.id, "erasure_id": erasure.id}
         tx.add(Cutoff.new(space=cutoff[0], through=cutoff[1], **tenant))
+        queries.owners.set_timezone(tx, cutoff[0], None)
     memories = [node for node in planned.erased if node.type in ("memory", "summary")]
     tx.audit(
         "erasure.accept",

@@ -7,6 +7,7 @@ from uuid import UUID
 from memory_api.core.errors import Unavailable
 from memory_api.erasure import access
 from memory_api.erasure.destroy import destroy
+from memory_api.erasure.kept_records import replies
 from memory_api.erasure.kept_records.embedding import embed_again
 from memory_api.erasure.redaction import service as redaction
 from memory_api.store import queries
@@ -71,6 +72,7 @@ def finish(services: Services, tenant: Tenant, erasure_id: UUID) -> Erasure:
 
 
 def _destroy_all(services: Services, tenant: Tenant, erasure_id: UUID) -> Erasure:
+    replies.redact(services, tenant, erasure_id)
     embed_again(services, tenant, erasure_id)
     service = Caller.service(tenant)
     with services.transaction(service) as tx:

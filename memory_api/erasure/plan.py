@@ -7,7 +7,7 @@ from datetime import datetime
 from uuid import UUID, uuid4
 
 from memory_api.core.ids import Ref, by_space
-from memory_api.erasure import withdrawal
+from memory_api.erasure import statements, withdrawal
 from memory_api.erasure.schemas import ErasureCounts
 from memory_api.erasure.targets import Mentioned, Target
 from memory_api.store import queries
@@ -50,13 +50,18 @@ def plan(
     # What was made from purged revisions is seen to by the correction that replaced them.
     only_history = target.kind == "purge" and all(root.type == "revision" for root in roots)
     by_model = target.by_model or tx.caller.grant.in_model_hands
-    withdrawn: withdrawal.Groups = {}
-    if only_history:
-        reached = roots
-    elif by_model:
-        reached, withdrawn = withdrawal.divide(tx, roots, target.withdrawn)
-    else:
-        reached = queries.cascade.plan_cascade(tx, Event.ERASED, roots).destroy
+
+    def reach(roots: set[Node]) -> tuple[set[Node], withdrawal.Groups]:
+        if by_model:
+            return withdrawal.divide(tx, roots, target.withdrawn)
+        return queries.cascade.plan_cascade(tx, Event.ERASED, roots).destroy, {}
+
+    reached, withdrawn = (roots, {}) if only_history else reach(roots)
+    # The ledger names the statements that went, and any other was said later.
+    if not (only_history or at):
+        listed_apart = [node for node in reached if not target.cuts_off(node)]
+        if parts := statements.going_with(tx, listed_apart) - reached:
+            reached, withdrawn = reach(roots | parts)
     erased = {node for node in reached if not target.cuts_off(node)}
     quotable = _with_words(reached)
     have_read = queries.erasure_scope.runs_that_read(tx, quotable)

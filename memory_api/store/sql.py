@@ -152,6 +152,7 @@ class Scan(Select[RowT]):
 
     def __init__(self, table: type[RowT], by: Sequence[str]) -> None:
         key = [column for column in table.__table__.primary_key if column.name not in by]
+        key = key or list(table.__table__.primary_key)
         beyond = sa.tuple_(*key) > sa.tuple_(*(param(column.name) for column in key))
         super().__init__(table, beyond, by=by, order_by=key, limit=param("limit"))
         self._start = Select(table, by=by, order_by=key, limit=param("limit"))

@@ -9,7 +9,6 @@ from memory_api.governance.export.exporters import EXPORTERS
 from memory_api.store.caller import Caller
 from memory_api.store.tables.base import Sealed
 from memory_api.store.tables.erasure import Guard
-from memory_api.store.tables.owners import Owner
 from memory_api.store.tables.registry import TABLES
 from tests.harness.api import ALICE, BOB, ok, problem
 from tests.harness.retention import cache, retain
@@ -67,7 +66,7 @@ def run(agent):
 def test_every_table_has_a_rule_and_every_export_type_an_exporter(service):
     assert {name for (name,) in service.sql(CATALOG)} == {t.__table__.fullname for t in TABLES}
     assert {table.rules.export for table in TABLES} - {None} == set(EXPORTERS)
-    assert [t for t in TABLES if issubclass(t, Sealed) and not t.rules.export] == [Owner, Guard]
+    assert [t for t in TABLES if issubclass(t, Sealed) and not t.rules.export] == [Guard]
 
 
 def test_a_memory_line_is_the_memory_and_earlier_revisions_follow(admin, agent, alice, clock):

@@ -9,8 +9,9 @@ from memory_api.interfaces.server import serving_privately
 from memory_api.ops.drill import service as drill
 from memory_api.ops.drill.service import run_drill
 from memory_api.ops.imports.erased import ErasedSince
+from memory_api.runs.conversations.resent import History
 from memory_api.store.maintenance import partitions, wal
-from memory_api.store.queries import deletion, index, origins
+from memory_api.store.queries import conversations, deletion, index, origins
 from memory_api.store.sql import Delete
 from memory_api.store.tables.index import Block, Chunk
 from memory_api.store.tables.keys import RecordKey
@@ -33,8 +34,15 @@ def test_the_command_finds_the_marker_everywhere_before_and_nowhere_after(own):
     done = Command(own.services.settings.home).run("drill")
     assert done.returncode == 0, done.stdout + done.stderr
     rows = [line.rsplit(maxsplit=2) for line in done.stdout.split("\n\n")[0].splitlines()[1:]]
-    places = ["memory", "summary", "episode", "cache entry", "context", "run", "search index"]
-    places += ["short quote", "restatement", "packed index"]
+    places = ["memory", "summary", "episode", "cache entry", "context", "run"]
+    places += [
+        "conversation",
+        "message",
+        "search index",
+        "short quote",
+        "restatement",
+        "packed index",
+    ]
     assert rows == [[place, "found", "gone"] for place in (*places, "backup", VECTOR, SKETCH, KEY)]
     assert own.services.all_tenants() == []
 
@@ -82,6 +90,8 @@ def keeping(kept):
         ((index, "drop_revision", lambda *_: None), "episode"),
         ((completion, "embed_again", lambda *_: None), "The rest of the episode is still recalled"),
         ((sentences, "_is_long_enough", lambda core: len(core) >= 20), "short quote"),
+        ((History, "_known_turns", lambda *_: {}), "A conversation sent again adds nothing"),
+        ((conversations, "note_askers", lambda *_: None), "restatement"),
         ((restatements, "CLOSE", 2), "restatement"),
         ((late_writes, "set_up", lambda *_: None), "A late write is redacted"),
         ((destroy, "hide", lambda *_: []), "The memory and its copies were hidden at once"),

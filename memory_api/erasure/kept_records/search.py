@@ -2,12 +2,12 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from memory_api.core.ids import Ref, by_space
-from memory_api.erasure import plan, withdrawal
+from memory_api.erasure import plan, statements, withdrawal
 from memory_api.erasure.kept_records import carried_over
 from memory_api.erasure.kept_records.rewrites import Changes, Rewrite, redactable
 from memory_api.erasure.plan import Planned
@@ -15,6 +15,7 @@ from memory_api.erasure.redaction import erased_words
 from memory_api.erasure.redaction.erased_words import ErasedRevision, ErasedWords
 from memory_api.erasure.targets import Mentioned, Target
 from memory_api.store import queries
+from memory_api.store.tables.erasure import Erasure
 from memory_api.store.tables.lineage import Edge
 from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.transaction import Transaction
@@ -70,6 +71,18 @@ def find_words(tx: Transaction, target: Target, planned: Planned) -> Found:
     return Found(planned, Changes(edits, held_back))
 
 
+def in_episodes(
+    tx: Transaction, erasure: Erasure, quotes: Mapping[Ref, Quotes]
+) -> tuple[list[Rewrite], set[Node]]:
+    """What to rewrite and to drop, for each of these episodes to lose its own quotes."""
+    search = _Search(tx, Planned(erasure, set(), set(), [], []))
+    for ref, found in quotes.items():
+        search.in_memory(ref, found)
+    dropped = search.copies_to_drop()
+    going = _refs(dropped)
+    return [edit for edit in search.edits.values() if edit.row.ref not in going], dropped
+
+
 def _refs(nodes: Iterable[Node]) -> set[Ref]:
     return {Ref(node.space, node.id) for node in nodes if node.type != "revision"}
 
@@ -93,6 +106,10 @@ class _Search:
         tx, space = self._tx, nodes[0].space
         every_episode = self._staying(queries.kept_records.episodes(tx, space))
         episodes, notes = [] if self._by_model else self._in_hand(every_episode), []
+        if not self._by_model and len(episodes) < len(every_episode):
+            # A statement's own episode is reached as by a cascade, whatever its labels.
+            own = {m.part_of for m in queries.memories.unhidden_memories(tx, _refs(nodes)).values()}
+            episodes = sorted({*episodes, *(ref for ref in every_episode if ref.id in own)})
         if not self._by_agent:
             notes = self._staying(queries.kept_records.records(tx, "request", space))
         self.episodes += episodes
@@ -111,6 +128,10 @@ class _Search:
         self._follow(self._redact("memory", episodes, quotes), quotes)
         if is_purge:
             self._drop_cached(queries.kept_records.records(tx, "cache", space), quotes)
+            self._for_dropped_statements(nodes)
+
+    def in_memory(self, ref: Ref, quotes: Quotes) -> None:
+        self._follow(self._redact("memory", [ref], quotes), quotes)
 
     def for_mention(self, mention: Mentioned) -> None:
         """Every memory that has it is a target already."""
@@ -154,6 +175,16 @@ class _Search:
             if dropped & carried_over.terms_of(edit.redacted()):
                 self.unredactable.add(row.ref)
         return erased
+
+    def _for_dropped_statements(self, nodes: Sequence[Node]) -> None:
+        """Those that only the purged revisions of an episode have."""
+        if not (old := statements.episodes(self._tx, nodes)):
+            return
+        kept = [statements.Text(*each) for each in self._rows("memory", [old[0].row.ref])]
+        for statement in statements.of(self._tx, old):
+            is_spared = self._by_model and statement.row.is_a_persons
+            if not (is_spared or any(text.still_has(statement, old[0]) for text in kept)):
+                self.in_memory(statement.row.ref, Quotes([statement.content], [statement.content]))
 
     def _follow(self, sources: set[Ref], quotes: Quotes, *, in_full: bool = False) -> list[Ref]:
         """Search all that was made from these, however indirectly. Returns the memories of it.

@@ -15,7 +15,7 @@ from memory_api.store import queries
 from memory_api.store.sealing import seal, unseal_intact
 from memory_api.store.tables.base import Sealed
 from memory_api.store.tables.erasure import RedactionTask
-from memory_api.store.tables.runs import Action, Run, RunPart
+from memory_api.store.tables.runs import Action, Run, RunPart, Step
 from memory_api.store.transaction import Transaction
 from retention import members
 from retention.cascade import Node
@@ -39,6 +39,14 @@ class Edit(NamedTuple):
 
     def strings(self) -> list[str]:
         return [value.text for value in string_values(self.payload)]
+
+    def messages(self) -> set[int]:
+        """The numbers of the run's messages that it changes."""
+        if not isinstance(self.row, Step):
+            return set()
+        values = list(string_values(self.payload))
+        paths = (values[span.string].path for span in self.spans)
+        return {self.row.first_message + int(path[1]) for path in paths if path[0] == "messages"}
 
     def removed(self) -> list[str]:
         strings = self.strings()

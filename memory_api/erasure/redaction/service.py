@@ -20,6 +20,7 @@ from memory_api.store.services import Services
 from memory_api.store.tables.erasure import Erasure, RedactionTask
 from memory_api.store.tables.runs import Action, Run
 from memory_api.store.transaction import Transaction
+from retention.cascade import Node
 
 # A transaction takes runs until they have this many steps and actions between them.
 _ROWS_AT_ONCE = 500
@@ -165,7 +166,7 @@ def _next_batch(
 def redact_run(
     tx: Transaction, run: Run, task: RedactionTask, erased: ErasedWords, search: Search
 ) -> RedactionTask:
-    removed = _rewrite_all(tx, task, edits.find(tx, run, task, erased, search))
+    removed = _rewrite_all(tx, task, run, edits.find(tx, run, task, erased, search))
     if not removed:
         return task
     search.removed.update(removed)
@@ -184,12 +185,15 @@ def _add_to_reports(
         tx.update(erasure, report=dict(whole), requester_report=dict(own))
 
 
-def _rewrite_all(tx: Transaction, task: RedactionTask, found: Iterable[Edit]) -> Collection[str]:
+def _rewrite_all(
+    tx: Transaction, task: RedactionTask, run: Run, found: Iterable[Edit]
+) -> Collection[str]:
     """Returns the texts that were removed. The ledger gets only their positions."""
     removed: set[str] = set()
-    changes = []
+    changes, messages = [], set[int]()
     for edit in found:
         removed.update(edit.removed())
+        messages |= edit.messages() if run.conversation else set()
         strings = edit.strings()
         changes.append(
             {
@@ -203,6 +207,9 @@ def _rewrite_all(tx: Transaction, task: RedactionTask, found: Iterable[Edit]) ->
         )
     if changes:
         tx.write_to_ledger("redaction", erasure=task.erasure_id, run=task.ref, rows=changes)
+    if messages:
+        # A restore may lose the hashes by which the conversation knows them.
+        queries.origins.block(tx, [Node("run", *run.ref, number) for number in messages])
     return removed
 
 

@@ -15,6 +15,7 @@ from memory_api.store.sealing import unseal_intact
 from memory_api.store.tables.base import Record, Sealed, SpaceRow
 from memory_api.store.tables.governance import HeldCopy, RequestNote, UserRequest
 from memory_api.store.tables.memories import CacheEntry, Memory, Revision
+from memory_api.store.tables.owners import Owner
 from memory_api.store.tables.runs import Action, Context, Run, RunRecord, Snapshot, Step
 from memory_api.store.transaction import Transaction
 
@@ -48,6 +49,10 @@ def _other_revisions(tx: Transaction, space: Space, revisions: Sequence[Revision
 def _viewed(tx: Transaction, space: Space, versions: list[Version]) -> dict[tuple[str, int], Line]:
     shown = views.views(tx, {space.id: space}, versions)
     return {(view.id, view.revision): view.model_dump(mode="json") for view in shown}
+
+
+def _timezone(tx: Transaction, _: Space, owners: Sequence[Owner]) -> Lines:
+    return ((row, {"name": tx.keys.names.reveal(row.timezone)}) for row in owners if row.timezone)
 
 
 def _cache_entries(tx: Transaction, space: Space, entries: Sequence[CacheEntry]) -> Lines:
@@ -162,6 +167,7 @@ def _times(record: Record) -> Line:
 
 
 EXPORTERS: dict[str, Exporter] = {
+    "timezone": Exporter(_timezone, None),
     "memory": Exporter(_memories, Memory, batch=200),
     "revision": Exporter(_other_revisions, Memory, batch=200),
     "cache_entry": Exporter(_cache_entries, CacheEntry),

@@ -52,7 +52,15 @@ class MarkedRecords:
         # Only now, or the context would show it, and go with its redaction.
         transcript = {"owner": OWNER, "kind": "episode", "content": f"{said} {_ASIDE}"}
         self._episode_id: str = self._send("POST", "/v1/memories", **transcript)["memory"]["id"]
+        # Quoted, so that it makes an episode and no statement. No call names the context.
+        chat = [("user", f"> {said}\nIs that so?"), ("assistant", _RESTATED)]
+        messages = [{"role": role, "content": content} for role, content in chat]
+        self._chat = {"owner": OWNER, "conversation": "drill", "messages": messages}
+        added = self._send("POST", "/v1/conversations", **self._chat)
+        self._chat_id, self._message_id = added["run_id"], added["results"][0]["memory"]["id"]
         self.records = {
+            "conversation": Ref.parse(self._chat_id, "run"),
+            "message": Ref.parse(self._message_id, "mem"),
             "memory": Ref.parse(self.memory_id, "mem"),
             "summary": Ref.parse(self.summary_id, "mem"),
             "episode": Ref.parse(self._episode_id, "mem"),
@@ -80,6 +88,8 @@ class MarkedRecords:
             "cache entry": [get(_CACHE, params={"owner": OWNER})],
             "context": [get(f"/v1/contexts/{self._context_id}")],
             "run": [get(self._run), get(f"{self._run}/messages")],
+            "conversation": [get(f"/v1/runs/{self._chat_id}/messages")],
+            "message": [get(f"/v1/memories/{self._message_id}/history")],
             "search index": [self._http.post("/v1/search", json=self._query)],
         }
         marked = {
@@ -87,7 +97,8 @@ class MarkedRecords:
             for place, group in replies.items()
         }
         messages = replies["run"][1].text
-        return {**marked, "short quote": _SHORT in messages, "restatement": _RESTATED in messages}
+        restated = _RESTATED in messages + replies["conversation"][0].text
+        return {**marked, "short quote": _SHORT in messages, "restatement": restated}
 
     def promises(self) -> dict[str, bool]:
         """What must hold after the erasure, besides the marker's absence."""
@@ -95,7 +106,10 @@ class MarkedRecords:
         again = post("/v1/memories", json=self._write)
         patch = [{"op": "add", "path": "/late", "value": self._write["content"]}]
         late = post(f"{self._run}/steps", json={"expected_revision": 1, "patch": patch})
+        resent = _checked(post("/v1/conversations", json=self._chat)).json()["results"]
+        logged = _checked(self._http.get(f"/v1/runs/{self._chat_id}")).json()["message_count"]
         return {
+            "A conversation sent again adds nothing": not resent and logged == 2,
             "The erased memory cannot be written again": "previously_erased" in again.text,
             "The run can be resumed": late.is_success,
             "A late write is redacted": self.marker not in self._http.get(self._run).text,

@@ -30,7 +30,7 @@ from memory_api.store.services import Services
 
 _VECTOR_ON_DISK, _KEY_ON_DISK = "database files: vector", "database files: key"
 _SKETCH_ON_DISK = "database files: sketch"
-_IN_THE_RUN = {"run", "short quote", "restatement"}
+_IN_THE_RUN = {"run", "conversation", "short quote", "restatement"}
 
 # For each place, whether each way of looking found the marker.
 Sightings = dict[str, list[bool]]

@@ -6,11 +6,11 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from memory_api.core.ids import Ref
-from memory_api.store.conditions import live
+from memory_api.store.conditions import CUTOFF, listed, live
 from memory_api.store.queries import batches
 from memory_api.store.sql import Query, Select, among, equal
 from memory_api.store.tables.conversations import ContextAsker, KnownMessage
-from memory_api.store.tables.memories import Memory
+from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
 
@@ -43,6 +43,31 @@ _SHOWN = Query("""
 _OF_EPISODE = Query("""
     SELECT DISTINCT record_id, revision FROM chunks
     WHERE space = %(space)s AND generation = %(generation)s AND episode = %(episode)s
+""")
+_EPISODE_REVISIONS = Select(
+    Revision,
+    listed(Revision.c, "record_id"),
+    Revision.c.kind == "episode",
+    Revision.c.hidden_at.is_(None),
+)
+# Expired ones too: until they are swept, a change of policy can bring them back.
+_STATEMENTS = Query(
+    sa.select(Memory.c.id).where(
+        *equal(Memory, "space"),
+        Memory.c.kind.in_(["fact", "preference"]),
+        Memory.c.hidden_at.is_(None),
+        Memory.c.id > CUTOFF,
+    )
+)
+_REPEATING_EPISODES = Query("""
+    SELECT DISTINCT r.record_id FROM repeated_origins o
+    JOIN revisions r ON (r.space, r.origin_hash) = (o.space, o.origin_hash)
+    WHERE o.space = %(space)s AND o.record_id = %(id)s AND r.kind = 'episode'
+""")
+_MODELS_EPISODES = Query("""
+    SELECT DISTINCT m.id FROM edges e JOIN memories m ON (m.space, m.id) = (e.space, e.record_id)
+    WHERE e.space = %(space)s AND e.source_space = %(space)s AND e.source_id = %(run)s
+      AND NOT e.is_bridge AND m.kind = 'episode' AND m.source = 'model' AND m.hidden_at IS NULL
 """)
 
 Read = tuple[Ref, int]
@@ -96,3 +121,27 @@ def set_part_of(tx: Transaction, space: UUID, episodes: Mapping[int, int | None]
         rows = ((Memory.new(space=space, id=id_), {"part_of": to}) for id_, to in episodes.items())
         with tx.tenant_wide():
             batches.update_all(tx, space, rows)
+
+
+def episode_revisions(tx: Transaction, refs: Iterable[Ref]) -> list[Revision]:
+    return _EPISODE_REVISIONS.at(tx, refs)
+
+
+def statements(tx: Transaction, space: UUID) -> list[Ref]:
+    """The owner's facts and preferences, whoever may read them."""
+    with tx.tenant_wide():
+        return [Ref(space, id_) for id_ in _STATEMENTS.column(tx, space=space)]
+
+
+def episodes_of(tx: Transaction, statement: Memory) -> list[Ref]:
+    """Its own episode, and those in which it was said again. Row security must be lifted."""
+    ids = {
+        statement.part_of,
+        *_REPEATING_EPISODES.column(tx, space=statement.space, id=statement.id),
+    }
+    return [Ref(statement.space, id_) for id_ in ids if id_]
+
+
+def models_episodes(tx: Transaction, run: Ref) -> list[Ref]:
+    """Those that were made from this run."""
+    return [Ref(run.space, id_) for id_ in _MODELS_EPISODES.column(tx, space=run.space, run=run.id)]

@@ -29,6 +29,10 @@ _REPEAT = Query("""
     SELECT space, id, revision, %(hash)s, tenant_id FROM memories
     WHERE space = %(space)s AND id = %(id)s ON CONFLICT DO NOTHING
 """)
+_REPEATED_BY = Query("""
+    SELECT record_id, array_agg(origin_hash) FROM repeated_origins
+    WHERE space = %(space)s AND origin_hash = ANY(%(hashes)s) GROUP BY record_id
+""")
 
 # The origins under a cutoff are blocked only as their memories are destroyed, and those of
 # withdrawn memories only until they return.
@@ -71,6 +75,13 @@ def note_repeat(tx: Transaction, memory: Ref, origin: str | None) -> None:
         digest = origin_hash(tx.keys, memory.space, origin)
         with tx.tenant_wide():
             _REPEAT.run(tx, space=memory.space, id=memory.id, hash=digest)
+
+
+def repeated_by(
+    tx: Transaction, space: UUID, hashes: Collection[bytes | None]
+) -> dict[int, list[bytes]]:
+    """By the id of a record, those of these origins that `note_repeat` gave it."""
+    return dict(_REPEATED_BY.run(tx, space=space, hashes=list(hashes)).fetchall()) if hashes else {}
 
 
 def note_said(tx: Transaction, run: Ref, messages: Iterable[Message]) -> None:

@@ -16,7 +16,9 @@ class Owner(Sealed, table=True):
 
     __tablename__ = "owners"
     __table_args__ = (sa.Index("owners_listing", "tenant_id", "space"),)
-    rules: ClassVar[Rules] = Rules(RowSecurity.TENANT, OnErasure.WITH_LAST_RECORD, export=None)
+    rules: ClassVar[Rules] = Rules(
+        RowSecurity.TENANT, OnErasure.WITH_LAST_RECORD, export="timezone"
+    )
 
     last_id: int = bigint()
     timezone: str | None = text(default=None)  # A concealed name: the latest that was given.

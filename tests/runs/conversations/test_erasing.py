@@ -1,0 +1,167 @@
+"""Erasure, correction, holds, retention and export reach a message's episode and its statements."""
+
+import json
+
+from memory_api.core.ids import Ref
+from tests.harness import runs
+from tests.harness.api import ALICE, BOB, ok, problem
+from tests.harness.chats import ASKED, BOTH, DIET, HOME, logged, reply
+from tests.harness.checks import contents, history, ids, rows_of
+from tests.harness.everywhere import places_with
+from tests.harness.retention import hold, sweep
+
+RESTATED, OTHER = "Your home is in Berlin, as you told me.", "Shall we look at some recipes?"
+
+
+def listed(api, owner=ALICE):
+    return sorted(contents(api.items("/v1/memories", owner=owner)))
+
+
+def index_of(service, memory):
+    statement = "SELECT vector::text, terms FROM chunks WHERE space = %s AND record_id = %s"
+    return {part for row in service.sql(statement, Ref.parse(memory["id"], "mem")) for part in row}
+
+
+def test_an_erased_statement_leaves_its_episode_and_the_others_stay(service, admin, agent, alice):
+    episode, diet, home = agent.say(BOTH)
+    episode = ok(agent.change(episode, tags=["dinner"]))["memory"]
+    before = index_of(service, episode)
+    agent.erase(memory_ids=[home["id"]])
+    left = f"{DIET} [erased] {ASKED}"
+    assert contents(history(agent, episode)) == [left, left]
+    assert ok(agent.read(diet))["content"] == DIET
+    assert logged(agent, episode["provenance"]["run_id"]) == [left]
+    assert len(index_of(service, episode) - before) == len(index_of(service, episode)) == 2
+    assert places_with("berlin", admin, alice) == []
+
+
+def test_an_erased_episode_takes_its_statements_whichever_message_they_cite(admin, agent):
+    (home,) = agent.say(HOME, conversation="earlier")
+    stays = [
+        *agent.say({**runs.said(DIET), "name": "Ben"}, "I live in Berlin with my sister."),
+        *agent.say(HOME, owner=BOB),
+    ]
+    episode, diet, again = agent.say({**runs.said(BOTH), "name": "Ann"})
+    assert again["id"] == home["id"]
+    assert agent.erase(memory_ids=[episode["id"]], dry_run=True)["counts"]["memories"] == 3
+    assert agent.erase(memory_ids=[episode["id"]])["counts"]["memories"] == 3
+    for memory in (episode, diet, home):
+        problem(admin.read(memory), 404)
+    assert [ok(admin.read(memory))["content"] for memory in stays] == contents(stays)
+
+
+def test_an_agent_reaches_a_closed_memory_only_through_its_own_message(admin, agent):
+    closed = {"sensitivity": "restricted"}
+    admin.say(HOME, conversation="private", **closed)
+    episode, _, _ = agent.say(BOTH)
+    agent.erase(memory_ids=[episode["id"]])
+    assert listed(admin) == [HOME]
+
+    episode, diet = agent.say(f"{DIET} {ASKED}", conversation="later")
+    ok(admin.change(episode, **closed))
+    agent.erase(memory_ids=[diet["id"]])
+    assert listed(admin) == [HOME, f"[erased] {ASKED}"]
+
+
+def test_a_corrected_statement_loses_only_its_past_with_its_episode(agent):
+    episode, _, home = agent.say(BOTH)
+    ok(agent.change(home, content="I live in Lisbon."))
+    agent.erase(memory_ids=[episode["id"]])
+    assert listed(agent) == contents(history(agent, home)) == ["I live in Lisbon."]
+
+
+def test_erasing_what_the_assistant_repeated_spares_the_statement(agent):
+    _, echo = agent.say(HOME, reply(f"{HOME} {OTHER}"), assistant=True)
+    agent.erase(memory_ids=[echo["id"]])
+    assert listed(agent) == [HOME]
+
+
+def test_a_tokens_deletion_withdraws_both_and_they_return_together(agent, alice):
+    made = agent.say(BOTH)
+    assert sorted(agent.token().erase(memory_ids=ids(made[:1]))["withdrawn"]) == sorted(ids(made))
+    ok(alice.post(f"/v1/memories/{made[0]['id']}/approve", json={}))
+    assert listed(agent) == sorted(contents(made))
+
+
+def test_a_purging_correction_of_either_redacts_the_other(admin, agent, alice):
+    episode, diet, home = agent.say(BOTH)
+    ok(alice.change(home, content="I live in Lisbon.", purge_history=True))
+    assert ok(agent.read(episode))["content"] == f"{DIET} [erased] {ASKED}"
+    ok(alice.change(episode, content=f"I eat everything. {ASKED}", purge_history=True))
+    assert ok(agent.read(diet))["content"] == "[erased]"
+    assert ok(agent.read(home))["content"] == "I live in Lisbon."
+    assert places_with("berlin", admin, alice) == places_with("vegetarian", admin, alice) == []
+
+
+def test_an_erasure_finds_restatements_of_its_own_memories_in_the_run_and_episodes(agent):
+    _, home, _ = made = agent.say("Hello?", HOME, reply("Noted."), assistant=True)
+    (answer,) = agent.say(reply(f"{RESTATED} {OTHER}"), assistant=True)
+    shown = runs.context(agent, query="recipes", filter={"kinds": ["episode"]})
+    assert RESTATED in shown["text"]
+    assert agent.erase(memory_ids=[home["id"]])["counts"]["episodes_redacted"] == 1
+    assert logged(agent, home["provenance"]["run_id"])[-1] == f"[erased] {OTHER}"
+    assert listed(agent) == sorted(["Hello?", made[2]["content"], f"[erased] {OTHER}"])
+    assert answer["id"] in ids(agent.search("recipes"))
+    problem(agent.get(f"/v1/contexts/{shown['id']}"), 404)
+
+
+def test_it_has_read_the_contexts_that_its_principal_got_for_its_owner(admin, agent):
+    fact, other = agent.remember(HOME, "team:sales"), admin.agent("agent:other")
+    for key, owners in ((agent, [ALICE, "team:sales"]), (other, ["team:sales"])):
+        assert HOME in runs.context(key, owners=owners, query="Where do I live?")["text"]
+    chats = {
+        "reader": ok(agent.chat(reply(RESTATED))),
+        "another owner": ok(agent.chat(reply(RESTATED), owner=BOB)),
+        "another principal": ok(other.chat(reply(RESTATED), conversation="theirs")),
+    }
+    admin.erase(memory_ids=[fact["id"]])
+    kept = {name: logged(admin, added["run_id"]) for name, added in chats.items()}
+    assert kept == {name: ["[erased]" if name == "reader" else RESTATED] for name in chats}
+
+
+def test_a_later_run_has_read_the_memories_of_the_earlier_ones(agent):
+    (home,) = agent.say(HOME)
+    ok(agent.delete(f"/v1/runs/{home['provenance']['run_id']}"), 204)
+    run_id = ok(agent.chat(reply(RESTATED)))["run_id"]
+    agent.erase(memory_ids=[home["id"]])
+    assert logged(agent, run_id) == ["[erased]"]
+
+
+def test_an_assistant_that_repeats_it_afterwards_is_redacted_and_a_user_is_heard(agent):
+    (home,) = agent.say(HOME)
+    agent.erase(memory_ids=[home["id"]])
+    made = agent.say(reply(f"{RESTATED} {OTHER}"), reply(HOME), HOME, assistant=True)
+    assert contents(made) == [f"[erased] {OTHER}", HOME]
+    assert logged(agent, home["provenance"]["run_id"])[1:3] == [f"[erased] {OTHER}", "[erased]"]
+
+
+def test_a_hold_keeps_all_of_it_until_its_release(service, admin, agent):
+    agent.say(BOTH, timezone="Europe/Berlin")
+    runs.context(agent, query="dinner")
+    release = hold(admin)
+    assert admin.erase(owner=ALICE)["status"] == "held"
+    assert agent.say(BOTH) == listed(agent) == []
+    assert admin.get("/v1/export", params={"owner": ALICE, "held": True}).text.count(BOTH) >= 2
+    release()
+    sweep(service, admin)
+    assert rows_of(service, admin, ALICE) == {"holds": 1}
+
+
+def test_the_chat_policy_lets_episodes_go_and_keeps_statements(service, admin, agent, clock):
+    agent.say(BOTH)
+    clock.advance(days=89)
+    sweep(service, admin)
+    ok(admin.put("/v1/policies/retention?confirm=true", json={"shipped": "chat"}))
+    assert listed(agent) == sorted([BOTH, DIET, HOME])
+    clock.advance(days=2)
+    sweep(service, admin)
+    assert listed(agent) == sorted([DIET, HOME]) and HOME in contents(agent.search("my city"))
+    problem(admin.put("/v1/policies/retention", json={"shipped": "../default"}), 422)
+
+
+def test_a_users_export_has_the_memories_the_chat_and_the_time_zone(agent, alice):
+    agent.say(BOTH, reply(OTHER), timezone="Europe/Berlin")
+    text = alice.get("/v1/export", params={"owner": ALICE}).text
+    lines = [json.loads(line) for line in text.splitlines()]
+    assert contents(line for line in lines if line["type"] == "memory") == [BOTH, DIET, HOME]
+    assert OTHER in text and {"type": "timezone", "name": "Europe/Berlin"} in lines

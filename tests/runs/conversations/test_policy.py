@@ -1,0 +1,66 @@
+"""The write policy stands between a conversation and memory, and its log too."""
+
+import json
+
+import pytest
+
+from tests.harness import runs
+from tests.harness.api import ALICE, ok
+from tests.harness.chats import ASKED, BOTH, DIET, HOME, logged, reply
+from tests.harness.checks import contents
+
+CARD = " ".join(["4111", *["1111"] * 3])
+SECRET = "".join(["Tr0ub4", "dor&3x"])
+CALL = {"id": "call_1", "type": "function", "function": {"name": "pay", "arguments": ""}}
+CALL["function"]["arguments"] = json.dumps({"card": CARD})
+IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,4111111111111111"}}
+USE = {"type": "tool_use", "id": "u", "name": "log_in", "input": {"password": SECRET}}
+WITH_SECRETS = [
+    runs.said(f"{HOME} Can you charge {CARD}?"),
+    runs.said(f"The customer's card is {CARD}.", "system"),
+    reply(f"I will charge {CARD}."),
+    {"role": "assistant", "tool_calls": [CALL]},
+    {"role": "assistant", "content": [USE]},
+    {"role": "tool", "tool_call_id": "call_1", "content": f"Charged {CARD}."},
+    {"role": "user", "parts": [{"text": f"Was {CARD} right?"}]},
+]
+
+
+def everything(admin):
+    return admin.get("/v1/export", params={"owner": ALICE}).text
+
+
+@pytest.mark.parametrize("episodes", [True, False])
+def test_what_the_policy_redacts_is_redacted_in_every_roles_message(admin, agent, episodes):
+    picture = {"role": "user", "content": [IMAGE]}
+    added = ok(agent.chat(*WITH_SECRETS, picture, episodes=episodes))
+    assert HOME in contents(result["memory"] for result in added["results"])
+    assert CARD not in everything(admin) and SECRET not in everything(admin)
+    kept = [item["message"] for item in agent.items(f"/v1/runs/{added['run_id']}/messages")]
+    assert kept[2] == reply("I will charge [redacted].")
+    assert json.loads(kept[3]["tool_calls"][0]["function"]["arguments"]) == {"card": "[redacted]"}
+    assert (kept[5]["tool_call_id"], kept[7]) == ("call_1", picture)
+    assert agent.say(*WITH_SECRETS, picture) == []
+
+
+def test_a_secret_across_two_blocks_is_redacted_in_the_log(admin, agent):
+    blocks = [{"type": "text", "text": text} for text in ("My password is:", SECRET)]
+    agent.say({"role": "user", "content": blocks})
+    assert SECRET not in everything(admin) and "My password is" in everything(admin)
+
+
+def test_a_message_that_the_policy_rejects_is_logged_as_a_placeholder(admin, agent):
+    ok(admin.put("/v1/policies/write", json={"shipped": "strict"}))
+    added = ok(agent.chat(*WITH_SECRETS, reply("Done."), ASKED))
+    outcomes = [(r["outcome"], r["memory"] and r["memory"]["content"]) for r in added["results"]]
+    assert outcomes == [("rejected", None), ("stored", HOME), ("rejected", None), ("stored", ASKED)]
+    assert logged(agent, added["run_id"]) == [*["[erased]"] * 7, "Done.", ASKED]
+    assert CARD not in everything(admin)
+
+
+def test_a_statement_that_the_policy_rejects_leaves_the_log(admin, agent):
+    rule = {"name": "homes", "when": 'kind == "fact" && content.contains("Berlin")'}
+    ok(admin.put("/v1/policies/write", json={"rules": [{**rule, "action": "reject"}]}))
+    added = ok(agent.chat(BOTH, episodes=False))
+    assert [result["outcome"] for result in added["results"]] == ["stored", "rejected"]
+    assert logged(agent, added["run_id"]) == [f"{DIET} [erased] {ASKED}"]
