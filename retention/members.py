@@ -10,12 +10,13 @@ must never change.
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from retention.fingerprints import keyed
 from retention.json_text import with_keys
 from retention.quotes import MARKER, Span
-from retention.shapes import Path, Shape
-from retention.structure import is_pointer, is_reserved, names_are_data
+from retention.shapes import NAMED_SCHEMAS, Path, Shape
+from retention.structure import in_schema, is_pointer, is_reserved, names_are_data
 
 _TAG_LENGTH = 12
 _INDEX = re.compile(r"0|[1-9][0-9]{0,17}")
@@ -112,6 +113,8 @@ def _walk(value: Any, path: Path, visit: Visit) -> Any:
         case str() if is_pointer(path):
             first, *tokens = value.split("/")
             return "/".join([first, *(_token(token, path, visit) for token in tokens)])
+        case str() if kind := in_schema(path):
+            return visit(path, value) if kind == "name" else _reference(value, path, visit)
         case str():
             return with_keys(value, lambda name: visit(path, name))
         case list():
@@ -127,6 +130,16 @@ def _walk(value: Any, path: Path, visit: Visit) -> Any:
 def _token(token: str, path: Path, visit: Visit) -> str:
     name = token.replace("~1", "/").replace("~0", "~")
     return token if (new := visit(path, name)) == name else new
+
+
+def _reference(reference: str, path: Path, visit: Visit) -> str:
+    """Only what follows `properties`, `$defs` and their like is a name."""
+    tokens, is_name = reference.split("/"), False
+    for number, token in enumerate(tokens):
+        if is_name and (new := _token(name := unquote(token), path, visit)) != name:
+            tokens[number] = new
+        is_name = not is_name and token in NAMED_SCHEMAS
+    return "/".join(tokens)
 
 
 def _pair(pair: Any, path: Path, visit: Visit) -> Any:

@@ -59,6 +59,14 @@ def says_something(sentence: str) -> bool:
     return _is_long_enough(bare(sentence)) and not _is_small_talk(sentence)
 
 
+def is_statement(name: str, value: object) -> bool:
+    """Whether an object's key tells something, where "first name" or `home_city` only labels."""
+    spaced, characters = UNSPACED.subn(" ", name)
+    is_long = _words(spaced) + characters / 2 >= 3
+    is_whole = value is None or isinstance(value, bool) or name.endswith(tuple(".!?。"))
+    return is_long or (is_whole and _words(spaced) + characters / 2 >= 2)
+
+
 def unlabelled(sentence: str) -> str:
     """Without a leading `Speaker:`."""
     label = _LABEL.match(sentence)

@@ -67,13 +67,16 @@ _WITHOUT_ROLE: Mapping[str, Shape] = {
 }
 _ITEM: Mapping[str, Shape] = {**_WITHOUT_ROLE, **_CALL}
 _PATCH: Mapping[str, Shape] = {"op": "fixed", "path": "fixed", "from": "fixed"}
+NAMED_SCHEMAS = (
+    *("properties", "patternProperties", "$defs", "definitions"),
+    *("dependentSchemas", "dependencies"),
+)
 _SCHEMA: Mapping[str, Shape] = {
     **dict.fromkeys(("type", "format", "pattern", "required", "dependentRequired"), "fixed"),
     **dict.fromkeys(("$schema", "$id", "id", "$anchor", "$dynamicAnchor"), "fixed"),
     **dict.fromkeys(("$ref", "$dynamicRef", "$recursiveRef"), "fixed"),
     **dict.fromkeys(("const", "enum", "default", "examples"), "data"),
-    **dict.fromkeys(("properties", "patternProperties", "$defs", "definitions"), "named schemas"),
-    **dict.fromkeys(("dependentSchemas", "dependencies"), "named schemas"),
+    **dict.fromkeys(NAMED_SCHEMAS, "named schemas"),
 }
 
 

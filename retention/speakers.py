@@ -26,6 +26,7 @@ _OPAQUE_BLOCKS = (
     "input_file",
     "redacted_thinking",
 )
+_BINARY = ({"bytes"}, {"bytearray"}, {"$fixed", "bytes"})  # The adapters' forms.
 
 
 class Said(NamedTuple):
@@ -50,7 +51,7 @@ def opaque_values(value: Any) -> int:
         return sum(map(opaque_values, value))
     if not isinstance(value, dict):
         return 0
-    if value.get("type") in _OPAQUE_BLOCKS or value.keys() in ({"bytes"}, {"bytearray"}):
+    if value.get("type") in _OPAQUE_BLOCKS or value.keys() in _BINARY:
         return 1
     if value.get("inlineData") or value.get("inline_data"):
         return 1

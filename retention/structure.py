@@ -1,7 +1,7 @@
 """Tell the names that a format needs from those that may be anyone's words."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 from retention.shapes import Path, Shape, field_shapes
 
@@ -37,6 +37,18 @@ def is_pointer(path: Path) -> bool:
     return len(path) == 3 and path[0] == "patch" and path[2] in ("path", "from")
 
 
+def in_schema(path: Path) -> Literal["name", "reference"] | None:
+    """What a string of a state schema is, if it must follow a member's name or holds words."""
+    match path:
+        case ("state_schema", *_, "$ref"):
+            return "reference"
+        case ("state_schema", *_, "pattern") | ("state_schema", *_, "required", int()):
+            return "name"
+        case ("state_schema", *_, "dependentRequired", str(), int()):
+            return "name"
+    return None
+
+
 def names_are_data(value: Any, shape: Shape, path: Path) -> bool:
     """Of the object at `path`, or those inside the string there."""
     in_event = is_declared = False
@@ -51,7 +63,9 @@ def names_are_data(value: Any, shape: Shape, path: Path) -> bool:
             is_declared = False
         value = value[step]
     if isinstance(value, str):
-        return shape != "fixed" or is_pointer(path)
+        return shape != "fixed" or is_pointer(path) or bool(in_schema(path))
+    if shape == "named schemas" or path[-1:] == ("dependentRequired",):
+        return True
     if shape == "block":
         return not isinstance(value.get("type"), str)
     return shape in ("data", "marked", "arguments") and not (in_event or is_declared)

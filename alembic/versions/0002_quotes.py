@@ -9,7 +9,7 @@ down_revision = "0001"
 def upgrade() -> None:
     op.execute("""
         ALTER TABLE erasures ADD report jsonb, ADD requester_report jsonb;
-        ALTER TABLE runs ADD guards bigint[];
+        ALTER TABLE runs ADD guards bigint[], ADD withdrawals jsonb;
 
         CREATE TABLE guards (
             space uuid NOT NULL,
@@ -19,6 +19,7 @@ def upgrade() -> None:
             key_id bigint NOT NULL,
             sealed bytea NOT NULL,
             expires_at timestamptz NOT NULL,
+            is_half_spent boolean NOT NULL,
             PRIMARY KEY (space, id)
         );
         CREATE INDEX guards_expiring ON guards (tenant_id, expires_at);

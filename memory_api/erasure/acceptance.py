@@ -32,14 +32,16 @@ def accept(tx: Transaction, target: Target, claim: IdempotencyClaim | None = Non
     cutoff = None
     if space := target.whole_space:
         cutoff = (space, queries.owners.last_id(tx, space))
+    subjects = [root.space for root in target.roots if root.type == "owner"]
     tx.write_to_ledger(
         "erasure",
         erasure=planned.erasure.id,
         kind=target.kind,
         records=sorted(planned.erased),
         cutoff=cutoff,
-        subjects=[root.space for root in target.roots if root.type == "owner"],
+        subjects=subjects,
         ref=target.ref,
+        matches_through=queries.owners.highest_id(tx) if subjects or target.ref else 0,
         # A claim has a keyed hash of the request, which must not outlast a mention's text.
         requester=_requester(tx, planned.erasure, None if target.mention else claim),
         runs_through=_runs_through(tx, planned),

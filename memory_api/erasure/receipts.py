@@ -32,7 +32,7 @@ _HOW = {
     "sentences and identifiers.",
 }
 _UNREACHED = (
-    *("damaged_revisions", "damaged_rows", "opaque_values"),
+    *("damaged_revisions", "damaged_rows", "opaque_values", "structural_names"),
     *("runs_without_model", "users_messages_spared", "episodes_spared"),
 )
 

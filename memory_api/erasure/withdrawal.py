@@ -63,6 +63,7 @@ def withdraw(tx: Transaction, groups: Groups, at: datetime) -> None:
     """Under the locks that `divide` took."""
     causes: defaultdict[tuple[Ref, int], set[str]] = defaultdict(set)
     for root, group in groups.items():
+        queries.withdrawals.note_in_runs(tx, root)
         for node in group:
             causes[ref_of(node), node.revision].add(root.public("mem"))
     _mark(tx, causes, at)

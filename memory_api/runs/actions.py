@@ -127,6 +127,11 @@ def _repeats(told: Any, kept: Any) -> bool:
 
 def _first_claim(tx: Transaction, space: Space, run: Run, key: str, call: ActionClaim) -> Claimed:
     queries.runs.require_running(run)
+    if MARKER in key:
+        raise Conflict(
+            f"A new key cannot hold {MARKER}: it may be that of an action which was granted.",
+            code="action_mismatch",
+        )
     run = deadlines.record_change(tx, space, run, action_count=run.action_count + 1)
     lost = queries.grants.take_lost(tx, run, key)
     may_act = not (lost or call.needs_approval)
@@ -143,8 +148,9 @@ def _first_claim(tx: Transaction, space: Space, run: Run, key: str, call: Action
         created_at=tx.now,
         updated_at=tx.now,
     )
-    payload = {"key": key, "tool": call.tool, "args": Guards(tx, run).redact(call.args)}
-    payload |= {"result": None, "external_id": None}
+    guards = Guards(tx, run)
+    payload = {"key": key, "tool": call.tool, "args": guards.redact(call.args)}
+    payload = guards.with_alias(tx, action, payload) | {"result": None, "external_id": None}
     tx.add(seal(tx, action, payload))
     return Claimed(views.action_view(action, payload), may_act)
 

@@ -35,7 +35,7 @@ def start(services: Services, caller: Caller, request: RunRequest) -> RunView:
             run, sent = _new_run(tx, space, request, parent), {**payload, "state": request.state}
             if parent:
                 guards = Guards(tx, parent, tidy=False)
-                sent = guards.redact(sent, Run.shape, "state")
+                sent = guards.with_alias(tx, run, guards.redact(sent, Run.shape, "state"))
                 run = run.changed(guards=guards.passed_to(tx, space.id))
             state = sent.pop("state")
             run = seal(tx, run, sent)

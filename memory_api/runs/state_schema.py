@@ -170,6 +170,7 @@ def _limited(draft: Any) -> Any:
     """The draft's validator, with our keywords and a check of the limits at every step."""
     keywords = {
         "pattern": _pattern,
+        "required": _required,
         "patternProperties": _pattern_properties,
         "additionalProperties": _additional_properties,
         "uniqueItems": _unique_items,
@@ -223,8 +224,16 @@ def _matches(pattern: str, text: str) -> bool:
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[Any]:
-    if isinstance(instance, str) and not _matches(pattern, instance):
+    is_erased = pattern.startswith(f"{MARKER} ")
+    if isinstance(instance, str) and not (is_erased or _matches(pattern, instance)):
         yield ValidationError("does not match")
+
+
+def _required(validator: Any, names: list[str], instance: Any, schema: Any) -> Iterator[Any]:
+    # No program knows the name that an erasure gave a property.
+    for name in names if isinstance(instance, dict) else ():
+        if name not in instance and not name.startswith(f"{MARKER} "):
+            yield ValidationError("lacks a property")
 
 
 def _pattern_properties(validator: Any, patterns: Any, instance: Any, schema: Any) -> Iterator[Any]:

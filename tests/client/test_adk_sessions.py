@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import random
 
+import jwt
 import pytest
 from fastapi.openapi.models import APIKey
 from google.adk.auth.auth_tool import AuthConfig
@@ -14,6 +15,7 @@ from google.adk.sessions import DatabaseSessionService, InMemorySessionService, 
 from google.adk.sessions.base_session_service import GetSessionConfig
 from google.genai import types
 from google.genai.types import Part
+from pydantic import BaseModel
 
 from memsteward.adk import SessionService, app_owner, owner_name, owner_prefix
 from memsteward.errors import Forbidden
@@ -220,3 +222,35 @@ async def test_a_key_for_one_app_opens_no_other_and_readers_share_sessions(admin
     shared = await reloaded(connected(SessionService, admin.agent("agent:batch")), session)
     assert shared == session
     assert await reloaded(connected(SessionService, admin.agent("agent:other")), session) is None
+
+
+@on_a_loop
+async def test_a_mention_leaves_a_sessions_id_and_the_keys_of_shared_state(sessions, admin):
+    state = {"user:my Karl": 1, "user:karl/2": 2, "user:tea": 3}
+    session = await session_with(sessions, event("Hello."), state=state, session_id="karl-1")
+    for text in ("Karl", "adk", "state", "user"):
+        admin.erase(mentions={"owner": OWNER, "text": text})
+    (listed,) = (await sessions.list_sessions(**WHO)).sessions
+    for known in (session, listed):
+        loaded = await reloaded(sessions, known)
+        assert loaded.id == known.id
+        await sessions.append_event(loaded, event("Again.", delta=dict(loaded.state)))
+    assert sorted((await sessions.get_user_state(**WHO)).values()) == [1, 2, 3]
+    assert "karl" not in admin.get("/v1/export", params={"owner": OWNER}).text.lower()
+
+
+@on_a_loop
+async def test_bytes_inside_any_object_are_searched_or_counted(sessions, admin):
+    class Note(BaseModel):
+        text: bytes
+
+    class Scan(BaseModel, ser_json_bytes="base64"):
+        pages: list[bytes]
+
+    state = {"note": Note(text=QUOTE.encode()), "scan": Scan(pages=[b"\xff\xfe"])}
+    session = await sessions.create_session(**WHO, state=state)
+    receipt = admin.erase(memory_ids=[admin.remember(QUOTE, OWNER)["id"]])["receipt"]
+    told = jwt.decode(receipt, options={"verify_signature": False})
+    assert told["not_reached"]["opaque_values"] == 1
+    kept = (await reloaded(sessions, session)).state
+    assert kept == {"note": {"text": "[erased]"}, "scan": {"pages": ["__4="]}}

@@ -11,6 +11,7 @@ from memory_api.erasure import receipts
 from memory_api.erasure.receipts import RECEIPT_TYPE
 from memory_api.store.deployment import SigningKeys
 from tests.harness.api import ALICE, BOB, ok
+from tests.harness.retention import hold, sweep
 from tests.harness.service import Command
 
 BASE64URL = string.ascii_letters + string.digits + "-_"
@@ -43,6 +44,18 @@ def test_any_jose_library_checks_a_receipt_against_the_published_key(admin, eras
     assert {"paraphrases_in_runs", "earlier_dumps", "dead_rows"} < set(claims["not_covered"])
     assert not any(word in json.dumps(claims) for word in ("Pemberton", "alice", admin.tenant.name))
     assert ok(admin.get(f"/v1/erasures/{erasure['id']}"))["receipt"] == erasure["receipt"]
+
+
+def test_a_receipt_says_whether_a_hold_deferred_the_erasure(service, admin, erasure, keys):
+    admin.remember("Lives in Porto.")
+    release = hold(admin)
+    held = admin.erase(owner=ALICE)
+    assert (held["status"], held["receipt"]) == ("held", None)
+    release()
+    sweep(service, admin)
+    both = (erasure, ok(admin.get(f"/v1/erasures/{held['id']}")))
+    told = [receipts.verify(each["receipt"].encode(), keys) for each in both]
+    assert [claims["deferred_by_hold"] for claims in told] == [False, True]
 
 
 def test_a_dry_run_has_no_receipt(admin, keys):

@@ -1,6 +1,7 @@
 """Search all that the API, the exports and a user's console show, as a doubting user would."""
 
 import re
+from html import unescape
 
 from tests.harness import runs
 from tests.harness.api import ALICE, ok
@@ -34,13 +35,19 @@ def places_with(words, admin, user):
     return sorted(p for p, seen in everything_shown(admin, user, words).items() if words in seen)
 
 
+def crawled(visitor, first):
+    """Every page that links lead to, but for the audit log's many filters."""
+    pages, waiting = {}, [first]
+    while waiting:
+        if (address := unescape(waiting.pop())) not in pages and "/audit?" not in address:
+            pages[address] = visitor.get(address).text
+            waiting += re.findall(r'<a [^>]*href="(/console[^"#]*)', pages[address])
+    return pages
+
+
 def _pages(admin):
-    pages, waiting = {}, ["/console"]
     with Visitor(admin.url) as visitor:
         visitor.open_link(link_for(admin))
-        while waiting:
-            if (address := waiting.pop()) not in pages:
-                pages[address] = visitor.get(address).text
-                waiting += re.findall(r'<a [^>]*href="(/console[^"#]*)', pages[address])
+        pages = crawled(visitor, "/console")
     assert "/console/pending" in pages
     return pages

@@ -220,3 +220,22 @@ def test_another_run_does_not_put_the_words_back_unless_they_are_said_afresh(age
     forget(token, memory)
     assert (outcome(run, SAID, 1), outcome(run, "I keep bees.", 2)) == ("rejected", "stored")
     assert outcome(step(agent, run, messages=[said(SAID)]), SAID, 3) == "stored"
+
+
+@pytest.mark.parametrize("days", [-1, 1])
+def test_what_is_said_afresh_is_told_by_position_and_not_by_the_clock(agent, alice, clock, days):
+    memory, token = alice.remember(SAID), agent.token(ALICE, ttl_seconds=3600)
+    clock.advance(days=days)
+    try:
+        run = step(agent, start(agent, state={"note": SAID}), messages=[said(SAID)])
+    finally:
+        clock.advance(days=-days)
+    forget(token, memory)
+    assert promote(agent, run, {"content": SAID, "pointer": "/note"})[0]["outcome"] == "rejected"
+    clock.advance(days=-1)
+    try:
+        run = step(agent, run, messages=[said(SAID)])
+    finally:
+        clock.advance(days=1)
+    results = [promote(agent, run, {"content": SAID, "message": n})[0] for n in (1, 2)]
+    assert [result["outcome"] for result in results] == ["rejected", "stored"]

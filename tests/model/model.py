@@ -307,7 +307,13 @@ class Model:
     def sweep(self):
         self.awaits_a_sweep = False
         for run in self.live(Run):
-            run.guards = [guard for guard in run.guards if self.now < guard.until]
+            run.guards = [
+                g
+                if self.now < g.until
+                else replace(g, until=self.now + DAY / 2, is_half_spent=True)
+                for g in run.guards
+                if self.now < g.until or not g.is_half_spent
+            ]
         for key, owner in [
             named for named in self.still_named if named[1] not in self.holds.values()
         ]:

@@ -167,7 +167,8 @@ class Guard:
     quotes: list
     perhaps: list
     finds_restatements: bool  # The model cannot tell what is close in meaning.
-    until: int
+    until: float
+    is_half_spent: bool = False
 
 
 @dataclass(eq=False, kw_only=True)

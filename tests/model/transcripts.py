@@ -15,7 +15,7 @@ def redact(model, erased, unswept, by_model, mention):
             having = [message for message in run.messages if mentions(message.text, mention[1])]
             perhaps += [mention[1]] if having else []
             quotes += [mention[1]] if any(message.is_certain for message in having) else []
-        guard = Guard(quotes, perhaps, bool(run.read and others), model.now + DAY)
+        guard = Guard(quotes, perhaps, bool(run.read and others), model.now + DAY / 2)
         run.guards.append(guard)
         restatable = [s for m in run.messages if m.role == "assistant" for s in sentences(m.text)]
         for message in run.messages:
@@ -43,7 +43,7 @@ def append(model, run, message):
             continue
         if model.now < guard.until:
             _take(message, guard.quotes, "late write redacted")
-        # After its day, a guard may last until the sweep.
+        # After each half of its day, a guard may last until the sweep.
         _doubt(message, [*guard.quotes, *guard.perhaps])
         message.is_certain &= not guard.finds_restatements
 

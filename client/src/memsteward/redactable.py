@@ -5,6 +5,7 @@ which the service never redacts, unless it is a key among pairs:
 
     {"$fixed": "call-1"}                              a string that is structure, not words
     {"$fixed": {"bytes": "AAE="}}                     a binary value, or likewise a `float`
+    {"$fixed": "AAE=", "bytes": true}                 a binary value that comes back as this text
     {"$fixed": {"pairs": 1}, "data": [[1, "one"]]}    a dictionary with keys that JSON lacks
 """
 
@@ -17,6 +18,10 @@ FIXED = "$fixed"
 
 def binary(value: bytes | bytearray, kind: str = "bytes") -> dict[str, Any]:
     return {FIXED: {kind: b64encode(value).decode()}}
+
+
+def binary_text(text: str) -> dict[str, Any]:
+    return {FIXED: text, "bytes": True}
 
 
 def non_finite(value: float) -> dict[str, Any]:

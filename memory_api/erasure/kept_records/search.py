@@ -112,9 +112,12 @@ class _Search:
             episodes = sorted({*episodes, *(ref for ref in every_episode if ref.id in own)})
         if not self._by_agent:
             notes = self._staying(queries.kept_records.records(tx, "request", space))
+        cached = []
+        if is_purge or not self._by_agent:
+            cached = self._staying(queries.kept_records.records(tx, "cache", space))
         self.episodes += episodes
         self.episodes_spared += len(every_episode) - len(episodes)
-        if not (episodes or notes or is_purge):
+        if not (episodes or notes or cached or is_purge):
             return
         erased = erased_words.read(tx, nodes)
         memories = queries.memories.unhidden_memories(tx, {each.memory for each in erased})
@@ -126,8 +129,8 @@ class _Search:
         quotes = ErasedWords(told).quotes(space)
         self._redact("request", notes, quotes)
         self._follow(self._redact("memory", episodes, quotes), quotes)
+        self._drop_cached(cached, quotes)
         if is_purge:
-            self._drop_cached(queries.kept_records.records(tx, "cache", space), quotes)
             self._for_dropped_statements(nodes)
 
     def in_memory(self, ref: Ref, quotes: Quotes) -> None:

@@ -2,13 +2,14 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from memory_api.core.ids import Ref
 from memory_api.erasure.destroy import retire
-from memory_api.erasure.redaction import sources
+from memory_api.erasure.redaction import ids, sources
 from memory_api.erasure.redaction.erased_words import ErasedWords, as_recalled
 from memory_api.erasure.targets import Mentioned
 from memory_api.store import queries
@@ -21,7 +22,7 @@ from retention import members
 from retention.cascade import Node
 from retention.members import Rename
 from retention.mentions import Mention
-from retention.quotes import Quotes, Span, apply
+from retention.quotes import Quotes, Shape, Span, apply
 from retention.shapes import string_values
 from retention.speakers import Said, opaque_values, said_in
 
@@ -36,6 +37,11 @@ class Edit(NamedTuple):
     spans: list[Span]
     renames: Sequence[Rename] = ()
     words_in_names: Collection[str] = ()
+    id_segments: Collection[int] = ()
+
+    def redacted(self, tx: Transaction) -> Any:
+        renamed = members.rename(self.payload, apply(self.payload, self.spans), self.renames)
+        return ids.replace(tx, self.row, renamed, self.id_segments)
 
     def strings(self) -> list[str]:
         return [value.text for value in string_values(self.payload)]
@@ -77,6 +83,11 @@ def find(
         quotes.append(search.mention.text)
     # Once the ledger has redacted a source, its quote is gone and it would pass for a reworded one.
     cited = [] if task.is_counted else sources.locate(tx, run, words.promoted_from(run.ref))
+    structure: set[str] = set()
+
+    def quotes_in(texts: list[str]) -> list[Span]:
+        return [span for each in quotes for span in each.find(texts)] if texts else []
+
     for rows in queries.run_log.sealed_rows(tx, run):
         opened = unseal_intact(tx, rows)
         search.report["damaged_rows"] += len(rows) - len(opened)
@@ -86,23 +97,31 @@ def find(
             spans.update(*(source.spans(row, payload) for source in cited))
             if spans and not isinstance(row, Action):
                 spans = _seen_to_users(search, spans, said_in(payload, row.shape))
-            names = _names(row, payload, quotes, search)
-            if spans or names.renames:
-                yield Edit(row, payload, sorted(spans), *names)
+            renames, in_names = _names(row, payload, quotes_in, search)
+            in_id = ids.find(tx, row, payload, quotes_in)
+            in_names.update(*in_id.values())
+            edit = Edit(row, payload, sorted(spans), renames, in_names, sorted(in_id))
+            is_changed = bool(spans or in_names)
+            structure.update(_structure(edit.redacted(tx) if is_changed else payload, row.shape))
+            if is_changed:
+                yield edit
+    # A run that is searched for a mention is searched again for the quotes.
+    left = (search.mention.text.find if search.mention else quotes_in)(list(structure))
+    search.report["structural_names"] += len({span.string for span in left})
+
+
+def _structure(payload: Any, shape: Shape) -> Iterator[str]:
+    """The strings in which words can outlast a redaction."""
+    yield from (unquote(v.text) for v in string_values(payload, shape) if v.shape == "fixed")
+    yield from (name.text for name in members.names_in(payload) if name.path)
 
 
 def _names(
-    row: RunPart | Run, payload: Any, quotes: list[Quotes | Mention], search: Search
+    row: RunPart | Run, payload: Any, quotes_in: Callable[[list[str]], list[Span]], search: Search
 ) -> members.Found:
     said = said_in(payload, row.shape) if search.spares_users else ()
     spared = {s.path for s in said if s.speaker == "user" and not isinstance(row, Action)}
-    return members.find(
-        payload,
-        row.shape,
-        lambda names: [span for each in quotes for span in each.find(names)],
-        search.key,
-        lambda name: name.path in spared,
-    )
+    return members.find(payload, row.shape, quotes_in, search.key, lambda name: name.path in spared)
 
 
 def _seen_to_users(search: Search, spans: set[Span], messages: Iterator[Said]) -> set[Span]:
@@ -119,8 +138,7 @@ def _seen_to_users(search: Search, spans: set[Span], messages: Iterator[Said]) -
 def rewrite(tx: Transaction, edit: Edit, key_id: int | None = None) -> int:
     """The old key goes, or an old backup would still open. Returns the new key's id."""
     retire(tx, edit.row.space, [edit.row])
-    redacted = members.rename(edit.payload, apply(edit.payload, edit.spans), edit.renames)
-    resealed = seal(tx, edit.row, redacted, key_id=key_id)
+    resealed = seal(tx, edit.row, edit.redacted(tx), key_id=key_id)
     tx.update(edit.row, key_id=resealed.key_id, sealed=resealed.sealed)
     return resealed.key_id
 

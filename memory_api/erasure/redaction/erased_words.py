@@ -1,13 +1,13 @@
 """Read the words of an erasure's memories, before they are destroyed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from memory_api.core.ids import Ref, by_space
 from memory_api.store import payload, promotion_origin, queries
-from memory_api.store.payload import Payload
+from memory_api.store.payload import Fields, Payload
 from memory_api.store.promotion_origin import Origin
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.transaction import Transaction
@@ -15,6 +15,7 @@ from policies import fence
 from policies.detectors import OF_MEANING, detect
 from retention.cascade import Node
 from retention.quotes import Quotes, not_kept
+from retention.sentences import is_statement
 
 _BATCH = 500
 
@@ -48,7 +49,7 @@ def read(
             if report is not None:
                 report["damaged_revisions"] += len(rows) - len(opened)
             kept = {
-                row.record_id: payload.words(sealed["fields"])
+                row.record_id: _with_keys(sealed["fields"])
                 for row, sealed in opened
                 if current.get(row.record_id) == row.number and (row.record_id, 0) not in doomed
             }
@@ -71,12 +72,12 @@ class ErasedWords:
         self._kept: dict[Ref, list[str]] = {}
         self._quotes: dict[UUID | None, Quotes] = {}
         for memory, sealed, kept in revisions:
-            texts = not_kept(payload.words(sealed["fields"]), kept)
+            texts = not_kept(_with_keys(sealed["fields"], is_statement), kept)
             self._of_memory[memory] += texts
             self._kept[memory] = kept
             self._texts[memory.space] += as_recalled(texts)
             self._identifiers[memory.space] += not_kept(
-                _identifiers(payload.words(sealed["fields"])), kept
+                _identifiers(_with_keys(sealed["fields"])), kept
             )
             if texts and (place := promotion_origin.of_memory(sealed)):
                 # A correction carries the citation along, but it is the first words that matter.
@@ -107,6 +108,22 @@ class ErasedWords:
 def as_recalled(texts: list[str]) -> list[str]:
     """A run may quote a context, which shows a text with its tags and labels escaped."""
     return [form for text in texts for form in {text, fence.defuse(text), fence.escape(text)}]
+
+
+def _with_keys(
+    fields: Fields, is_wanted: Callable[[str, Any], bool] = lambda *_: True
+) -> list[str]:
+    """What a memory says, and the keys of its value."""
+    keys = [name for name, value in _members(fields["value"]) if is_wanted(name, value)]
+    return [*payload.words(fields), *keys]
+
+
+def _members(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        yield from value.items()
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from _members(item)
 
 
 def _identifiers(texts: Iterable[str]) -> list[str]:

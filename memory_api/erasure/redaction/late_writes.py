@@ -15,11 +15,12 @@ from uuid import UUID
 
 import numpy as np
 
-from memory_api.erasure.redaction import restatements
+from memory_api.erasure.redaction import ids, restatements
 from memory_api.erasure.redaction.restatements import Meaning, Vectors
 from memory_api.store import queries
 from memory_api.store.sealing import seal, unseal_intact
 from memory_api.store.services import Services
+from memory_api.store.tables.base import Sealed
 from memory_api.store.tables.erasure import Guard
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
@@ -31,7 +32,8 @@ from retention.quotes import Finder, Quotes, Shape, Span, apply, spans_of, stand
 from retention.shapes import Path
 from retention.speakers import Said, said_in
 
-KEPT_FOR = timedelta(days=1)
+# The sweeper counts a guard's day in two halves, so that no one jump of the clock can end it.
+HALF_A_DAY = timedelta(hours=12)
 
 # A step logs each message once. A state is sent whole, with its old messages. A call has none.
 Sent = Literal["step", "state", "call"]
@@ -73,10 +75,23 @@ def set_up(tx: Transaction, watch: Watch, model: str | None) -> None:
         "model": model,
         "meanings": {id_: [*map(_packed, meaning)] for id_, meaning in watch.meanings.items()},
     }
-    guard = Guard.new(tenant_id=tx.tenant.id, expires_at=tx.now + KEPT_FOR)
+    guard = Guard.new(tenant_id=tx.tenant.id, expires_at=tx.now + HALF_A_DAY)
     guard_id = _add(tx, guard, watch.runs[0].space, payload)
     for run in watch.runs:
         tx.update(run, guards=[*(run.guards or ()), guard_id])
+
+
+def age(tx: Transaction, guards: Iterable[Guard]) -> list[Guard]:
+    """Start the next half of each one's day, and return those that have had both."""
+    spent = []
+    for guard in guards:
+        if guard.expires_at > tx.now:  # The clock has gone back, so this half starts again.
+            tx.update(guard, expires_at=tx.now + HALF_A_DAY)
+        elif guard.is_half_spent:
+            spent.append(guard)
+        else:
+            tx.update(guard, expires_at=tx.now + HALF_A_DAY, is_half_spent=True)
+    return spent
 
 
 class Unjudged(Exception):
@@ -129,7 +144,12 @@ class Guards:
         renames = self._renames(document, shape, sent, state)
         return cast(_Document, members.rename(document, redacted, renames))
 
-    def quotes_in(self, text: str) -> list[Span]:
+    def with_alias(self, tx: Transaction, row: Sealed, payload: Any) -> Any:
+        """The payload of a new run, action or record, with no erased words in its id."""
+        found = ids.find(tx, row, payload, self.quotes_in) if self._opened else {}
+        return ids.replace(tx, row, payload, found)
+
+    def quotes_in(self, text: str | list[str]) -> list[Span]:
         return spans_of(self._finders, text, "data") if self._opened else []
 
     def passed_to(self, tx: Transaction, space: UUID) -> list[int] | None:

@@ -4,15 +4,16 @@ So the text is never stored, but for a day as a fingerprint against late writes,
 every position before anyone is answered.
 """
 
+from collections import Counter
+
 from memory_api.erasure.plan import Planned
-from memory_api.erasure.redaction import erased_words, late_writes, service
+from memory_api.erasure.redaction import erased_words, ids, late_writes, overwritten, service
 from memory_api.erasure.redaction.edits import Search
 from memory_api.erasure.redaction.erased_words import ErasedWords
 from memory_api.store import queries
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
-from retention import members
 from retention.mentions import Mention
 from retention.quotes import Quotes
 
@@ -24,11 +25,17 @@ def redact(tx: Transaction, planned: Planned) -> None:
     tasks = [task for task in planned.tasks if task.space == mention.space]
     with queries.memories.including_unreadable(tx):
         runs = queries.erasure_scope.kept_runs(tx, [task.ref for task in tasks])
+        overwritten.note(tx, mention.space, runs.values())
         if tasks := [t for t in tasks if t.ref in runs and _is_in(tx, runs[t.ref], mention.text)]:
             words = ErasedWords(erased_words.read(tx, planned.quotable))
             search = Search(mention=mention)
+            whole, own = Counter[str](), Counter[str]()
             for task in tasks:
                 service.redact_run(tx, runs[task.ref], task, words, search)
+                left = Counter(structural_names=search.report.pop("structural_names"))
+                whole += left
+                own += left if task.is_open_to_requester else Counter()
+            service.add_to_reports(tx, planned.erasure.id, whole, own)
             watch = late_writes.Watch(
                 Quotes((), search.removed), [runs[t.ref] for t in tasks], key=search.key
             )
@@ -38,7 +45,7 @@ def redact(tx: Transaction, planned: Planned) -> None:
 
 def _is_in(tx: Transaction, run: Run, text: Mention) -> bool:
     return any(
-        text.find(payload, row.shape) or members.find(payload, row.shape, text.find, b"").renames
+        text.is_in([*payload.values(), *ids.spellings(row, payload)])
         for rows in queries.run_log.sealed_rows(tx, run)
         for row, payload in unseal_intact(tx, rows)
     )

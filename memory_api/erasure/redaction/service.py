@@ -144,7 +144,7 @@ def _redact_some(
             finished.append(task)
     for watch in watches.values():
         late_writes.set_up(tx, watch, readers.embedder.revision if readers.embedder else None)
-    _add_to_reports(tx, erasure_id, report, requester_report)
+    add_to_reports(tx, erasure_id, report, requester_report)
     queries.redactions.delete_tasks(tx, erasure_id, finished)
     return set()
 
@@ -176,7 +176,7 @@ def redact_run(
     return count(tx, task, len(contexts))
 
 
-def _add_to_reports(
+def add_to_reports(
     tx: Transaction, erasure_id: UUID, whole: Counter[str], own: Counter[str]
 ) -> None:
     erasure = queries.erasures.load(tx, erasure_id, for_update=True)
@@ -203,6 +203,7 @@ def _rewrite_all(
                 "new_key": edits.rewrite(tx, edit),
                 "spans": [[*span, len(strings[span.string])] for span in edit.spans],
                 "names": edit.renames,
+                "id_segments": edit.id_segments,
             }
         )
     if changes:

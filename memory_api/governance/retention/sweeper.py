@@ -16,6 +16,7 @@ from memory_api.core.errors import NotFound, Unavailable
 from memory_api.core.logs import log_failure
 from memory_api.db.pool import Contended
 from memory_api.erasure import completion, destroy, expiry
+from memory_api.erasure.redaction import late_writes
 from memory_api.governance.events import prune_events
 from memory_api.governance.retention import recompute
 from memory_api.memory.search import blocks
@@ -57,6 +58,8 @@ def _clear_copies(tx: Transaction, copies: Sequence[HeldCopy]) -> Counter[str]:
 
 
 def _clear_guards(tx: Transaction, guards: Sequence[Guard]) -> Counter[str]:
+    if not (guards := late_writes.age(tx, guards)):
+        return Counter()
     destroy.destroy_guards(tx, guards[0].space, guards)
     tx.audit("retention.tidy", (), guards=len(guards))
     return Counter(guards=len(guards))
@@ -73,7 +76,7 @@ _STEPS = [
     *_EXPIRY_STEPS,
     *(Step(rows, _destroy) for rows in queries.retention.HIDDEN),
     Step(queries.retention.RELEASED_COPIES, _clear_copies),
-    Step(queries.retention.SPENT_GUARDS, _clear_guards),
+    Step(queries.retention.DUE_GUARDS, _clear_guards),
     Step(queries.retention.TO_ARCHIVE, _archive),
 ]
 

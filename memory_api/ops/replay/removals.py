@@ -24,7 +24,7 @@ from memory_api.store.tables.memories import Revision
 from memory_api.store.transaction import Transaction
 from retention.cascade import Event, Node
 from retention.members import Rename, names_in
-from retention.quotes import Span, blank
+from retention.quotes import MARKER, Span, blank
 
 
 def erasure(tx: Transaction, entry: Entry) -> None:
@@ -46,12 +46,13 @@ def erasure(tx: Transaction, entry: Entry) -> None:
         space, through = UUID(entry["cutoff"][0]), entry["cutoff"][1]
         tx.lock([space])
         queries.replay.skip_ids(tx, space, through)
-    # What is named goes whatever its time. The time only keeps later matches from going too.
-    roots = _present(tx, named) | _present(tx, matching, at)
+    # Later memories that match are spared. Release 0.1.0 wrote no id, but ids followed its clock.
+    last = entry.get("matches_through", microseconds(at))
+    roots = _present(tx, named | {node for node in matching if node.id <= last})
     reach = _runs_through(entry, roots)
     target = Target(entry["kind"], roots, space, through=through, runs_through=reach)
     if entry.get("by_model"):
-        groups = {_ref(root): _present(tx, _nodes(group), at) for root, group in entry["withdrawn"]}
+        groups = {_ref(root): _present(tx, _nodes(group)) for root, group in entry["withdrawn"]}
         target = replace(target, by_model=True, withdrawn=groups)
     accepted = acceptance.accept_again(
         tx, target, UUID(entry["erasure"]), at, entry["requester"], entry.get("withdraws", False)
@@ -124,7 +125,7 @@ def _nodes(records: Iterable[list[Any]]) -> set[Node]:
     return {Node(kind, UUID(space), id_, revision) for kind, space, id_, revision in records}
 
 
-def _present(tx: Transaction, named: Collection[Node], at: datetime | None = None) -> set[Node]:
+def _present(tx: Transaction, named: Collection[Node]) -> set[Node]:
     """Those that this database has. A revision that is current here stands for its memory.
 
     Their ids and numbers are not given out again, even if the database never had them.
@@ -136,7 +137,7 @@ def _present(tx: Transaction, named: Collection[Node], at: datetime | None = Non
         for node in group:
             if node.type == "revision":
                 queries.replay.skip_numbers(tx, Ref(space, node.id), node.revision)
-        present |= queries.replay.present(tx, space, group, at)
+        present |= queries.replay.present(tx, space, group)
     return present
 
 
@@ -177,7 +178,8 @@ def _same_row(tx: Transaction, run: Ref, change: dict[str, Any]) -> bool:
     for row, payload in unseal_intact(tx, rows):
         spans = [Span(*span[:3]) for span in change["spans"]]
         # Under the same id as before, so that a later entry for this row finds it.
-        edits.rewrite(tx, Edit(row, payload, spans, _renames(change)), change["new_key"])
+        edit = Edit(row, payload, spans, _renames(change), (), change.get("id_segments", ()))
+        edits.rewrite(tx, edit, change["new_key"])
     return bool(rows)
 
 
@@ -187,7 +189,11 @@ def _earlier_action(tx: Transaction, run: Ref, change: dict[str, Any]) -> bool:
         return False
     rows = queries.replay.action_not_under_key(tx, run, change["number"], change["new_key"])
     for row, payload in unseal_intact(tx, rows):
-        lengths = {(span.string, span.end) for span in blank(payload, row.shape, within="/args")}
+        lasting = [
+            s for at in ("/args", "/external_id") for s in blank(payload, row.shape, within=at)
+        ]
+        lengths = {(span.string, span.end) for span in lasting}
+        in_key = () if MARKER in payload["key"] else change.get("id_segments", ())
         spans = [Span(*span[:3]) for span in change["spans"] if (span[0], span[3]) in lengths]
         names = {
             n: name.text for n, name in enumerate(names_in(payload)) if name.path[:1] == ("args",)
@@ -196,8 +202,8 @@ def _earlier_action(tx: Transaction, run: Ref, change: dict[str, Any]) -> bool:
         # A new name sorts elsewhere, so once it is there the numbers mean other members.
         if any(r.new in names.values() or len(names[r.number]) != r.length for r in renames):
             continue
-        if spans or renames:
-            edits.rewrite(tx, Edit(row, payload, spans, renames))
+        if spans or renames or in_key:
+            edits.rewrite(tx, Edit(row, payload, spans, renames, (), in_key))
             return True
     return False
 

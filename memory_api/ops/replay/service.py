@@ -8,6 +8,7 @@ from uuid import UUID
 
 from memory_api.core.errors import NotFound, SetupError
 from memory_api.erasure import access, completion
+from memory_api.erasure.redaction import overwritten
 from memory_api.governance.audit.gaps import acknowledge_restore
 from memory_api.governance.retention import recompute
 from memory_api.governance.sso import providers
@@ -45,6 +46,7 @@ PASSES: tuple[dict[str, Replayer], ...] = (
         "purge": removals.purge,
         "redaction": removals.redaction,
         "rewrites": kept_records.replay,
+        "overwritten": overwritten.replay,
         "discard": removals.discard,
     },
     {"policy": safeguards.policy},

@@ -86,18 +86,29 @@ class ExactCopies:
 class Withdrawn:
     """The owner's withdrawn words. Runs keep them, and must not put them back in use."""
 
-    def __init__(self, tx: Transaction, space: Space) -> None:
-        named = queries.withdrawals.named_in(tx, space.id)
+    def __init__(self, tx: Transaction, run: Run) -> None:
+        if named := queries.withdrawals.named_in(tx, run.space):
+            # The caller may have read the run before it took the lock.
+            run = queries.runs.live_runs(tx, [run.ref]).get(run.ref, run)
+        reached = run.withdrawals or {}
+        named = {ref for ref in named if ref.public("mem") in reached}
         self._quotes = [
-            (memory.withdrawn_at, Quotes([fields["content"]]))
+            (reached[memory.ref.public("mem")], Quotes([fields["content"]]))
             for memory, fields in (withdrawal.opened(tx, named) if named else ())
             if memory.withdrawn_at and memory.kind != "summary"
         ]
 
     def are_in(self, excerpt: Excerpt) -> bool:
         """What is said afresh is heard."""
+        place = excerpt.origin
         return any(
-            excerpt.observed_at <= at and quotes.find(excerpt.text) for at, quotes in self._quotes
+            quotes.find(excerpt.text)
+            for (messages, revision), quotes in self._quotes
+            if (
+                place.revision <= revision
+                if isinstance(place, StateOrigin)
+                else place.number <= messages
+            )
         )
 
 

@@ -127,7 +127,7 @@ def _settled(
     readable = queries.memories.readable_memories(
         tx, {source for each in wanted for source in each.write.draft.sources}
     )
-    guards, withdrawn = Guards(tx, run, tidy=False), duplicates.Withdrawn(tx, space)
+    guards, withdrawn = Guards(tx, run, tidy=False), duplicates.Withdrawn(tx, run)
 
     def settle(excerpt: Excerpt, write: Screened) -> WriteResult | Screened | None:
         draft = write.draft

@@ -98,7 +98,10 @@ def _put(tx: Transaction, run: Run, puts: list[RecordPut]) -> int:
             effective[hashes] = put
     _remove(tx, run, [row for hashes, row in stored.items() if hashes in effective])
     sent = [{"name": put.name, "value": put.value} for put in effective.values()]
-    payloads = Guards(tx, run).redact(sent, RunRecord.shape, "state") if sent else []
+    if not sent:
+        return 0
+    guards = Guards(tx, run)
+    payloads = guards.redact(sent, RunRecord.shape, "state")
     for index, (hashes, put) in enumerate(effective.items()):
         row = RunRecord.new(
             **RunRecord.address(run),
@@ -108,7 +111,7 @@ def _put(tx: Transaction, run: Run, puts: list[RecordPut]) -> int:
             by_token=tx.caller.grant.in_model_hands,
             created_at=tx.now,
         )
-        tx.add(seal(tx, row, payloads[index]))
+        tx.add(seal(tx, row, guards.with_alias(tx, row, payloads[index])))
     return len(effective)
 
 

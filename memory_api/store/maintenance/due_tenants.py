@@ -23,7 +23,7 @@ _WORK: list[tuple[type[Row], str]] = [
     (FeedEvent, "t.position < %(events_before)s"),
     *((rows.table, rows.condition) for rows in (*retention.EXPIRED, *retention.HIDDEN)),
     *((rows.table, rows.condition) for rows in (retention.RELEASED_COPIES, retention.TO_ARCHIVE)),
-    (retention.SPENT_GUARDS.table, retention.SPENT_GUARDS.condition),
+    (retention.DUE_GUARDS.table, retention.DUE_GUARDS.condition),
     *((table, due) for table, _, due in retention.LEFTOVERS.values()),
 ]
 # `SELECT 1`, since Citus cannot hand on the result of a subquery that has no column.

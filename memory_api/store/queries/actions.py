@@ -5,10 +5,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from memory_api.core.ids import Ref
+from memory_api.store import aliases
 from memory_api.store.queries.run_log import RUN_KEY
 from memory_api.store.sql import Select, among, param
 from memory_api.store.tables.runs import IS_OPEN, Action, ActionStatus, Run
 from memory_api.store.transaction import Transaction
+
+HASH_BYTES = 32
 
 _BY_KEY = Select(Action, by=[*RUN_KEY, "key_hash"])
 _IN_ORDER = Select(Action, by=RUN_KEY, order_by=[Action.c.number], limit=param("limit"))
@@ -19,7 +22,13 @@ _AFTER_WITH_STATUS = _AFTER.where(Action.c.status == param("status"))
 
 
 def key_hash(tx: Transaction, run: Run, key: str) -> bytes:
-    return tx.keys.digest("action key", run.space, run.id, key)
+    carried = hashes_in_alias(tx, run, key)
+    return carried[:HASH_BYTES] or tx.keys.digest("action key", run.space, run.id, key)
+
+
+def hashes_in_alias(tx: Transaction, run: Run, key: str) -> bytes:
+    """That of the old key, and then that of its grant. Empty for an ordinary key."""
+    return aliases.hashes_in(tx.keys, run.ref, key, 2 * HASH_BYTES) or b""
 
 
 def fingerprint(tx: Transaction, run: Ref, tool: str, args: Any) -> bytes:

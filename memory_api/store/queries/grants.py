@@ -1,7 +1,8 @@
 """Keep an action from being granted again by a database that has lost the first grant."""
 
 from memory_api.core.ids import Ref
-from memory_api.store.queries.actions import key_hash
+from memory_api.store import aliases
+from memory_api.store.queries.actions import HASH_BYTES, hashes_in_alias, key_hash
 from memory_api.store.sql import Query
 from memory_api.store.tables.runs import ActionStatus, Run
 from memory_api.store.transaction import Transaction
@@ -43,7 +44,14 @@ def take_lost(tx: Transaction, run: Run, key: str) -> ActionStatus | None:
     return None if failed is None else "failed" if failed else "attempted"
 
 
+def alias(tx: Transaction, run: Run, key: str) -> str:
+    """Another key for the same action and the same grant."""
+    return aliases.make(tx.keys, run.ref, "", key_hash(tx, run, key) + _hash(tx, run, key))
+
+
 def _hash(tx: Transaction, run: Run, key: str) -> bytes:
+    if carried := hashes_in_alias(tx, run, key):
+        return carried[HASH_BYTES:]
     # A run that a restore lost is started again with another id, but the same external one.
     name = run.external_hash.hex() if run.external_hash else run.id
     return tx.keys.digest("grant", run.space, name, key)

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from uuid import UUID
 
+import sqlalchemy as sa
+
 from memory_api.core.clock import microseconds
 from memory_api.core.errors import Damaged, NotFound
 from memory_api.store.caller import Space
@@ -15,6 +17,7 @@ from memory_api.store.transaction import Transaction
 _ALL = Select(Owner, of_tenant(Owner.c))
 _OF_SPACES = _ALL.where(among(Owner.c.space, "spaces"))
 _EVERY_SPACE = Query(_ALL.statement.with_only_columns(Owner.c.space))
+_HIGHEST_ID = Query(_ALL.statement.with_only_columns(sa.func.max(Owner.c.last_id)))
 _RESERVE = Query("""
     UPDATE owners SET last_id = greatest(last_id, %(floor)s) + %(count)s
     WHERE space = %(space)s RETURNING last_id
@@ -62,6 +65,12 @@ def timezones(tx: Transaction, space_ids: Iterable[UUID]) -> dict[UUID, str]:
     """The IANA name that a conversation last gave, for each of these owners that has one."""
     rows = _OF_SPACES.all(tx, spaces=list(space_ids))
     return {row.space: tx.keys.names.reveal(row.timezone) for row in rows if row.timezone}
+
+
+def highest_id(tx: Transaction) -> int:
+    """An id that no present record of the tenant is above."""
+    with tx.tenant_wide():
+        return int(_HIGHEST_ID.value(tx) or 0)
 
 
 def every_space(tx: Transaction) -> list[UUID]:

@@ -1,7 +1,6 @@
 """Find what a ledger entry names in a database that may be older than the entry."""
 
 from collections.abc import Collection
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -24,7 +23,6 @@ _REVISIONS = Query("""
     FROM unnest(%(ids)s::bigint[], %(numbers)s::int[]) AS named (id, number)
     JOIN memories m ON m.space = %(space)s AND m.id = named.id
     JOIN revisions r ON (r.space, r.record_id, r.number) = (m.space, m.id, named.number)
-    WHERE coalesce(r.created_at <= %(at)s::timestamptz, true)
 """)
 _ABOUT = Query("""
     SELECT space, record_id, revision FROM edges
@@ -45,10 +43,8 @@ _ACTION = Select(
 )
 
 
-def present(
-    tx: Transaction, space: UUID, nodes: Collection[Node], at: datetime | None
-) -> set[Node]:
-    """Those that this database has, or had at a time. A current revision stands for its memory."""
+def present(tx: Transaction, space: UUID, nodes: Collection[Node]) -> set[Node]:
+    """Those that this database has. A current revision stands for its memory."""
     found = set()
     for node_type in {node.type for node in nodes} - {"revision"}:
         # A memory's kind, and so its type of node, may have changed since.
@@ -58,7 +54,7 @@ def present(
     revisions = node_params(space, [node for node in nodes if node.type == "revision"])
     return found | {
         memory_node(space, id_, kind) if is_current else Node("revision", space, id_, number)
-        for id_, kind, number, is_current in _REVISIONS.run(tx, at=at, **revisions)
+        for id_, kind, number, is_current in _REVISIONS.run(tx, **revisions)
     }
 
 

@@ -55,7 +55,9 @@ NONCURRENT_REVISIONS = RowSet(
 EXPIRED = _in_each_expiring_table("t.expires_at <= %(now)s AND t.hidden_at IS NULL", _NO_CUTOFF)
 HIDDEN = _in_each_expiring_table("t.hidden_at IS NOT NULL", _UNHELD, _NO_CUTOFF, _NO_TARGET)
 RELEASED_COPIES = RowSet(HeldCopy, _UNHELD)
-SPENT_GUARDS = RowSet(Guard, "t.expires_at <= %(now)s")
+DUE_GUARDS = RowSet(
+    Guard, "(t.expires_at <= %(now)s OR t.expires_at > %(now)s::timestamptz + interval '1 day')"
+)
 TO_ARCHIVE = RowSet(
     Memory, f"t.archive_at <= %(now)s AND t.archived_at IS NULL AND {_LIVE} AND {_UNHELD}"
 )

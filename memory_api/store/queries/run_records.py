@@ -13,6 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from memory_api.core.paging import PageRequest
+from memory_api.store import aliases
 from memory_api.store.queries.run_log import RUN_KEY
 from memory_api.store.sql import Delete, Query, Select, among, paged, param
 from memory_api.store.tables.runs import Run, RunRecord
@@ -49,7 +50,9 @@ class Names:
     def __init__(self, tx: Transaction, run: Run) -> None:
         @cache
         def digest(*segments: str) -> bytes:
-            return tx.keys.digest("record name", run.space, run.id, segments)[:_HASH_BYTES]
+            carried = aliases.hashes_in(tx.keys, run.ref, segments[-1], _HASH_BYTES)
+            hashed = carried or tx.keys.digest("record name", run.space, run.id, segments)
+            return hashed[:_HASH_BYTES]
 
         self._digest = digest
 
@@ -66,6 +69,12 @@ class Names:
         if selector.endswith(SEPARATOR):
             return hashes + b"\0", hashes + _PAST_EVERY_HASH
         return hashes, hashes + b"\0"
+
+
+def alias(tx: Transaction, row: RunRecord, segment: int, prefix: str) -> str:
+    """Another spelling of one segment of the record's name."""
+    hashed = row.name_hashes[segment * _HASH_BYTES :][:_HASH_BYTES]
+    return aliases.make(tx.keys, row.ref, prefix, hashed)
 
 
 def selected(tx: Transaction, run: Run, selectors: Sequence[str]) -> list[RunRecord]:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from memory_api.core.errors import Conflict, Gone, NotFound
 from memory_api.core.ids import Ref
 from memory_api.core.paging import PageRequest
+from memory_api.store import aliases
 from memory_api.store.caller import Space
 from memory_api.store.conditions import listed, live, of_tenant
 from memory_api.store.queries import lineage, owners
@@ -15,6 +16,8 @@ from memory_api.store.queries.redactions import require_redacted
 from memory_api.store.sql import Expression, Query, Select, among, equal, paged, param
 from memory_api.store.tables.runs import Run, RunStatus
 from memory_api.store.transaction import Transaction
+
+_HASH_BYTES = 32
 
 _READER_NAMES = sa.Grouping(sa.cast(param("reader_names"), Run.c.readers.type))
 # The first of the reader names is the caller's principal: a group is never a run's maker.
@@ -117,7 +120,13 @@ def has_external_hash(tx: Transaction, space: UUID, digest: bytes) -> bool:
 
 
 def external_hash(tx: Transaction, space: UUID, external_id: str) -> bytes:
-    return tx.keys.digest("run external id", space, external_id)
+    carried = aliases.hashes_in(tx.keys, space, external_id, _HASH_BYTES)
+    return carried or tx.keys.digest("run external id", space, external_id)
+
+
+def alias(tx: Transaction, run: Run, prefix: str) -> str:
+    """Another external id for the same run."""
+    return aliases.make(tx.keys, run.space, prefix, run.external_hash or b"")
 
 
 def require_running(run: Run) -> None:

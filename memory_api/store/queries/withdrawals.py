@@ -25,6 +25,11 @@ _IN_SPACE = Select(
 _CAUSES = Query(
     sa.select(r.withdrawn_with).where(of_tenant(r), r.withdrawn_at.is_not(None), unexpired(r))
 )
+_NOTE_IN_RUNS = Query("""
+    UPDATE runs SET withdrawals = coalesce(nullif(withdrawals, 'null'), '{}')
+        || jsonb_build_object(%(memory)s::text, ARRAY[message_count, revision])
+    WHERE space = %(space)s AND hidden_at IS NULL
+""")
 _AT_A_TIME = 1000
 
 
@@ -34,6 +39,12 @@ def within_labels(tx: Transaction, space: UUID) -> Iterator[list[Ref]]:
         ids = _IDS.column(tx, space=space)
     for start in range(0, len(ids), _AT_A_TIME):
         yield [Ref(space, id_) for id_ in ids[start : start + _AT_A_TIME]]
+
+
+def note_in_runs(tx: Transaction, memory: Ref) -> None:
+    """Mark how far each of its owner's runs has come, to tell what is said afresh."""
+    with tx.tenant_wide():
+        _NOTE_IN_RUNS.run(tx, space=memory.space, memory=memory.public("mem"))
 
 
 def named_in(tx: Transaction, space: UUID) -> set[Ref]:

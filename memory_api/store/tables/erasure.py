@@ -121,7 +121,8 @@ class Guard(Sealed, table=True):
 
     id: int = bigint(primary_key=True)
     record_id: int = bigint(default=OWNER_ID)  # It serves many runs, so its key is the owner's.
-    expires_at: datetime = moment()
+    expires_at: datetime = moment()  # The end of the present half of its day.
+    is_half_spent: bool = False
 
 
 class RedactionTask(SpaceRow, table=True):

@@ -85,6 +85,8 @@ class Run(Progress, Record, Sealed, table=True):
     updated_at: datetime = moment()
     finished_at: datetime | None = moment(default=None)
     guards: list[int] | None = column(ARRAY(sa.BigInteger), default=None)  # Ids of `Guard`s.
+    # By the id of a memory: the `message_count` and `revision` at which it was withdrawn.
+    withdrawals: dict[str, list[int]] | None = json(default=None)
     only_by_tokens: bool = False  # No key has written to it, so a token may delete it.
     conversation: dict[str, Any] | None = json(default=None)  # A `Conversation`.
 
@@ -168,7 +170,7 @@ class Action(RunPart, table=True):
     rules: ClassVar[Rules] = Rules(
         RowSecurity.SPACE, OnErasure.WITH_RECORD, export="run_action", rebuilt=("fingerprint",)
     )
-    shape: ClassVar[Shape] = {"key": "fixed", "tool": "fixed", "external_id": "fixed"}
+    shape: ClassVar[Shape] = {"key": "fixed", "tool": "fixed"}
 
     number: int = bigint(primary_key=True)
     key_hash: bytes

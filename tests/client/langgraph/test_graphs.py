@@ -12,7 +12,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 import memsteward
-from memsteward.langgraph import Checkpointer, Store
+from memsteward.langgraph import Checkpointer, Store, records
 from tests.harness.api import ALICE, BOB
 
 FACT = "I am allergic to peanuts and shellfish."
@@ -195,3 +195,33 @@ def test_a_node_that_deletes_what_it_has_read_does_not_write_it_back(saver, stor
     graph = graph_of(lambda _: {}, checkpointer=saver)
     graph.invoke(says(FACT), thread("1"))
     assert texts(graph.get_state(thread("1")).values) == [*left, FACT]
+
+
+@pytest.mark.parametrize("owner", [ALICE, BOB])
+def test_a_copy_that_an_erasure_interrupts_carries_no_quote(adapt, admin, monkeypatch, owner):
+    owners = {"1": ALICE, "2": owner}
+    saver = adapt(Checkpointer, lambda config: owners[config["configurable"]["thread_id"]])
+    graph, waiting = graph_of(echo, checkpointer=saver), [admin.remember(FACT)["id"]]
+    graph.invoke(says(FACT), thread("1"))
+    put_in_order = records.put_in_order
+
+    def put_late(*arguments):
+        if waiting:
+            admin.erase(memory_ids=[waiting.pop()])
+        return put_in_order(*arguments)
+
+    monkeypatch.setattr(records, "put_in_order", put_late)
+    saver.copy_thread("1", "2")
+    assert texts(graph.get_state(thread("2")).values) == ["[erased]"] * 2
+    assert "peanuts" not in admin.get("/v1/export", params={"owner": owner}).text
+
+
+def test_a_thread_goes_on_when_a_mention_is_in_its_id_or_names_a_channel(saver, admin):
+    graph = graph_of(echo, checkpointer=saver)
+    graph.invoke(says("Hello."), thread("karl-1"))
+    for text in ("Karl", "messages", "checkpoints", "langgraph"):
+        admin.erase(mentions={"owner": ALICE, "text": text})
+    (alias,) = {found.config["configurable"]["thread_id"] for found in saver.list(None)}
+    assert alias.startswith("[erased] ")
+    graph.invoke(says("Again."), thread(alias))
+    assert texts(graph.get_state(thread("karl-1")).values) == ["Hello."] * 2 + ["Again."] * 2

@@ -7,6 +7,7 @@ import pytest
 from memory_api.ops import worker
 from memory_api.store import queries
 from tests.harness.api import ALICE, BOB, ok
+from tests.harness.retention import sweep
 from tests.harness.runs import claim, promote, put, said, shown, start, step, url
 
 FACT = "I am pregnant."
@@ -68,7 +69,9 @@ def test_after_a_day_the_fingerprints_and_their_key_are_destroyed(service, agent
         worker.run_jobs(service.services)
         return service.sql("SELECT key_id FROM guards WHERE tenant_id = %s", [agent.tenant.id])
 
-    service.clock.advance(hours=23)
+    service.clock.advance(hours=12)
+    kept()
+    service.clock.advance(hours=11)
     ((key,),) = kept()
     service.clock.advance(hours=2)
     assert (
@@ -79,6 +82,28 @@ def test_after_a_day_the_fingerprints_and_their_key_are_destroyed(service, agent
     run = step(agent, run, patch=put("/note", FACT))
     monkeypatch.delattr(queries.guards, "of_run")
     assert step(agent, run, patch=put("/again", FACT))["state"] == {"note": FACT, "again": FACT}
+
+
+@pytest.mark.parametrize("days", [-30, 30])
+def test_a_guard_lasts_its_time_when_a_wrong_clock_is_put_right(service, clock, admin, days):
+    def is_guarded():
+        sweep(service, admin)
+        latest = ok(admin.get(url(run)))
+        return step(admin, latest, patch=put("/note", FACT))["state"] == {"note": "[erased]"}
+
+    memory, run = admin.remember(FACT), start(admin)
+    clock.advance(days=days)
+    try:
+        admin.erase(memory_ids=[memory["id"]])
+    finally:
+        clock.advance(days=-days)
+    assert is_guarded()
+    clock.advance(hours=11)
+    assert is_guarded()
+    for _ in range(2):
+        clock.advance(hours=12)
+        sweep(service, admin)
+    assert not is_guarded()
 
 
 def test_a_models_erasure_redacts_no_users_message(agent):

@@ -211,7 +211,7 @@ def test_every_sealed_table_is_either_redacted_with_its_run_or_known_to_be_no_pa
             assert table.__table__.name in erased_whole and not refers_to_runs
 
 
-def test_quotes_leave_a_runs_records_but_for_their_names_and_fixed_parts(agent):
+def test_quotes_leave_a_runs_records_but_for_their_fixed_parts(agent):
     memory = agent.remember(FACT)
     run = start(agent)
     value = {"messages": [said(f"Recall: {FACT}")], "$fixed": {"id": FACT}, "step": 3}
@@ -223,8 +223,10 @@ def test_quotes_leave_a_runs_records_but_for_their_names_and_fixed_parts(agent):
     ok(agent.post(url(run, "records"), json={"put": puts}))
 
     assert agent.erase(memory_ids=[memory["id"]])["counts"]["runs_redacted"] == 1
-    assert [(kept["name"], kept["value"]) for kept in agent.items(url(run, "records"))] == [
-        (f"checkpoints/{FACT}", {**value, "messages": [said("Recall: [erased]")]}),
+    assert [
+        (kept["name"].split()[0], kept["value"]) for kept in agent.items(url(run, "records"))
+    ] == [
+        ("checkpoints/[erased]", {**value, "messages": [said("Recall: [erased]")]}),
         ("writes/1", '["[erased]"]'),
         ("writes/2", "Likes tea."),
     ]

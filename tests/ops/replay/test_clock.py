@@ -2,6 +2,7 @@
 
 import pytest
 
+from memory_api.core.ids import Ref
 from memory_api.ops import worker
 from tests.harness.api import ALICE, BOB, ok
 from tests.harness.retention import hold, retain
@@ -55,3 +56,30 @@ def test_a_cutoff_hides_nothing_made_later_and_ends_with_its_hold(service, admin
     worker.run_jobs(service.services)
     assert ok(admin.get(f"/v1/erasures/{erasure['id']}"))["status"] == "completed"
     ok(admin.read(later))
+
+
+@pytest.mark.parametrize("days", [-30, 30])
+def test_a_replay_finds_the_same_matches_whatever_the_clock_said(deployment, days):
+    service = deployment.service
+    with service.new_tenant() as admin:
+        admin.remember("Likes tea.", BOB)
+        fields = ({"subjects": [ALICE]}, {"provenance": {"ref": "doc/1"}})
+        matching = [admin.remember(FACT, BOB, **each) for each in fields]
+        service.clock.advance(days=days)
+        for target in ({"subject": ALICE}, {"provenance_ref": "doc/1"}):
+            admin.erase(**target)
+        service.clock.advance(days=-days)
+        # The entries name neither of these. One is as old as a dump's, and one came later.
+        for old, each in zip(matching, fields, strict=True):
+            space, id_ = Ref.parse(old["id"], "mem")
+            service.sql("UPDATE owners SET last_id = %s WHERE space = %s", [id_ - 2, space])
+            service.clock.advance(days=-1)
+            admin.remember(FACT, BOB, **each)
+            service.clock.advance(days=1)
+            service.sql(
+                "UPDATE owners SET last_id = last_id + 1000000000 WHERE space = %s", [space]
+            )
+        admin.remember("Came later.", BOB, subjects=[ALICE], provenance={"ref": "doc/1"})
+        service.sql("DELETE FROM ledger_marks; DELETE FROM erasures")
+        left = [memory["content"] for memory in admin.items("/v1/memories", owner=BOB)]
+    assert sorted(left) == ["Came later.", "Likes tea."]

@@ -1,7 +1,9 @@
 """Turn ADK's events and state into the JSON of `memsteward.redactable`."""
 
 import math
-from collections.abc import Mapping
+from base64 import b64encode, urlsafe_b64encode
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from datetime import date
 from enum import Enum
 from typing import Any
@@ -43,11 +45,41 @@ def encode(value: Any, is_structure: bool = False) -> Any:
             return {name: encode(item) for name, item in value.items()}
         case BaseModel() if any(c.__module__.startswith("google.") for c in type(value).__mro__):
             return _fields(value)
-    return encode(to_jsonable_python(value, serialize_unknown=True, bytes_mode="base64"))
+    plain = to_jsonable_python(value, serialize_unknown=True, bytes_mode="base64")
+    return _marked(encode(plain), {text for data in _bytes_in(value) for text in _spellings(data)})
 
 
 def decode(document: Any) -> Any:
     return redactable.decode(document)
+
+
+def _bytes_in(value: Any) -> Iterator[bytes]:
+    if isinstance(value, bytes | bytearray):
+        yield bytes(value)
+    elif isinstance(value, BaseModel):
+        yield from _bytes_in(dict(iter(value)))
+    elif is_dataclass(value):
+        yield from _bytes_in([getattr(value, field.name, None) for field in fields(value)])
+    elif isinstance(value, Mapping | list | tuple | set | frozenset):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _bytes_in(item)
+
+
+def _spellings(data: bytes) -> set[str]:
+    """Those in which no words can be found. Bytes that a model writes as UTF-8 are searched."""
+    return {b64encode(data).decode(), urlsafe_b64encode(data).decode(), data.hex()} - {""}
+
+
+def _marked(document: Any, binary: set[str]) -> Any:
+    """So that a receipt counts them as out of reach."""
+    match document:
+        case str() if document in binary:
+            return redactable.binary_text(document)
+        case list() if binary:
+            return [_marked(item, binary) for item in document]
+        case dict() if binary:
+            return {name: _marked(item, binary) for name, item in document.items()}
+    return document
 
 
 def _fields(model: BaseModel) -> dict[str, Any]:

@@ -50,7 +50,9 @@ class Version(NamedTuple):
         return version if (version.owner, version.external_id) == _address(session) else None
 
     def mark(self, session: Session) -> None:
-        session._storage_update_marker = _MARK + json.dumps(self)
+        # After an erasure the run shows an alias, and is still found by the session's id.
+        version = self._replace(external_id=_address(session)[1])
+        session._storage_update_marker = _MARK + json.dumps(version)
 
 
 def create(wanted: Session, readers: Names) -> Plan[Session]:
@@ -87,6 +89,8 @@ def load(
     if config.after_timestamp is not None:
         events = [event for event in events if event.timestamp >= config.after_timestamp]
     session = _session(app_name, run, (yield from _shared(app_name, user_id)))
+    session.id = session_id
+    Version.of_run(run).mark(session)
     session.events = events[-config.num_recent_events :] if config.num_recent_events else events
     return session
 

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from memsteward.errors import NotFound
 from memsteward.fields import RecordPut
 from memsteward.langgraph import layout
 from memsteward.langgraph.layout import Stored, Write
@@ -76,12 +77,34 @@ def put_in_order(run_id: str, puts: Sequence[RecordPut]) -> Plan[None]:
 
 
 def copy(source_run_id: str, target_run_id: str) -> Plan[None]:
+    """An erasure may come between a read and its put, so the source is read until it is still."""
+    copied: dict[str, int] = {}
+    try:
+        is_first = True
+        while (yield from _copy_changes(source_run_id, target_run_id, copied, is_first)):
+            is_first = False
+    except NotFound:
+        # The source may have been erased.
+        yield from delete_in_order(target_run_id, reversed(copied))
+        raise
+
+
+def _copy_changes(source: str, target: str, copied: dict[str, int], is_first: bool) -> Plan[bool]:
     """Checkpoints have the highest positions, so each comes after what it refers to."""
-    rest: Pages[Record] | None = Records.list_records.pages(source_run_id, page_size=LARGEST_PAGE)
+    rest: Pages[Record] | None = Records.list_records.pages(source, page_size=LARGEST_PAGE)
+    has_put = False
     while rest:
         page, rest = yield from rest.page()
-        puts = [RecordPut(name=r.name, value=r.value, position=r.position) for r in page]
-        yield from put_in_order(target_run_id, puts)
+        puts = []
+        for record in page:
+            state = hash(json.dumps(record.value))
+            if is_first or copied.get(record.name, state) != state:
+                copied[record.name], has_put = state, True
+                puts.append(
+                    RecordPut(name=record.name, value=record.value, position=record.position)
+                )
+        yield from put_in_order(target, puts)
+    return has_put
 
 
 def delete_in_order(run_id: str, names: Iterable[str]) -> Plan[None]:
