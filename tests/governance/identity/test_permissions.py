@@ -66,9 +66,9 @@ def test_only_the_owner_or_an_admin_loosens_labels(admin, alice, looser):
     agent = admin.agent(groups=["care"], purposes=["care"])
     tight = {"readers": ["care"], "purposes": ["care"], "sensitivity": "personal"}
     for key, governor in (("first", alice), ("second", admin)):
-        memory = agent.remember("Has asthma.", key=key, **tight)
+        memory = agent.remember("Has a cough.", key=key, **tight)
         problem(agent.change(memory, **looser), 403)
-        problem(agent.write("Had asthma.", key=key, **looser), 403)
+        problem(agent.write("Had a cough.", key=key, **looser), 403)
         assert ok(governor.change(memory, **looser))["memory"].items() >= looser.items()
 
 
