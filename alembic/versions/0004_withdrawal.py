@@ -33,4 +33,9 @@ def upgrade() -> None:
         "CREATE INDEX revisions_withdrawn ON revisions (tenant_id, space) "
         "WHERE withdrawn_at IS NOT NULL"
     )
+    op.execute("ALTER TABLE memories ADD erase_at timestamptz")
+    op.execute(
+        "CREATE INDEX memories_erasing ON memories (tenant_id, erase_at) WHERE erase_at IS NOT NULL"
+    )
+    op.execute("ALTER TABLE runs ADD has_token_records boolean NOT NULL DEFAULT false")
     op.execute(f"ALTER POLICY wall ON memories USING ({WALL})")

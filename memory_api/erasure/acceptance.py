@@ -46,10 +46,11 @@ def accept(tx: Transaction, target: Target, claim: IdempotencyClaim | None = Non
         requester=_requester(tx, planned.erasure, None if target.mention else claim),
         runs_through=_runs_through(tx, planned),
         by_model=planned.erasure.by_model,
+        by_user=target.by_user,
         withdrawn=[(root, sorted(group)) for root, group in planned.withdrawn.items()],
         withdraws=(withdraws := any(root[1:3] in planned.withdrawn for root in target.roots)),
     )
-    erasure = _begin(tx, planned, cutoff, withdraws)
+    erasure = _begin(tx, planned, cutoff, withdraws, target.by_user)
     rewrites.rewrite_all(tx, erasure, changes)
     mentions.redact(tx, planned)
     if space:
@@ -70,7 +71,7 @@ def accept_again(
     cutoff = (space, through) if space and through else None
     planned = plan.plan(tx, target, erasure_id, at)
     planned = _with_requester(tx, planned, requester) if requester else planned
-    return _begin(tx, planned, cutoff, withdraws)
+    return _begin(tx, planned, cutoff, withdraws, target.by_user)
 
 
 def purge_history(tx: Transaction, current: Revision) -> Erasure | None:
@@ -106,7 +107,11 @@ def purge_history(tx: Transaction, current: Revision) -> Erasure | None:
 
 
 def _begin(
-    tx: Transaction, planned: Planned, cutoff: tuple[UUID, int] | None, withdraws: bool = False
+    tx: Transaction,
+    planned: Planned,
+    cutoff: tuple[UUID, int] | None,
+    withdraws: bool = False,
+    by_user: bool = False,
 ) -> Erasure:
     """Hide, and leave a list of the work that `completion` can take up after any crash.
 
@@ -114,7 +119,7 @@ def _begin(
     """
     erasure = planned.erasure.changed(status="withdrawn" if withdraws else "in_progress")
     if planned.withdrawn:
-        withdrawal.withdraw(tx, planned.withdrawn, erasure.created_at)
+        withdrawal.withdraw(tx, planned.withdrawn, erasure.created_at, by_user=by_user)
         tx.audit("memory.withdraw", [str(erasure.id), *erasure.withdrawn])
     if withdraws and not planned.nodes:
         tx.add(erasure := erasure.changed(completed_at=tx.now))

@@ -52,13 +52,15 @@ def plan(
     by_model = target.by_model or tx.caller.grant.in_model_hands
 
     def reach(roots: set[Node]) -> tuple[set[Node], withdrawal.Groups]:
+        if target.by_user:
+            return set(), withdrawal.named_by_user(tx, roots, target.withdrawn)
         if by_model:
             return withdrawal.divide(tx, roots, target.withdrawn)
         return queries.cascade.plan_cascade(tx, Event.ERASED, roots).destroy, {}
 
     reached, withdrawn = (roots, {}) if only_history else reach(roots)
     # The ledger names the statements that went, and any other was said later.
-    if not (only_history or at):
+    if not (only_history or at or target.by_user or target.keeps_statements):
         listed_apart = [node for node in reached if not target.cuts_off(node)]
         if parts := statements.going_with(tx, listed_apart) - reached:
             reached, withdrawn = reach(roots | parts)

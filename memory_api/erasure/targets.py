@@ -29,6 +29,8 @@ class Target:
     through: int | None = None  # The last id of that space to go, if not all of them.
     ref: tuple[str, UUID | None] | None = None  # A ref's hash, and the one space to look in.
     by_model: bool = False  # For a replay, whose caller is the service.
+    by_user: bool = False  # Asked for in a chat, so all is withdrawn and nothing erased.
+    keeps_statements: bool = False  # Of an episode that its user named for one sentence.
     withdrawn: Groups | None = None  # What the erasure that is replayed withdrew.
     mention: Mentioned | None = None  # Never stored, so a replay has none.
     # In a replay: by space, the last id of a run that the erasure could have met.

@@ -1,7 +1,8 @@
 """Decide what a model's deletion may erase, and withdraw the rest until a person decides.
 
 A withdrawn revision lists, in `withdrawn_with`, each memory whose withdrawal took it along. It
-returns when the last of those does. A memory is withdrawn while its current revision is.
+returns when the last of those does. A memory is withdrawn while its current revision is. If it was
+the user who asked, each id is listed a second time, after `BY_USER`.
 """
 
 from collections import defaultdict
@@ -18,6 +19,7 @@ from retention.cascade import Event, Node
 from retention.quotes import MARKER, Quotes, apply
 
 BY_CORRECTION = "correction"  # In `withdrawn_with`, in place of a memory.
+BY_USER = "user:"
 
 Groups = Mapping[Ref, Collection[Node]]
 """For each memory that is withdrawn in its own right: itself, and all that goes with it."""
@@ -52,6 +54,24 @@ def divide(
     return erased, {root: _with_words(group - erased) for root, group in groups.items()}
 
 
+def named_by_user(tx: Transaction, roots: Collection[Node], decided: Groups | None) -> Groups:
+    """An episode is named for some of its sentences, so it takes none of its statements along."""
+    if decided is None:
+        memories = queries.memories.live_memories(tx, set(map(ref_of, roots))).values()
+        statements = [node_of(memory) for memory in memories if memory.kind != "episode"]
+        decided = {**{ref_of(root): {root} for root in roots}, **_with_same_words(tx, statements)}
+    return {root: _with_words(_with_heirs(tx, group)) for root, group in decided.items()}
+
+
+def is_by_user(row: Memory | Revision) -> bool:
+    return any(cause.startswith(BY_USER) for cause in row.withdrawn_with or ())
+
+
+def causes_for(memory: Ref, *, by_user: bool = True) -> list[str]:
+    """How its withdrawal can appear in `withdrawn_with`."""
+    return [memory.public("mem"), *[BY_USER + memory.public("mem")] * by_user]
+
+
 def listed(tx: Transaction, groups: Groups) -> dict[str, bool]:
     """Each memory's id, and whether the caller can read it. Call before they are withdrawn."""
     refs = {ref_of(node) for group in groups.values() for node in group if not node.revision}
@@ -59,13 +79,13 @@ def listed(tx: Transaction, groups: Groups) -> dict[str, bool]:
     return {ref.public("mem"): ref in readable for ref in queries.memories.live_memories(tx, refs)}
 
 
-def withdraw(tx: Transaction, groups: Groups, at: datetime) -> None:
+def withdraw(tx: Transaction, groups: Groups, at: datetime, *, by_user: bool = False) -> None:
     """Under the locks that `divide` took."""
     causes: defaultdict[tuple[Ref, int], set[str]] = defaultdict(set)
     for root, group in groups.items():
         queries.withdrawals.note_in_runs(tx, root)
         for node in group:
-            causes[ref_of(node), node.revision].add(root.public("mem"))
+            causes[ref_of(node), node.revision].update(causes_for(root, by_user=by_user))
     _mark(tx, causes, at)
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from memory_api.erasure.withdrawal import is_by_user
 from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.tables.memories import Description, Memory, Revision
@@ -31,9 +32,18 @@ def of_memory(
         "expires_at": earliest(ruled.asked_expiry, ruled.inherited_expiry, due.expires_at),
         "review_at": due.review_at,
         "archive_at": reached or due.archive_at,
+        "erase_at": _erasure_time(tx, space, memory),
         "watches_use": due.watches_use,
         **({"used_at": facts.used_at} if due.watches_use else {}),
     }
+
+
+def _erasure_time(tx: Transaction, space: Space, memory: Memory) -> datetime | None:
+    """One that its user withdrew is erased when a memory that is pending since then expires."""
+    if not is_by_user(memory):
+        return None
+    pending = memory.changed(waiting_since=memory.withdrawn_at)
+    return tx.tenant.schedule.deadlines(_memory_facts(space, pending, tx.now)).expires_at
 
 
 def of_revision(tx: Transaction, space: Space, revision: Revision) -> datetime | None:

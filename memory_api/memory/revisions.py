@@ -2,7 +2,7 @@
 
 from memory_api.core.errors import SlotTaken
 from memory_api.core.ids import Ref
-from memory_api.erasure import acceptance
+from memory_api.erasure import acceptance, withdrawal
 from memory_api.erasure.destroy import discard
 from memory_api.erasure.kept_records import embedding
 from memory_api.memory import deadlines, inheritance, succession
@@ -121,7 +121,8 @@ def keep_waiting(tx: Transaction, erasure: Erasure) -> None:
     """What is withdrawn no longer expires for being pending, or with a source that was erased."""
     refs = [Ref.parse(memory_id, "mem") for memory_id in erasure.withdrawn]
     inheritance.outlive(tx, refs)
-    pending = [m for m in queries.memories.live_memories(tx, refs).values() if m.waiting_since]
+    memories = queries.memories.live_memories(tx, refs).values()
+    pending = [m for m in memories if m.waiting_since or withdrawal.is_by_user(m)]
     if not pending:
         return
     owners = queries.owners.named_or_blank(tx, {memory.space for memory in pending})

@@ -116,6 +116,11 @@ WITHDRAWN = ReasonView(
     action="review",
     detail="An assistant asked to forget this, or a memory that it repeats or was made from.",
 )
+FORGOTTEN = ReasonView(
+    rule="withdrawn",
+    action="review",
+    detail="Its user asked to forget this, or a memory that it repeats or was made from.",
+)
 HELD_BACK = ReasonView(
     rule="withdrawn",
     action="review",
@@ -160,7 +165,11 @@ class MemoryView(BaseModel):
 
     @property
     def is_withdrawn(self) -> bool:
-        return WITHDRAWN in self.reasons or self.is_held_back
+        return WITHDRAWN in self.reasons or self.is_held_back or self.is_forgotten
+
+    @property
+    def is_forgotten(self) -> bool:
+        return FORGOTTEN in self.reasons
 
     @property
     def is_held_back(self) -> bool:

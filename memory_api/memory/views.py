@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 from memory_api.core.ids import Ref
-from memory_api.erasure.withdrawal import BY_CORRECTION
-from memory_api.memory.schemas import HELD_BACK, WITHDRAWN, MemoryView
+from memory_api.erasure.withdrawal import BY_CORRECTION, is_by_user
+from memory_api.memory.schemas import FORGOTTEN, HELD_BACK, WITHDRAWN, MemoryView
 from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.payload import Payload
@@ -54,6 +54,7 @@ def render(
     is_current = revision.number == memory.revision
     is_withdrawn = is_current and memory.withdrawn_at
     why = HELD_BACK if memory.withdrawn_with == [BY_CORRECTION] else WITHDRAWN
+    why = FORGOTTEN if is_by_user(memory) else why
     labels = (revision if revision.waiting_since else memory).labels(tx.keys)
     # Each model takes the names that it declares, and ignores the rest.
     sealed = {**payload, **payload["fields"]}
@@ -77,7 +78,7 @@ def render(
             "superseded_at": None if is_current else revision.active_until,
             "review_at": memory.review_at if is_current else None,
             "archived": is_current and memory.is_archived(tx.now),
-            "expires_at": earliest(memory.expires_at, revision.expires_at),
+            "expires_at": earliest(memory.expires_at, memory.erase_at, revision.expires_at),
             "pinned": memory.pinned,
             "proposes": payload.get("proposes"),
             "superseded_by": successor and successor.public("mem"),

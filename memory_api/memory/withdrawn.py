@@ -3,8 +3,8 @@
 `erasure.withdrawal` says what is withdrawn, and how it is marked.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 from memory_api.core.errors import SlotTaken
 from memory_api.core.ids import Ref
@@ -36,19 +36,47 @@ def erase_or_withdraw(
     return erasures.erase(services, caller, request, if_revision_in, then=_settle)
 
 
+def for_user(tx: Transaction, memories: Collection[Memory]) -> list[str]:
+    """Withdraw what a user asked to forget. Returns the ids that the caller could read."""
+    target = Target("memory_ids", [*map(withdrawal.node_of, memories)], by_user=True)
+    erasure = acceptance.accept(tx, target)
+    revisions.keep_waiting(tx, erasure)
+    return sorted(memory_id for memory_id, was_read in erasure.withdrawn.items() if was_read)
+
+
+def erase_overdue(tx: Transaction, due: Sequence[Memory]) -> Counter[str]:
+    """Those that their user withdrew, and that nobody brought back.
+
+    Those that were named go first, since the episodes that only quote them then return.
+    """
+    counts = Counter[str]()
+    for ref in (memory.ref for memory in due):
+        while (memory := queries.memories.live_memories(tx, [ref]).get(ref)) and memory.erase_at:
+            causes = (c for c in memory.withdrawn_with or () if c.startswith(withdrawal.BY_USER))
+            named = {Ref.parse(c.removeprefix(withdrawal.BY_USER), "mem") for c in causes} - {ref}
+            others = queries.memories.live_memories(tx, named).values()
+            if memory.erase_at > tx.now:
+                break
+            erase(tx, next((m for m in others if m.erase_at and m.erase_at <= tx.now), memory))
+            counts["withdrawn_memories"] += 1
+    return counts
+
+
 def bring_back(tx: Transaction, memory: Memory) -> Memory:
     """With what went with it, but for what is withdrawn for another memory's sake too."""
     if _has_lost_its_slot(tx, memory):
         raise SlotTaken("A newer memory holds its key. Delete that one, or reject this one.")
     lifted = {cause: {memory.ref} for cause in memory.withdrawn_with or ()}
-    lifted[memory.ref.public("mem")] = queries.withdrawals.held_back_by(tx, memory.ref)
+    held_back = queries.withdrawals.held_back_by(tx, memory.ref)
+    lifted |= dict.fromkeys(withdrawal.causes_for(memory.ref), held_back)
     _reinstate(tx, lifted)
     return queries.memories.load(tx, memory.ref)[1]
 
 
 def erase(tx: Transaction, memory: Memory) -> Erasure:
     """As one step of the transaction of its owner or an admin."""
-    erasure = acceptance.accept(tx, Target("memory_ids", withdrawal.with_copies(tx, memory)))
+    roots, by_user = withdrawal.with_copies(tx, memory), withdrawal.is_by_user(memory)
+    erasure = acceptance.accept(tx, Target("memory_ids", roots, keeps_statements=by_user))
     _settle(tx, erasure)
     return erasure
 
@@ -76,7 +104,7 @@ def _return_redacted(tx: Transaction, erased: Ref, quotes: Quotes) -> None:
     ]
     staying = queries.cascade.plan_cascade(tx, Event.ERASED, quoting).destroy
     if clean := queries.memories.live_memories(tx, left - set(map(withdrawal.ref_of, staying))):
-        _reinstate(tx, {erased.public("mem"): clean})
+        _reinstate(tx, dict.fromkeys(withdrawal.causes_for(erased), clean))
         tx.audit("memory.reinstate", (ref.public("mem") for ref in clean))
 
 

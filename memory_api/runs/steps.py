@@ -100,7 +100,13 @@ def _totals(tx: Transaction, run: Run, request: StepRequest) -> dict[str, Any]:
 
 
 def add_step(
-    tx: Transaction, run: Run, messages: Sequence[Any], patch: Sequence[Any] = (), state: Any = None
+    tx: Transaction,
+    run: Run,
+    messages: Sequence[Any],
+    patch: Sequence[Any] = (),
+    state: Any = None,
+    *,
+    by_token: bool | None = None,
 ) -> None:
     """`run` has its totals after the step, and `state` is what the patch has made of it."""
     step = Step.new(
@@ -109,7 +115,7 @@ def add_step(
         revision=run.revision,
         new_messages=len(messages),
         has_patch=bool(patch),
-        by_token=tx.caller.grant.is_token,
+        by_token=tx.caller.grant.is_token if by_token is None else by_token,
         created_at=tx.now,
     )
     step = seal(tx, step, {"messages": messages, "patch": patch})

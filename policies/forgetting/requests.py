@@ -94,7 +94,8 @@ def hear(text: str) -> Heard | None:
 
 def kept(text: str, hidden: list[Span], placeholder: str = "") -> str:
     """The text with each stretch of hidden spans replaced."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end in sorted(hidden):
         if (between := text[position:start].strip()) or not pieces:
             pieces += [between, placeholder]
@@ -191,7 +192,8 @@ def _names(own: str, start: int, end: int, heard: Heard) -> bool:
 
 def _subjects(text: str) -> tuple[list[str], int]:
     """The subjects that the text begins with, and how much of it they take up."""
-    topics, position = [], 0
+    topics: list[str] = []
+    position = 0
     for stop, following in [*(b.span() for b in _BREAK.finditer(text)), (len(text), len(text))]:
         if stop < position or not (piece := _trimmed(text[position:stop])):
             position = max(position, following)

@@ -8,6 +8,7 @@ from memory_api.core import chat_messages
 from memory_api.core.ids import Prefix
 from memory_api.governance.requests import reads
 from memory_api.memory import views
+from memory_api.runs.records import threads
 from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.queries.memories import Version
@@ -80,7 +81,9 @@ def _runs(tx: Transaction, space: Space, runs: Sequence[Run]) -> Lines:
     def line(run: Run, payload: Any) -> Line:
         outline = {"id": run.public_id, "status": run.status, **_times(run)}
         if not tx.caller.is_admin:
-            return outline
+            # An admin has a LangGraph thread's messages among its records.
+            chat = [*filter(None, map(_conversation_only, threads.unlogged(tx, run)))]
+            return {**outline, "messages": chat} if chat else outline
         return {
             **outline,
             **payload,

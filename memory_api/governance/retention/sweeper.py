@@ -19,6 +19,7 @@ from memory_api.erasure import completion, destroy, expiry
 from memory_api.erasure.redaction import late_writes
 from memory_api.governance.events import prune_events
 from memory_api.governance.retention import recompute
+from memory_api.memory import withdrawn
 from memory_api.memory.search import blocks
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
@@ -73,6 +74,7 @@ def _archive(tx: Transaction, memories: Sequence[Memory]) -> Counter[str]:
 
 _EXPIRY_STEPS = [Step(rows, recompute.expire) for rows in queries.retention.EXPIRED]
 _STEPS = [
+    Step(queries.retention.TO_ERASE, withdrawn.erase_overdue),
     *_EXPIRY_STEPS,
     *(Step(rows, _destroy) for rows in queries.retention.HIDDEN),
     Step(queries.retention.RELEASED_COPIES, _clear_copies),

@@ -51,9 +51,14 @@ def erasure(tx: Transaction, entry: Entry) -> None:
     roots = _present(tx, named | {node for node in matching if node.id <= last})
     reach = _runs_through(entry, roots)
     target = Target(entry["kind"], roots, space, through=through, runs_through=reach)
-    if entry.get("by_model"):
+    if entry.get("by_model") or entry.get("by_user"):
         groups = {_ref(root): _present(tx, _nodes(group)) for root, group in entry["withdrawn"]}
-        target = replace(target, by_model=True, withdrawn=groups)
+        target = replace(
+            target,
+            by_model=entry["by_model"],
+            by_user=entry.get("by_user", False),
+            withdrawn=groups,
+        )
     accepted = acceptance.accept_again(
         tx, target, UUID(entry["erasure"]), at, entry["requester"], entry.get("withdraws", False)
     )

@@ -6,6 +6,7 @@ Only the first and the last of these have a transaction open.
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from memory_api.core import metrics
@@ -24,6 +25,7 @@ from memory_api.runs.conversations.resent import History, New
 from memory_api.runs.conversations.schemas import ConversationRequest, ConversationResult
 from memory_api.runs.promotion import episodes, exposure
 from memory_api.runs.promotion.excerpts import Material
+from memory_api.runs.promotion.hearing import Hearing
 from memory_api.runs.promotion.storing import Settings, Wanted
 from memory_api.store import idempotency, queries
 from memory_api.store.caller import Caller
@@ -58,6 +60,7 @@ class _Call:
 
     _material: Material  # Its messages are the new ones, as the run will keep them.
     _wanted: list[Wanted]
+    _hearing: Hearing
 
     def __init__(
         self, services: Services, caller: Caller, request: ConversationRequest, intake: Intake
@@ -85,7 +88,10 @@ class _Call:
             run, history = self._find(tx)
             if not (new := history.new()):
                 return self._unchanged(tx, history)
-            self._material = self._read(tx, run, new)
+            read = self._read(tx, run, new)
+        self._hearing = Hearing(read, is_live=self._intake.is_live)
+        self._hearing.prepare(self._services, self._caller)
+        self._material = self._hearing.material
         self._screen()
         with self._services.transaction(self._caller, self._space) as tx:
             result = self._store(tx)
@@ -144,7 +150,7 @@ class _Call:
             of_message = [each.write for each in chosen.by_message.get(index, ())]
             kept = screening.screened(caller, proposal, logged.message, of_message)
             messages[index] = logged._replace(message=kept)
-        self._wanted = chosen.embedded(episodes=request.episodes)
+        self._wanted = self._hearing.without_replies(chosen.embedded(episodes=request.episodes))
 
     def _store(self, tx: Transaction) -> ConversationResult:
         space, request, material = self._space, self._request, self._material
@@ -177,10 +183,12 @@ class _Call:
             conversation,
             asked.within([material.exposure.labels, *(each.labels for each in wanted)]),
         )
-        results = episodes.store(tx, replace(material, run=run), wanted)
+        numbers = {index: each.number for index, each in new.items()}
+        store = partial(episodes.store, tx, replace(material, run=run))
+        results = self._hearing.store(tx, run, wanted, numbers, store)
         made = [result.memory for result in results if result.memory]
         log.note_reads(tx, run, reads | {(Ref.parse(m.id, "mem"), m.revision) for m in made})
-        return self._reply(tx, run.ref, results, withdrawn=[])
+        return self._reply(tx, run.ref, self._hearing.shown(results), self._hearing.withdrawn)
 
     def _unchanged(self, tx: Transaction, history: History) -> ConversationResult:
         """No run is begun for known messages, or sending them would undo their owner's erasure."""

@@ -19,6 +19,7 @@ from memory_api.store.transaction import Transaction
 from policies.access import Labels
 from policies.detectors import PLACEHOLDER, SECRETS, redact
 from policies.fence import without_recalled
+from policies.forgetting.requests import PLACEHOLDER as NOT_KEPT
 from policies.statements import plain_words
 from retention.quotes import MARKER, Quotes
 
@@ -29,7 +30,7 @@ def own_text(message: Message) -> str:
         said = "\n".join(part.text for part in parts_of(message) if part.source == "model")
     else:
         said = user_text(message)
-    own = without_recalled(said)
+    own = without_recalled(said).replace(f"{NOT_KEPT} ", "").replace(NOT_KEPT, "")
     return said if own == said else own.strip()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from memory_api.core.errors import Invalid
 from memory_api.core.ids import Ref
@@ -13,8 +14,10 @@ from memory_api.ml.embedding.reuse import Vectors
 from memory_api.runs import lifecycle, reads
 from memory_api.runs.promotion import duplicates, episodes, excerpts, storing
 from memory_api.runs.promotion.excerpts import Excerpt, Material
+from memory_api.runs.promotion.hearing import Hearing
 from memory_api.runs.promotion.schemas import FinishedRun, PromotionRequest
 from memory_api.runs.promotion.storing import Settings, Wanted
+from memory_api.runs.records import threads
 from memory_api.runs.schemas import FinishRequest
 from memory_api.store import queries
 from memory_api.store.caller import Caller
@@ -56,6 +59,7 @@ class _Promotion:
 
     _material: Material
     _wanted: list[Wanted]
+    _hearing: Hearing
 
     def __init__(
         self,
@@ -80,6 +84,7 @@ class _Promotion:
         with services.transaction(caller) as tx:
             space, run = queries.runs.load(tx, self._run_id)
             caller.space_to_write(space.owner)
+            run = threads.log_messages(tx, space, run)
             done = self._done(tx, run)
             if self._candidates is not None:
                 material = excerpts.cited_by(tx, space, run, self._candidates)
@@ -88,8 +93,12 @@ class _Promotion:
                 material = excerpts.numbered(tx, space, run, numbers)
                 tx.audit("run.messages", [self._run_id])
         self._material = material
+        # A candidate is the caller's own choice, and is checked against the message as it is.
+        self._hearing = Hearing(material, is_live=self._candidates is None)
         if self._episodes:
-            self._wanted = episodes.Choice(services, caller, material, Settings()).embedded()
+            self._hearing.prepare(services, caller)
+            heard = self._hearing.material
+            self._wanted = episodes.Choice(services, caller, heard, Settings()).embedded()
         else:
             self._wanted = self._chosen(done)
         return [each.write for each in self._wanted]
@@ -112,7 +121,11 @@ class _Promotion:
         read = self._material.run
         material = replace(self._material, run=read.changed(guards=run.guards))
         if self._episodes:
-            results = episodes.store(tx, material, self._wanted, is_done)
+            numbers = {number: number for number in material.messages.keys() - kept_whole}
+            store = partial(episodes.store, tx, material, is_done=is_done)
+            results = self._hearing.shown(
+                self._hearing.store(tx, run, self._wanted, numbers, store)
+            )
         else:
             results = [result for _, result in storing.store(tx, material, self._wanted, is_done)]
         duplicates.record_examined(tx, read, self._to_examine(read), self._episodes)
@@ -120,7 +133,7 @@ class _Promotion:
         return results
 
     def _chosen(self, done: set[int]) -> list[Wanted]:
-        services, caller, material = self._services, self._caller, self._material
+        services, caller, material = self._services, self._caller, self._hearing.material
         vectors: Vectors = {}
         if self._candidates is not None:
             chosen = excerpts.of_candidates(material, self._candidates)

@@ -50,7 +50,13 @@ def change(services: Services, caller: Caller, run_id: str, changes: RecordChang
             _remove(tx, run, deleted)
             added = _put(tx, run, changes.put)
             if added:
-                deadlines.record_change(tx, space, run, record_count=run.record_count + added)
+                deadlines.record_change(
+                    tx,
+                    space,
+                    run,
+                    record_count=run.record_count + added,
+                    has_token_records=run.has_token_records or caller.grant.is_token,
+                )
             counts = ChangeCounts(put=added, deleted=len(deleted))
             tx.audit("run.records.change", [run_id], **counts.model_dump())
             idempotency.save(tx, counts.model_dump())

@@ -23,7 +23,7 @@ _WORK: list[tuple[type[Row], str]] = [
     (FeedEvent, "t.position < %(events_before)s"),
     *((rows.table, rows.condition) for rows in (*retention.EXPIRED, *retention.HIDDEN)),
     *((rows.table, rows.condition) for rows in (retention.RELEASED_COPIES, retention.TO_ARCHIVE)),
-    (retention.DUE_GUARDS.table, retention.DUE_GUARDS.condition),
+    *((rows.table, rows.condition) for rows in (retention.DUE_GUARDS, retention.TO_ERASE)),
     *((table, due) for table, _, due in retention.LEFTOVERS.values()),
 ]
 # `SELECT 1`, since Citus cannot hand on the result of a subquery that has no column.
@@ -42,6 +42,7 @@ _SETTINGS = (
     "SET LOCAL jit = off",
     "SET LOCAL memsteward.spaces = '*'",
     "SET LOCAL memsteward.governed = '*'",
+    "SET LOCAL memsteward.in_person = '*'",
 )
 # Planning the statement costs far more than running it, and it reads no partitioned table.
 _PLAN_ONCE = "SET LOCAL plan_cache_mode = force_generic_plan"

@@ -58,6 +58,7 @@ RELEASED_COPIES = RowSet(HeldCopy, _UNHELD)
 DUE_GUARDS = RowSet(
     Guard, "(t.expires_at <= %(now)s OR t.expires_at > %(now)s::timestamptz + interval '1 day')"
 )
+TO_ERASE = RowSet(Memory, f"t.erase_at <= %(now)s AND {_LIVE}")
 TO_ARCHIVE = RowSet(
     Memory, f"t.archive_at <= %(now)s AND t.archived_at IS NULL AND {_LIVE} AND {_UNHELD}"
 )

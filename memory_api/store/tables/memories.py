@@ -94,6 +94,7 @@ class Memory(Description, Record, table=True):
         partial_index(
             "memories_superseded", "space", "superseded_by", where="superseded_by IS NOT NULL"
         ),
+        partial_index("memories_erasing", "tenant_id", "erase_at", where="erase_at IS NOT NULL"),
         partial_index("memories_labelled", "space", where=LABELLED),
         partial_index(
             "memories_archiving",
@@ -116,6 +117,7 @@ class Memory(Description, Record, table=True):
     confirmed_at: datetime | None = moment(default=None)
     archive_at: datetime | None = moment(default=None)  # From then on, search passes it over.
     unarchived_at: datetime | None = moment(default=None)
+    erase_at: datetime | None = moment(default=None)  # Of one that its user withdrew.
     outcome_score: float | None = None
     # The episode of which this statement is a sentence. That may have gone since.
     part_of: int | None = bigint(default=None)

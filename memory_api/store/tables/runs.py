@@ -78,6 +78,7 @@ class Run(Progress, Record, Sealed, table=True):
     revision: int = bigint(default=0)
     action_count: int = bigint(default=0)
     record_count: int = bigint(default=0)  # Of all that were ever put.
+    has_token_records: bool = False  # Then a model may have written any message in them.
     reported_seconds: float = 0.0
     score: float | None = None
     lease: UUID | None = None

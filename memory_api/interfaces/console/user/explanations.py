@@ -29,6 +29,8 @@ _WHY_IT_WAITS = {
     "protected_memory": "An assistant wants to change something that it did not write itself.",
     "withdrawn": "An assistant asked to forget this, or something that it repeats or is based on. "
     "No assistant can see it now. Only you or an admin can erase it for good.",
+    "forgotten": "You asked to forget this, or something that it repeats or is based on. "
+    "No assistant can see it now. It stays hidden until it is erased, unless you keep it.",
     "held_back": "It is based on something that was corrected, and still has some old words. "
     "No assistant can see it now.",
     "still_pending": "It changes something that was already waiting.",
@@ -78,7 +80,7 @@ def why_it_waits(memory: MemoryView) -> list[str]:
     if memory.is_held_back:
         return [_WHY_IT_WAITS["held_back"]]
     if memory.is_withdrawn:
-        return [_WHY_IT_WAITS["withdrawn"]]
+        return [_WHY_IT_WAITS["forgotten" if memory.is_forgotten else "withdrawn"]]
     said = [_WHY_IT_WAITS.get(reason.rule, reason.detail) for reason in reasons]
     return said or ["Something that it was based on has changed, so it may no longer be right."]
 
