@@ -3,7 +3,6 @@
 import re
 import unicodedata
 
-_LONGEST_RESPELLED = 500
 _ORDINARY = re.compile(r"[(\"'“‘¿¡]*([^\W\d_]+(?:['’-][^\W\d_]+)*)[)\"'”’.,;:!?]*")
 # After one of these any word may be a code, and before it one in capitals.
 _NAMES_A_CODE = re.compile(
@@ -27,16 +26,6 @@ def canonical(text: str) -> str:
         return " ".join(map(_folded, words))
     before = (word if word[1:].isupper() else _folded(word) for word in words[:name])
     return " ".join([*before, _folded(words[name]), *words[name + 1 :]])
-
-
-def spellings(text: str) -> list[str]:
-    """The text, and the likeliest of those that equal it."""
-    if len(text) > _LONGEST_RESPELLED or _INDENTED_CODE.search(text):
-        return [text]
-    tidy, plain = _tidy(text), canonical(text)
-    cased = (re.sub(r"\bi\b", "I", form[:1].upper() + form[1:]) for form in (tidy, plain))
-    forms = {form + stop for form in {tidy, plain, *cased} for stop in ("", ".")}
-    return [text, *(form for form in forms - {text} if canonical(form) == plain)]
 
 
 def _tidy(text: str) -> str:

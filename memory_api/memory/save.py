@@ -57,10 +57,9 @@ def store(tx: Transaction, writes: Sequence[Screened]) -> list[WriteResult]:
     return results
 
 
-def fingerprints_of(tx: Transaction, draft: Draft) -> list[bytes]:
-    """The one that it is stored under, then the others that an equal revision may have."""
-    facts = (tx.keys, draft.space.id, _payload(tx, draft), draft.kind, draft.source)
-    return list(dict.fromkeys([payload.fingerprint(*facts), *payload.earlier_fingerprints(*facts)]))
+def fingerprint_of(tx: Transaction, draft: Draft) -> bytes:
+    sealed = _payload(tx, draft)
+    return payload.fingerprint(tx.keys, draft.space.id, sealed, draft.kind, draft.source)
 
 
 def _show_links(tx: Transaction, space: UUID, results: Sequence[WriteResult]) -> None:
@@ -84,8 +83,7 @@ class _SpaceBatch:
     def __init__(self, tx: Transaction, space: UUID, writes: Sequence["_Write"]) -> None:
         self._tx, self._space = tx, space
         self._known: set[Identity] = set()
-        prints = [each for write in writes for each in write.fingerprints]
-        for known in queries.memories.known_identities(tx, space, prints):
+        for known in queries.memories.known_identities(tx, space, [w.fingerprint for w in writes]):
             self._note(known)
         origins = {write.new_origin for write in writes if write.new_origin}
         self.erased_origins = queries.origins.erased(tx, space, origins)
@@ -93,16 +91,13 @@ class _SpaceBatch:
         self.heard: list[same_slot.Heard] = []
         self.has_relinked = len(writes) > 1 and any(w.draft.marks.supersedes for w in writes)
 
-    def equal_to(self, write: "_Write") -> list[Version]:
+    def equal_to(self, identity: Identity) -> list[Version]:
         """In all but their labels. One text may be stored under any number of times."""
-        draft = write.draft
-        wanted = [
-            Identity(each, draft.observed_at, draft.expires_at) for each in write.fingerprints
-        ]
-        known = [identity for identity in wanted if identity in self._known]
+        if identity in self._known:
+            return queries.memories.equal_to(self._tx, self._space, identity)
         # For a repeat later in the batch.
-        self._note(wanted[0]._replace(observed_at=draft.observed_at or self._tx.now))
-        return [v for each in known for v in queries.memories.equal_to(self._tx, self._space, each)]
+        self._note(identity._replace(observed_at=identity.observed_at or self._tx.now))
+        return []
 
     def slot_holder(self, fields: Fields) -> Version | None:
         if fields["key"] is None:
@@ -126,7 +121,7 @@ class _Write:
         self.screened = screened
         self.draft = draft = screened.draft
         self.payload = _payload(tx, draft)
-        self.fingerprints = fingerprints_of(tx, draft)
+        self.fingerprint = fingerprint_of(tx, draft)
         self.slots = payload.slot_hashes(
             tx.keys, draft.space.id, draft.fields, draft.kind, draft.source
         )
@@ -161,7 +156,9 @@ class _Write:
         )
         if resolution.calls_for("reject"):
             return _result("rejected", resolution.reasons)
-        for equal in batch.equal_to(self):
+        for equal in batch.equal_to(
+            Identity(self.fingerprint, draft.observed_at, draft.expires_at)
+        ):
             if self._repeats(equal, base, resolution):
                 kept = [r for r in resolution.reasons if r.action in ("redact", "label")]
                 # One that is damaged no longer says this, so it is stored afresh.
@@ -333,7 +330,7 @@ class _Write:
             **label_columns(tx.keys, resolution.labels),
             key_hash=payload.key_hash(tx.keys, space, fields["key"]),
             namespace_hashes=payload.namespace_hashes(tx.keys, space, fields["namespace"]),
-            fingerprint=self.fingerprints[0],
+            fingerprint=self.fingerprint,
             slots=self.slots,
             origin_hash=payload.origin_hash(tx.keys, space, fields["origin"]),
             ref_hash=payload.ref_hash(tx.keys, fields["ref"]),

@@ -18,10 +18,11 @@ from memory_api.store import queries
 from memory_api.store.caller import Caller
 from memory_api.store.ledger.file import LedgerUnwritable
 from memory_api.store.ledger.lines import Entry
+from memory_api.store.payload import fingerprint
 from memory_api.store.queries.batches import Position, RowSet
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.services import Services
-from memory_api.store.tables.memories import Memory
+from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
 
@@ -48,6 +49,7 @@ def upgrade(services: Services) -> None:
 
 @use_case
 def _upgrade(services: Services, service: Caller, erased_owners: Sequence[Entry]) -> None:
+    _in_batches(services, service, queries.upgrade.HASHED, _hash_afresh)
     users, admins = defaultdict(list), []
     with services.transaction(service) as tx:
         for key, grant in access.grants(tx, queries.access.all_keys(tx)):
@@ -85,6 +87,18 @@ def _in_batches(
                 batch = rows.batch(tx, space, after, _BATCH)
                 step(tx, batch)
             after = queries.batches.position(batch[-1]) if len(batch) == _BATCH else None
+
+
+def _hash_afresh(tx: Transaction, revisions: list[Revision]) -> None:
+    """Its fingerprints were of the exact text, so no respelling would be found a duplicate."""
+    listed = {(row.ref, row.number) for row in revisions}
+    rows = queries.erasure_scope.revisions_of(tx, sorted({ref for ref, _ in listed}))
+    changes = [
+        (row, {"fingerprint": fingerprint(tx.keys, row.space, sealed, row.kind, row.source)})
+        for row, sealed in unseal_intact(tx, [r for r in rows if (r.ref, r.number) in listed])
+    ]
+    if changes:
+        queries.batches.update_all(tx, revisions[0].space, changes)
 
 
 def _inherit_afresh(tx: Transaction, memories: list[Memory]) -> None:

@@ -9,7 +9,7 @@ from memory_api.store.tables.memories import Kind
 from policies import slots
 from policies.access import Source
 from policies.detectors import redact_credentials
-from policies.same_words import canonical, spellings
+from policies.same_words import canonical
 
 
 class Fields(TypedDict):
@@ -53,24 +53,8 @@ def words(fields: Fields) -> list[str]:
 def fingerprint(
     keys: TenantKeys, space: UUID, payload: Payload, kind: Kind, source: Source
 ) -> bytes:
-    return _fingerprint(keys, space, payload, canonical(payload["fields"]["content"]), kind, source)
-
-
-def earlier_fingerprints(
-    keys: TenantKeys, space: UUID, payload: Payload, kind: Kind, source: Source
-) -> list[bytes]:
-    """What release 0.1.0, which hashed the exact text, may have stored for an equal revision."""
-    fields = payload["fields"]
-    # An origin names one source, whose text comes again as it was.
-    texts = [fields["content"]] if fields["origin"] else spellings(fields["content"])
-    return [_fingerprint(keys, space, payload, text, kind, source) for text in texts]
-
-
-def _fingerprint(
-    keys: TenantKeys, space: UUID, payload: Payload, content: str, *rest: str
-) -> bytes:
-    fields = {**payload["fields"], "content": content}
-    parts = (fields, payload["index"], sorted(payload["derived_from"]), *rest)
+    fields = {**payload["fields"], "content": canonical(payload["fields"]["content"])}
+    parts = (fields, payload["index"], sorted(payload["derived_from"]), kind, source)
     return keys.digest("fingerprint", space, *parts)
 
 

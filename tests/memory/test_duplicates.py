@@ -1,5 +1,6 @@
 import pytest
 
+from memory_api.ops.upgrade import upgrade
 from memory_api.store import payload
 from policies.same_words import canonical
 from tests.harness.api import ok
@@ -41,9 +42,11 @@ def test_a_change_of_only_case_or_punctuation_takes_effect(agent):
     assert ok(agent.change(mended["memory"], content="I live in Berlin."))["outcome"] == "duplicate"
 
 
-def test_it_holds_for_what_was_stored_under_a_hash_of_the_exact_text(agent, monkeypatch):
+def test_it_holds_for_what_was_stored_under_a_hash_of_the_exact_text(service, agent, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setattr(payload, "canonical", lambda text: text)
         agent.remember_all([FACT, "I like tea."])
-    for text in (FACT, "I live in  Berlin, near IBM", "i like TEA"):
+    service.sql("UPDATE tenants SET needs_upgrade = true WHERE tenant_id = %s", [agent.tenant.id])
+    upgrade(service.services)
+    for text in (FACT, *RESPELLED, "i like TEA"):
         assert ok(agent.write(text), 200)["outcome"] == "duplicate"

@@ -183,20 +183,18 @@ class Importer:
         self, tx: Transaction, batch: list[tuple[Item, Screened]]
     ) -> list[tuple[Item, Screened]]:
         """Drop duplicates and the erased before embedding, which is most of a write's cost."""
-        prints = [save.fingerprints_of(tx, write.draft) for _, write in batch]
+        prints = [save.fingerprint_of(tx, write.draft) for _, write in batch]
         known: dict[tuple[bytes | None, datetime | None], Ref] = {}
         # Any revision counts, or a repeated import would undo a correction or refill a slot.
-        wanted = [each for of_one in prints for each in of_one]
-        for memory, revision in queries.memories.with_fingerprints(tx, self._space.id, wanted):
+        for memory, revision in queries.memories.with_fingerprints(tx, self._space.id, prints):
             known[revision.fingerprint, None] = memory.ref
             known[revision.fingerprint, revision.observed_at] = memory.ref
         originals = [ref for item, _ in batch if (ref := self._original(item))]
         still_here = queries.memories.live_memories(tx, originals)
         fresh = []
         erased = self._erased.among(tx, [item for item, _ in batch])
-        for (item, write), of_one, is_erased in zip(batch, prints, erased, strict=True):
-            identities = [(each, write.draft.observed_at) for each in of_one]
-            identity = next((each for each in identities if each in known), identities[0])
+        for (item, write), fingerprint, is_erased in zip(batch, prints, erased, strict=True):
+            identity = (fingerprint, write.draft.observed_at)
             original = None if is_erased else self._original(item)
             there = original if original in still_here else known.get(identity)
             if there or identity in self._tried:

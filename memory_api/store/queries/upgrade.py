@@ -7,11 +7,12 @@ from memory_api.core.ids import Ref, by_space
 from memory_api.db.pool import Connection
 from memory_api.store.queries.batches import RowSet
 from memory_api.store.sql import Query
-from memory_api.store.tables.memories import Memory
+from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
 
 WITH_ACTIONS = RowSet(Run, "t.action_count > 0")
+HASHED = RowSet(Revision, "t.fingerprint IS NOT NULL")
 INHERITING = RowSet(Memory, "t.inherited_expiry IS NOT NULL AND t.hidden_at IS NULL")
 
 _DUE = Query("SELECT tenant_id FROM tenants WHERE needs_upgrade")
