@@ -323,6 +323,10 @@ class Machine(Choices, RuleBasedStateMachine):
             else:
                 self.do.erase(key, "memory_ids", [memory], self.chance(0.15))
         self.reads.get(self.admin, episode)
+        # Left there, the quote's fate could depend on whether an expired revision has been swept.
+        with self.a_second_later():
+            if episode.live and quote and quote in episode.current.content:
+                self.do.erase(self.admin, "memory_ids", [episode])
 
     def erase_mentions(self, owner):
         key = self.key(lambda key: key.governs(owner))
