@@ -38,6 +38,7 @@ class LocalStore:
             "observed_at": np.array([turn.observed_at.timestamp() for turn in turns])[memory_id],
             "trust": np.ones(len(entries), np.int8),
             "kind": np.full(len(entries), EPISODE, np.int8),
+            "signs": np.packbits(self._vectors > 0, axis=1),
             "part_of": np.zeros(len(entries), np.int64),
             "superseded_by": np.zeros(len(entries), np.int64),
         }

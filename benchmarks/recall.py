@@ -63,8 +63,8 @@ def load(client: httpx.Client, history: History) -> Loaded:
     return Loaded(owner, history, dict(turns_of_memory))
 
 
-def ask(client: httpx.Client, loaded: Loaded, question: Question, rerank: bool = False) -> Answer:
-    search = {"query": question.text, "owners": [loaded.owner], "limit": LIMIT, "rerank": rerank}
+def ask(client: httpx.Client, loaded: Loaded, question: Question, **options: Any) -> Answer:
+    search = {"query": question.text, "owners": [loaded.owner], "limit": LIMIT, **options}
     if question.asked_at:
         search["asked_at"] = question.asked_at.isoformat()
     results = post(client, "/v1/search", search)["results"]
@@ -78,7 +78,7 @@ def ask_all(
     for loaded in histories:
         for question in loaded.history.questions:
             started = time.perf_counter()
-            answers.append(ask(client, loaded, question, rerank))
+            answers.append(ask(client, loaded, question, rerank=rerank))
             seconds.append(time.perf_counter() - started)
     return answers, seconds
 

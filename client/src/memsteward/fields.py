@@ -94,6 +94,7 @@ class SearchFields(TypedDict, total=False):
     unindexed: bool
     min_relevance: float | None
     asked_at: Time | None
+    timezone: str | None
     rerank: bool
 
 

@@ -48,7 +48,7 @@ def sketched(
     else:
         packs = queries.search.blocks(tx, scan.space)
     loose = scan.signed(gaps(packs))
-    packs |= {span: sketches.pack(chunks, signs) for span, chunks, signs in loose}
+    packs |= {span: sketches.pack(chunks) for span, chunks in loose}
     if not packs:
         return None, 0
     every = sketches.unpack([packs[span] for span in sorted(packs)], vector)
@@ -56,7 +56,7 @@ def sketched(
         keep = (every.memory_id > cutoff) & ~_are_in(every, excluded)
     else:
         keep = _are_in(every, among)
-    return every.where(keep), sum(len(signs) for _, _, signs in loose)
+    return every.where(keep), sum(len(chunks.memory_id) for _, chunks in loose)
 
 
 def _are_in(chunks: Candidates, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -105,9 +105,7 @@ def pack_next(tx: Transaction, space: UUID, after: int, size: int) -> int | None
         last = full
     elif gap == unpacked[-1]:
         return None
-    for _, chunks, signs in Scan.whole(tx, space).signed([(first, last)]):
+    for _, chunks in Scan.whole(tx, space).signed([(first, last)]):
         address = {"space": space, "tenant_id": tx.tenant.id, "generation": tx.tenant.generation}
-        tx.add(
-            Block.new(**address, first_id=first, last_id=last, packed=sketches.pack(chunks, signs))
-        )
+        tx.add(Block.new(**address, first_id=first, last_id=last, packed=sketches.pack(chunks)))
     return last

@@ -4,7 +4,16 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from memory_api.core.validation import Label, LongList, Name, RecordId, Reference, Strict, Time
+from memory_api.core.validation import (
+    Label,
+    LongList,
+    Name,
+    RecordId,
+    Reference,
+    Strict,
+    Time,
+    Timezone,
+)
 from memory_api.memory.schemas import MemoryView, Namespace
 from memory_api.memory.search import filters
 from memory_api.store.tables.memories import Kind
@@ -48,6 +57,9 @@ class SearchRequest(Strict):
         default=None, ge=0, le=1, description="Leaves out less relevant results. Needs a query."
     )
     asked_at: Time | None = None
+    timezone: Timezone | None = Field(
+        default=None, description="For days. By default the owner's latest conversation's, or UTC."
+    )
     run_id: RecordId | None = None
     rerank: bool = False
 

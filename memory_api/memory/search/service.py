@@ -1,14 +1,17 @@
 """Search: rank what the caller may see, then unseal the best."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol, TypeVar
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memory_api.core.errors import Invalid, SetupError, Unavailable
+from memory_api.core.ids import Ref
 from memory_api.core.validation import check_count, check_size
 from memory_api.erasure.retry import use_case
 from memory_api.memory import usage
@@ -17,8 +20,9 @@ from memory_api.memory.search.hits import Hit, page
 from memory_api.memory.search.rank import Ranked, ranked
 from memory_api.memory.search.schemas import SearchRequest
 from memory_api.ml.embedding import ExtraMissing
-from memory_api.ml.ranking.query import parse_query
+from memory_api.ml.ranking.query import Query, parse_query
 from memory_api.ml.ranking.scoring import RERANK_CANDIDATES, blend
+from memory_api.ml.ranking.versions import STEP
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Space
 from memory_api.store.services import Services
@@ -113,7 +117,7 @@ def ranking(
     filters = request.unsealed_filters()
     seen = set()
     if request.query is not None and vector is not None:
-        query = parse_query(request.query, request.asked_at or tx.now)
+        query = _parsed(tx, spaces, request, request.query)
         floor = request.min_relevance or 0.0
         for found in ranked(services, tx, spaces, filters, query, vector, floor):
             seen.add(found.ref)
@@ -122,6 +126,20 @@ def ranking(
             return
     newest = queries.search.newest_first(tx, spaces, filters)
     yield from (Ranked(*found) for found in newest if found[0] not in seen)
+
+
+def _parsed(tx: Transaction, spaces: list[UUID], request: SearchRequest, text: str) -> Query:
+    """The owner's time zone costs a round trip, so only a query that names a time reads it."""
+    asked_at, zone = request.asked_at or tx.now, request.timezone
+    if zone is None:
+        query = parse_query(text, asked_at)
+        zones = queries.owners.timezones(tx, spaces) if query.periods else {}
+        if not zones:
+            return query
+        zone = next(zones[space] for space in spaces if space in zones)
+    with suppress(OverflowError):  # On the calendar's first and last days.
+        asked_at = asked_at.astimezone(ZoneInfo(zone))
+    return parse_query(text, asked_at)
 
 
 def _reranked(services: Services, query: str, hits: list[Hit]) -> list[Hit]:
@@ -136,6 +154,10 @@ def _reranked(services: Services, query: str, hits: list[Hit]) -> list[Hit]:
         return hits
     opinions = reranker.score(query, [hit.view.content for hit in top])
     scores = blend([hit.score or 0.0 for hit in top], opinions)
+    places = {hit.memory.ref: n for n, hit in enumerate(top)}
+    for n, hit in reversed(list(enumerate(top))):  # The reranker cannot tell which version holds.
+        if (first := places.get(Ref(hit.space.id, hit.ranked.behind or 0))) is not None:
+            scores[first] = max(scores[first], scores[n] + STEP)
     rescored = [
         replace(hit, ranked=hit.ranked._replace(score=float(points)))
         for hit, points in zip(top, scores, strict=True)

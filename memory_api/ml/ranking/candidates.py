@@ -36,6 +36,8 @@ class Candidates:
     """The id of the episode of which it is a sentence, or 0."""
     superseded_by: NDArray[np.int64]
     """An id, or 0."""
+    signs: NDArray[np.uint8]
+    """A row of bits per chunk: the signs of its vector. The rows of unpacked sketches are empty."""
 
     def where(self, keep: NDArray[np.bool_], *, with_terms: bool = True) -> "Candidates":
         if keep.all():
@@ -54,6 +56,7 @@ class Candidates:
             kind=self.kind[rows],
             part_of=self.part_of[rows],
             superseded_by=self.superseded_by[rows],
+            signs=self.signs[rows],
         )
 
     def first_chunks(self) -> NDArray[np.intp]:

@@ -6,6 +6,7 @@ from datetime import datetime
 import regex
 
 from memory_api.ml.ranking.dates import Period, named_periods
+from memory_api.ml.ranking.tense import Tense, tense_of
 from memory_api.ml.ranking.terms import STOP_WORDS, codes, fold, terms, words
 
 # The speakers, as chat formats name them, that a pronoun in a query stands for.
@@ -30,6 +31,7 @@ class Query:
     periods: tuple[Period, ...]
     latin_script: bool
     """Whether most of its words are in the Latin script."""
+    tense: Tense
 
 
 def parse_query(text: str, asked_at: datetime) -> Query:
@@ -39,10 +41,12 @@ def parse_query(text: str, asked_at: datetime) -> Query:
     capitalised = {word.lower() for word in _CAPITALISED_WITHIN.findall(text)}
     names = [word for word in found if word not in STOP_WORDS or word in capitalised]
     names += [name for word in found for name in _SPEAKERS_BY_PRONOUN.get(word, ())]
+    periods, tense = tuple(named_periods(text, asked_at)), tense_of(folded)
     return Query(
         terms=tuple(dict.fromkeys(terms(folded))),
         codes=frozenset(code for code in codes(folded) if not _QUANTITY.fullmatch(code)),
         names=tuple(names),
-        periods=tuple(named_periods(text, asked_at)),
+        periods=periods,
         latin_script=2 * sum(bool(_NOT_LATIN.match(word)) for word in found) <= len(found),
+        tense="event" if periods and tense == "unknown" else tense,
     )

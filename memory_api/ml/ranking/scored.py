@@ -22,5 +22,5 @@ class Scored:
     behind: NDArray[np.int64]
     """The id of a version of the same fact that must come before it, or 0."""
 
-    def where(self, keep: NDArray[np.bool_]) -> "Scored":
+    def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> "Scored":
         return Scored(*(getattr(self, column.name)[keep] for column in fields(self)))

@@ -133,7 +133,7 @@ def owner_scores(
         part_of=chunks.part_of[first],
         behind=np.zeros(len(first), np.int64),
     )
-    versions.settle(query, owner, scored)
+    versions.settle(query, owner, best, scored)
     return scored
 
 

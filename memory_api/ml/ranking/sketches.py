@@ -31,9 +31,9 @@ _COLUMNS: dict[str, tuple[np.dtype[Any], int]] = {
 _SHARES = (0.7, 0.3)
 
 
-def pack(chunks: Candidates, signs: NDArray[np.uint8]) -> bytes:
-    """`signs` has a row of bits per chunk. They lead, so Postgres soon gives up compressing."""
-    words = _as_words(signs)
+def pack(chunks: Candidates) -> bytes:
+    """The signs lead, so Postgres soon gives up compressing."""
+    words = _as_words(chunks.signs)
     columns = [getattr(chunks, name).astype(dtype) for name, (dtype, _) in _COLUMNS.items()]
     parts = [words.T, *columns, chunks.terms]
     header = _HEADER.pack(len(words), words.shape[1] | _HAS_KINDS)
@@ -57,6 +57,7 @@ def unpack(packs: Sequence[bytes], vector: NDArray[np.float32]) -> Candidates:
         kind=columns["kind"],
         part_of=columns["part_of"],
         superseded_by=np.zeros(len(columns["memory_id"]), np.int64),
+        signs=np.zeros((len(columns["memory_id"]), 0), np.uint8),
     )
 
 

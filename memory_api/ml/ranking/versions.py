@@ -1,18 +1,149 @@
-"""Order the memories that tell of one thing: an episode and its statements, or versions."""
+"""Order the memories that tell of one thing: an episode and its statements, or versions.
+
+Whatever must come first is lifted to just above the other, so the two are found together.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from memory_api.ml.ranking.candidates import Owner, positions
+from memory_api.ml.ranking.candidates import Candidates, Owner, positions
 from memory_api.ml.ranking.query import Query
 from memory_api.ml.ranking.scored import Scored
+from memory_api.ml.ranking.terms import terms
 
 # Enough to come first, and too little to pass anything else.
 STEP = 1e-6
 
+_PAST = ("previous", "original")
+# An episode was found for a statement that has this share of its relevance.
+_STATEMENT_SHARE = 0.75
 
-def settle(query: Query, owner: Owner, scored: Scored) -> None:
-    """Changes `scored` in place."""
+# Versions that nobody linked are sought among this many of the best.
+_POOL = 10
+# Two chunks are about one thing if their cosine is this far from the usual one towards 1.
+_ALIKE = 0.15
+_MIN_SAMPLE, _SAMPLE = 10, 64
+# To pass a memory, another version needs this share of its score, or that of its relevance.
+_SCORE_SHARE = 0.5
+_RELEVANCE_SHARE = 0.9
+# A longer text may tell a fact in passing. One sentence that matches less is about something else.
+_SENTENCE_WORDS = 20
+_SENTENCE_SCORE_SHARE = 0.7
+# News of a change seldom has the question's words: "I moved to Lisbon" for "Where do I live?".
+# So a short memory with one of these needs only this share of the other's similarity.
+_CHANGE_TERMS = terms(
+    "now nowadays lately new anymore longer instead actually changed switched moved relocated "
+    "transferred migrated replaced upgraded updated renamed started joined became quit stopped "
+    "left sold cancelled postponed rescheduled extended increased raised reduced"
+)
+_SIMILARITY_SHARE = 0.6
+_SHORT_WORDS = 30
+
+
+def settle(query: Query, owner: Owner, best: NDArray[np.intp], scored: Scored) -> None:
+    """Changes `scored` in place. `best` is the position of each memory's best chunk."""
     whole = positions(scored.memory_id, scored.part_of)
-    parts = np.flatnonzero(whole >= 0)
-    np.maximum.at(scored.score, whole[parts], scored.score[parts] + STEP)
-    np.maximum.at(scored.relevance, whole[parts], scored.relevance[parts])
+    successor = positions(scored.memory_id, owner[0].superseded_by[best])
+    old = np.flatnonzero(successor >= 0)
+    # An episode stands for its statements, unless it would show one that is out of date.
+    parts = np.flatnonzero((whole >= 0) & ~np.isin(whole, whole[old]))
+    stand_in = np.arange(len(whole))
+    stand_in[parts] = whole[parts]
+    _lift(scored, whole[parts], parts)
+
+    if query.tense not in ("event", "message") and not query.periods:
+        _order_unlinked(query, owner, best, scored, np.flatnonzero((whole < 0) & (successor < 0)))
+    if query.tense == "event" or not len(old):
+        return
+    # An episode is out of date only as an answer to what its old statement answers.
+    told = old[(whole[old] >= 0) & (whole[old] != whole[successor[old]])]
+    told = told[scored.relevance[told] >= _STATEMENT_SHARE * scored.relevance[whole[told]]]
+    new = stand_in[successor]
+    if query.tense in _PAST:
+        first, second = old, new[old]
+    else:
+        # The successor itself too, for a reader that shows statements apart.
+        first = np.concatenate([successor[old], new[old], new[told]])
+        second = np.concatenate([old, old, whole[told]])
+    # Each turn reaches one link further along a chain. The previous version is one link back.
+    for _ in range(1 if query.tense == "previous" else len(old)):
+        if not _lift(scored, first, second):
+            break
+    _lift(scored, whole[parts], parts)
+    scored.behind[second] = scored.memory_id[stand_in[first]]
+
+
+def _lift(scored: Scored, first: NDArray[np.intp], second: NDArray[np.intp]) -> bool:
+    """Put each of `first` before its `second`, and as relevant. Says whether any had to change."""
+    score, relevance = scored.score[second] + STEP, scored.relevance[second]
+    changes = (scored.score[first] < score) | (scored.relevance[first] < relevance)
+    np.maximum.at(scored.score, first, score)
+    np.maximum.at(scored.relevance, first, relevance)
+    return bool(changes.any())
+
+
+def _order_unlinked(
+    query: Query, owner: Owner, best: NDArray[np.intp], scored: Scored, among: NDArray[np.intp]
+) -> None:
+    """Of two good answers that are alike, the later goes first, or for the past the earlier."""
+    pool = among[np.argsort(-scored.score[among], kind="stable")[:_POOL]]
+    if len(pool) < 2:
+        return
+    pool = pool[np.argsort(owner[0].observed_at[best[pool]], kind="stable")]
+    passes = _may_pass(query, owner, best[pool], scored.where(pool))
+    weakest_first = scored.score[pool].argsort()
+    places = range(len(pool))
+    for place in reversed(places) if query.tense in _PAST else places:
+        passed = pool[place]
+        for n, passing in enumerate(pool[weakest_first[passes[place, weakest_first]]], 1):
+            scored.score[passing] = max(scored.score[passing], scored.score[passed] + n * STEP)
+            scored.behind[passed] = scored.memory_id[passing]
+
+
+def _may_pass(
+    query: Query, owner: Owner, rows: NDArray[np.intp], pool: Scored
+) -> NDArray[np.bool_]:
+    """A table in which `[a, b]` says whether `b` goes before `a`. `rows` are their best chunks."""
+    chunks, _ = owner
+    time, episode, trust = chunks.observed_at[rows], chunks.episode[rows], chunks.trust[rows]
+    speaker, similarity = chunks.speaker.view(np.uint64)[rows], chunks.similarity[rows]
+    later = time[:, None] < time
+    apart = (episode[:, None] != episode) | (episode == 0)
+    is_news = (pool.words <= _SHORT_WORDS) & _tell_of_change(owner, rows)
+    as_good = pool.relevance >= _RELEVANCE_SHARE * pool.relevance.max()
+    if query.tense != "unknown":
+        share = np.where(pool.words > _SENTENCE_WORDS, _SCORE_SHARE, _SENTENCE_SCORE_SHARE)
+        as_good |= (pool.score > 0) & (pool.score >= share * pool.score.max())
+    near = similarity >= _SIMILARITY_SHARE * similarity[:, None]
+    if query.tense in _PAST:
+        passes = later.T & ((apart & as_good) | (is_news[:, None] & near))
+    else:
+        passes = later & (trust[:, None] <= trust) & ((apart & as_good) | (is_news & near))
+    table: NDArray[np.bool_] = passes & (speaker[:, None] == speaker) & _alike(chunks, rows)
+    return table
+
+
+def _tell_of_change(owner: Owner, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+    chunks, hash_terms = owner
+    wanted = set(np.frombuffer(hash_terms(_CHANGE_TERMS), np.uint32).tolist())
+    ends = chunks.term_counts.cumsum()[rows]
+    spans = zip(ends - chunks.term_counts[rows], ends, strict=True)
+    return np.array([not wanted.isdisjoint(chunks.terms[a:b].tolist()) for a, b in spans])
+
+
+def _alike(chunks: Candidates, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """For each pair of these, whether it is about one thing.
+
+    The share of signs in which two vectors differ gives their angle. All of one person's chat is
+    somewhat alike, and so is all text to some models, so unrelated chunks set the measure.
+    """
+    signs = np.unpackbits(chunks.signs[rows], axis=1)
+    cosine = np.cos(np.pi * (signs[:, None] != signs).mean(axis=2))
+    unrelated = chunks.signs[chunks.similarity <= np.median(chunks.similarity)]
+    sample = np.unpackbits(unrelated[:: len(unrelated) // _SAMPLE + 1], axis=1)
+    count, ones = len(sample), sample.sum(axis=0, dtype=np.int64)
+    usual = 0.0
+    if count >= _MIN_SAMPLE:
+        usual = np.cos(np.pi * (2 * ones * (count - ones)).mean() / (count * (count - 1)))
+    alike: NDArray[np.bool_] = cosine >= usual + _ALIKE * (1 - usual)
+    return alike

@@ -67,14 +67,14 @@ _SCAN = """
                    int8send(m.id) || timestamptz_send(m.observed_at)
                    || CASE m.trust WHEN 'unconfirmed' THEN '\\x00' WHEN 'stated' THEN '\\x01'
                                    ELSE '\\x02'::bytea END
-                   || int2send(({kind})::smallint) || int8send(0)
+                   || int2send(({kind})::smallint) || int8send(coalesce(m.part_of, 0))
                    || int8send(coalesce(m.superseded_by, 0)) AS fixed
             FROM memories m WHERE {where} AND {memories} OFFSET 0
         ) m
         FULL JOIN (
             SELECT record_id, revision, number, terms,
                    int4send(length(terms)) || int4send(words) || speaker || int8send(episode)
-                   || {of_vector} AS fixed
+                   || {distance} || bit_send(binary_quantize(vector)) AS fixed
             FROM chunks
             WHERE space = %(space)s AND generation = %(generation)s AND {chunks} OFFSET 0
         ) c ON (c.record_id, c.revision) = (m.id, m.revision)
@@ -82,7 +82,7 @@ _SCAN = """
         ORDER BY m.id, c.number
     ) visible
 """
-_FIXED = [
+_FIXED: list[Any] = [
     ("memory_id", ">i8"),
     ("observed_at", ">i8"),
     ("trust", "i1"),
@@ -93,11 +93,11 @@ _FIXED = [
     ("words", ">i4"),
     ("speaker", np.uint32, 2),
     ("episode", ">i8"),
+    ("distance", ">f8"),
+    ("dimensions", ">i4"),
 ]
 _DISTANCE = "float8send(vector <#> %(vector)b)"
-_WITH_DISTANCE = np.dtype([*_FIXED, ("distance", ">f8")])
-_SIGNS = "bit_send(binary_quantize(vector))"
-_BEFORE_SIGNS = np.dtype([*_FIXED, ("dimensions", ">i4")])
+_NO_DISTANCE = "float8send(0)"
 
 _UNLESS_PACKED = """
     SELECT * FROM ({scan} OFFSET 0) found
@@ -114,7 +114,7 @@ _PER_SPAN = """
     WHERE found.fixed IS NOT NULL
 """
 _IDS = "SELECT string_agg(int8send(m.id), '') FROM memories m WHERE {where}"
-_UPDATE_TIMES = f"SELECT m.id, m.updated_at, {_KIND}, 0 FROM memories m WHERE {{where}}"
+_UPDATE_TIMES = f"SELECT m.id, m.updated_at, {_KIND}, m.part_of FROM memories m WHERE {{where}}"
 
 _BLOCKS = Query("""
     SELECT first_id, last_id, packed FROM chunk_blocks
@@ -142,17 +142,17 @@ class Blocks(NamedTuple):
     excluded: NDArray[np.int64]
 
 
-def _scan(of_vector: str, which: str = "true") -> str:
+def _scan(distance: str, which: str = "true") -> str:
     memories, chunks = which.format(id="m.id"), which.format(id="record_id")
     return _SCAN.format(
-        where="{where}", kind=_KIND, of_vector=of_vector, memories=memories, chunks=chunks
+        where="{where}", kind=_KIND, distance=distance, memories=memories, chunks=chunks
     )
 
 
 _EXACT = _scan(_DISTANCE)
 _EXACT_UNLESS_PACKED = _UNLESS_PACKED.format(scan=_EXACT)
 _LOOK_UP = _scan(_DISTANCE, _LISTED)
-_SIGNED = _PER_SPAN.format(scan=_scan(_SIGNS, _IN_SPAN))
+_SIGNED = _PER_SPAN.format(scan=_scan(_NO_DISTANCE, _IN_SPAN))
 
 
 @cache
@@ -205,17 +205,11 @@ class Scan:
         ((packed,),) = self._run(_IDS)
         return np.frombuffer(packed or b"", ">i8").astype(np.int64)
 
-    def signed(self, spans: Sequence[Span]) -> list[tuple[Span, Candidates, NDArray[np.uint8]]]:
-        """Each span that has chunks, with those chunks and the signs of their vectors."""
+    def signed(self, spans: Sequence[Span]) -> list[tuple[Span, Candidates]]:
+        """Each span that has chunks, with those chunks, compared with no query."""
         firsts, lasts = map(list, zip(*spans, strict=True))
-        found = []
-        for first, last, packed, terms in self._run(_SIGNED, firsts=firsts, lasts=lasts):
-            dimensions = int(np.frombuffer(packed, _BEFORE_SIGNS, 1)["dimensions"][0])
-            signs = ("signs", np.uint8, (-(-dimensions // 8),))
-            rows = np.frombuffer(packed, np.dtype([("fixed", _BEFORE_SIGNS), signs]))
-            chunks = _candidates(rows["fixed"], terms, np.zeros(len(rows), np.float32))
-            found.append(((first, last), chunks, rows["signs"]))
-        return found
+        rows = self._run(_SIGNED, firsts=firsts, lasts=lasts)
+        return [((first, last), _candidates(*packed)) for first, last, *packed in rows]
 
     def _run(self, template: str, **more: Any) -> Cursor:
         return _query(template, self.where).run(self.tx, space=self.space, **self.params, **more)
@@ -223,20 +217,16 @@ class Scan:
     def _measured(
         self, template: str, vector: NDArray[np.float32], **more: str
     ) -> list[Candidates]:
-        found = []
-        for packed, terms in self._run(template, vector=HalfVector(vector), **more):
-            rows = np.frombuffer(packed or b"", _WITH_DISTANCE)
-            found.append(_candidates(rows, terms or b"", -rows["distance"].astype(np.float32)))
-        return found
+        return [_candidates(*row) for row in self._run(template, vector=HalfVector(vector), **more)]
 
 
-def _candidates(
-    rows: NDArray[np.void], terms: bytes, similarity: NDArray[np.float32]
-) -> Candidates:
+def _candidates(packed: bytes | None, terms: bytes | None) -> Candidates:
+    dimensions = int(np.frombuffer(packed, _FIXED, 1)["dimensions"][0]) if packed else 0
+    rows = np.frombuffer(packed or b"", [*_FIXED, ("signs", np.uint8, (-(-dimensions // 8),))])
     return Candidates(
         memory_id=rows["memory_id"].astype(np.int64),
-        similarity=similarity,
-        terms=np.frombuffer(terms, np.uint32),
+        similarity=-rows["distance"].astype(np.float32),
+        terms=np.frombuffer(terms or b"", np.uint32),
         term_counts=rows["term_bytes"].astype(np.int32) // 4,
         words=rows["words"].astype(np.int32),
         speaker=rows["speaker"].ravel(),
@@ -246,6 +236,7 @@ def _candidates(
         kind=rows["kind"].astype(np.int8),
         part_of=rows["part_of"].astype(np.int64),
         superseded_by=rows["superseded_by"].astype(np.int64),
+        signs=rows["signs"],
     )
 
 

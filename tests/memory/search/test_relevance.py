@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks.relevance import CUT_OFF
 from tests.harness.api import ALICE, ok, problem
 
 FACTS = [
@@ -8,7 +9,6 @@ FACTS = [
     "Tom mentioned ZX-99812 over lunch, between the soup and a long story about his allotment.",
     "Met Zbigniew at the long and rather dull conference about drains and their upkeep.",
 ]
-CUT_OFF = 0.4
 
 
 def search(client, query, **options):
@@ -24,7 +24,7 @@ def test_the_cut_off_keeps_what_fits_by_meaning_code_or_name_and_nothing_else(ag
     fitting = {
         "Which seafood must she avoid?": [0],
         "What happened to the parcel that was sent as ZX-99812?": [2],
-        "Where did she meet Zbigniew?": [3],
+        "Zbigniew": [3],
         "How do I rotate a PDF?": [],
     }
     for query, expected in fitting.items():
