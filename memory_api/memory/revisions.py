@@ -5,7 +5,7 @@ from memory_api.core.ids import Ref
 from memory_api.erasure import acceptance, withdrawal
 from memory_api.erasure.destroy import discard
 from memory_api.erasure.kept_records import embedding
-from memory_api.memory import deadlines, inheritance, succession
+from memory_api.memory import deadlines, inheritance, parts, succession
 from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.payload import Payload
@@ -33,7 +33,7 @@ def make_current(tx: Transaction, space: Space, memory: Memory, revision: Revisi
     with queries.memories.including_unreadable(tx):
         if revision.changed_at != memory.changed_at:
             queries.events.corrected(tx, memory, revision.number)
-            memory = succession.reworded(tx, memory)
+            memory = parts.corrected(tx, succession.reworded(tx, memory), revision)
         if memory.revision != revision.number:
             _supersede(tx, space, memory)
         revision = tx.update(revision, expires_at=None)

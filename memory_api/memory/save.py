@@ -88,6 +88,8 @@ class _SpaceBatch:
         origins = {write.new_origin for write in writes if write.new_origin}
         self.erased_origins = queries.origins.erased(tx, space, origins)
         self.new_ids = self._reserved(writes)
+        cited = {write.draft.citation.run for write in writes if write.draft.citation}
+        self._runs = queries.runs.live_runs(tx, cited) if cited else {}
         self.heard: list[same_slot.Heard] = []
         self.has_relinked = len(writes) > 1 and any(w.draft.marks.supersedes for w in writes)
 
@@ -98,6 +100,9 @@ class _SpaceBatch:
         # For a repeat later in the batch.
         self._note(identity._replace(observed_at=identity.observed_at or self._tx.now))
         return []
+
+    def score_of(self, run: Ref) -> float | None:
+        return self._runs[run].score if run in self._runs else None
 
     def slot_holder(self, fields: Fields) -> Version | None:
         if fields["key"] is None:
@@ -190,7 +195,7 @@ class _Write:
                 self._follow(base.memory, revision, resolution) if base else self._first(revision)
             )
             if draft.citation:
-                stored = self._with_outcome(stored, draft.citation.run)
+                stored = self._with_outcome(stored, batch.score_of(draft.citation.run))
         if not revision.waiting_since:
             stored = stored._replace(memory=marks.apply(tx, stored.memory, wanted))
             is_redated = base and base.memory.observed_at != revision.observed_at
@@ -355,13 +360,12 @@ class _Write:
         tx.add(revision, *(queries.lineage.edge(tx, source, record) for source in set(sources)))
         queries.index.add(tx, revision, draft.fields, self.screened.chunks)
 
-    def _with_outcome(self, stored: Version, run: Ref) -> Version:
+    def _with_outcome(self, stored: Version, score: float | None) -> Version:
         """A run that has no score yet passes it on when it finishes."""
-        source = queries.runs.live_runs(self.tx, [run]).get(run)
-        if source is None or source.score is None:
+        if score is None:
             return stored
         with queries.memories.including_unreadable(self.tx):
-            return stored._replace(memory=self.tx.update(stored.memory, outcome_score=source.score))
+            return stored._replace(memory=self.tx.update(stored.memory, outcome_score=score))
 
     def _first(self, revision: Revision) -> Version:
         tx = self.tx

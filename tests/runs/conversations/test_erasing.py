@@ -2,10 +2,12 @@
 
 import json
 
+import pytest
+
 from memory_api.core.ids import Ref
 from tests.harness import runs
 from tests.harness.api import ALICE, BOB, ok, problem
-from tests.harness.chats import ASKED, BOTH, DIET, HOME, logged, reply
+from tests.harness.chats import ASKED, BOTH, DIET, HOME, logged, part_of, reply
 from tests.harness.checks import contents, history, ids, rows_of
 from tests.harness.everywhere import places_with
 from tests.harness.retention import hold, sweep
@@ -22,6 +24,7 @@ def index_of(service, memory):
     return {part for row in service.sql(statement, Ref.parse(memory["id"], "mem")) for part in row}
 
 
+@pytest.mark.slow
 def test_an_erased_statement_leaves_its_episode_and_the_others_stay(service, admin, agent, alice):
     episode, diet, home = agent.say(BOTH)
     episode = ok(agent.change(episode, tags=["dinner"]))["memory"]
@@ -83,6 +86,34 @@ def test_a_tokens_deletion_withdraws_both_and_they_return_together(agent, alice)
     assert listed(agent) == sorted(contents(made))
 
 
+def test_a_corrected_statement_supersedes_each_episode_that_said_it(service, agent):
+    first, diet, home = agent.say(BOTH)
+    second, _ = agent.say(f"{HOME} Is it raining?")
+    home = ok(agent.change(home, content="I live in Berlin"))["memory"]
+    assert part_of(service, home) and ok(agent.read(first))["superseded_by"] is None
+    ok(agent.change(home, content="I live in Berlin, Ohio."))
+    links = [ok(agent.read(memory))["superseded_by"] for memory in (first, second, diet, home)]
+    assert links == [home["id"], home["id"], None, None] and part_of(service, home) is None
+    assert agent.search("Where do I live?")[0]["id"] == home["id"]
+
+
+def test_a_corrected_episode_supersedes_the_statements_that_it_no_longer_has(service, agent):
+    episode, diet, home = agent.say(BOTH)
+    ok(agent.change(episode, content=f"{DIET} I live in Berlin, Ohio. {ASKED}"))
+    links = [ok(agent.read(memory))["superseded_by"] for memory in (episode, diet, home)]
+    assert links == [None, None, episode["id"]]
+    assert part_of(service, diet) and part_of(service, home) is None
+
+
+def test_a_tokens_correction_supersedes_only_once_it_is_approved(agent, alice):
+    episode, _, home = agent.say(BOTH)
+    ok(agent.token().change(home, content="I live in Lisbon."), 202)
+    assert ok(agent.read(episode))["superseded_by"] is None
+    ok(alice.post(f"/v1/memories/{home['id']}/approve", json={}))
+    assert ok(agent.read(episode))["superseded_by"] == home["id"]
+
+
+@pytest.mark.slow
 def test_a_purging_correction_of_either_redacts_the_other(admin, agent, alice):
     episode, diet, home = agent.say(BOTH)
     ok(alice.change(home, content="I live in Lisbon.", purge_history=True))

@@ -57,6 +57,7 @@ def test_a_message_is_known_in_another_form_and_without_its_pasted_context(agent
     assert contents(agent.say(ASKED, conversation="another")) == [ASKED]
 
 
+@pytest.mark.slow
 def test_a_long_history_sent_again_costs_no_embedding(service, agent, monkeypatch):
     history = [runs.said(f"{n}?") if n % 200 == 0 else reply(f"Item {n}.") for n in range(2000)]
     assert len(agent.say(*history)) == 10
