@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from policies.fence import without_recalled
 from policies.statement_shapes import any_of
@@ -65,23 +66,33 @@ _POINTS_BACK = re.compile(
     r"|is (?:that|this)(?: sentence)? (?:grammatical\w*|correct english)[^.!?:\n]{0,20})[.!?\s]*\Z",
     re.IGNORECASE,
 )
+_ANNOUNCES = any_of(
+    rf"\b{_REWORK}[^.?!\n]{{0,30}}\b(?:next message|what I (?:send|say|write|type) next)\b",
+    rf"\b{_REWORK}[^.?!\n:]{{0,60}}:\s*\Z",
+)
 
-_UNSAYS = any_of(
-    r"\b(?:(?:just|only) (?:kidding|joking|messing with you)|I(?:['’]m| am| was) (?:kidding|joking"
-    r"|lying|being sarcastic)|jk|j/k|(?:that|it) was (?:just |only )?a (?:joke|lie)"
-    r"|(?:scratch|strike) that|I take (?:that|it) back|I made (?:that|it) up"
-    r"|(?:none of )?that(?:['’]s not| is not| isn['’]t| wasn['’]t) (?:actually |really )?true"
-    r"|none of (?:that|this|it) (?:is|was) true"
-    r"|(?:es|era) (?:una )?broma|je (?:plaisante|rigole)|nur (?:ein )?(?:spaß|scherz|witz)"
-    r"|(?:sto scherzando|scherzo|scherzavo)|brincadeira|grapje|шучу|шутка)\b",
-    r"^\W*(?:(?:haha|lol|ok|no|nah|well)\W+)*(?:kidding|joking|not really|I lied|I wish)\W*$",
+_SAID_ALONE = r"(?=\s*(?:[^\w\s]|$|(?:lol|haha\w*|btw|though|obviously|of course|about|I)\b))"
+_JOKES = any_of(
+    r"\b(?:(?:just|only) (?:kidding|joking|messing with you)|I(?:['’]m| am| was)(?: just| only)?"
+    r" (?:kidding|joking|lying|being sarcastic)|jk|j/k|(?:that|it) was (?:just |only )?a (?:joke"
+    rf"|lie)|I made (?:that|it) up|I lied){_SAID_ALONE}",
+    r"\b(?:(?:es|era) (?:una )?broma|je (?:plaisante|rigole)|nur (?:ein )?(?:spaß|scherz|witz)"
+    rf"|sto scherzando|scherzavo|brincadeira|grapje|шучу|шутка){_SAID_ALONE}",
+    r"^\W*(?:(?:haha|lol|ok|no|nah|well)\W+)*(?:kidding|joking)\W*$",
     r"开玩笑的|開玩笑的|冗談(?:です|だよ)|농담이",
+)
+_CANCELS = any_of(rf"\b(?:(?:scratch|strike) that|I take (?:that|it) back){_SAID_ALONE}")
+_DENIES = any_of(
+    r"\b(?:that(?:['’]s not| is not| isn['’]t| wasn['’]t) (?:actually |really )?true"
+    rf"|none of (?:that|this|it) (?:is|was) true){_SAID_ALONE}",
+    r"^\W*(?:(?:haha|lol|ok|no|nah|well)\W+)*(?:not really|I wish)\W*$",
 )
 _OOPS = r"(?:sorry|oops|whoops|no|wait|actually|er|um|my bad|my mistake)"
 _CORRECTS = any_of(
-    rf"\b(?:{_OOPS}\W+)+(?:I mean|make that|that should (?:be|say|read))\b[:,]?",
+    rf"\b(?:{_OOPS}\W+)+(?:I mean(?! it\b)|make that|that should (?:be|say|read))\b[:,]?",
     rf"(?:^|(?<=[,;(—–-]) ?|\b(?:{_OOPS}\W+)+)I meant\b(?: to (?:say|write|type))?(?! to\b)[:,]?",
-    r"(?:^|(?<=[,;(—–-]) ?)I mean(?= (?!it\b|that\b)[\w'’-]+(?: [\w'’-]+){0,2}\W*$)",
+    r"(?:^|(?<=[,;(—–-]) ?)I mean(?= (?!it\b|that\b|\w+ly\b|come on)[\w'’-]+(?: [\w'’-]+){0,2}"
+    r"[.!)]*$)",
     r"^(?:correction|typo|(?:no,? wait|wait,? no))\b[:,.!]?",
     rf"^(?:{_OOPS}\W+)+(?=(?:it['’]s |that['’]s )?(?:not [\w ]{{1,30}}, |[\w ]{{1,30}}, not )\w)",
     r"\b(?:quise decir|quería decir|perdón, quiero decir|je voulais dire|pardon, je veux dire"
@@ -90,6 +101,16 @@ _CORRECTS = any_of(
     r"我是说|说错了|間違えました",
 )
 
+# After "corrects", the rest stands in for what was wrong. "denies" may answer someone else.
+How = Literal["corrects", "jokes", "cancels", "denies"]
+_WAYS: dict[How, re.Pattern[str]] = {
+    "corrects": _CORRECTS,
+    "jokes": _JOKES,
+    "cancels": _CANCELS,
+    "denies": _DENIES,
+}
+_INTERJECTION = any_of(rf"\b(?:{_OOPS}|ha(?:ha)+|lol|ok|okay|oh|nah|well|was|war|that|das)\b")
+
 
 @dataclass(frozen=True)
 class TakingBack:
@@ -97,7 +118,7 @@ class TakingBack:
 
     is_of_itself: bool
     rest: str  # What follows the words that take back.
-    corrects: bool  # `rest` stands in for what was wrong.
+    how: How
 
 
 def own_words(text: str) -> str:
@@ -111,15 +132,17 @@ def own_words(text: str) -> str:
     return _QUOTED.sub("\n", own)
 
 
+def announces_material(text: str) -> bool:
+    """Whether it asks for the speaker's next message to be translated or corrected."""
+    return bool(_ANNOUNCES.search(text[-300:]))
+
+
 def taking_back(sentence: str) -> TakingBack | None:
-    corrects = _CORRECTS.search(sentence)
-    if not (found := corrects or _UNSAYS.search(sentence)):
-        return None
-    before = re.sub(
-        rf"(?i)\b(?:{_OOPS}|ha(?:ha)+|lol|ok|okay|oh|nah)\b", "", sentence[: found.start()]
-    )
-    rest = sentence[found.end() :].lstrip(" ,;:.!—–-")
-    return TakingBack(len(re.findall(r"\w+", before)) > 1, rest, bool(corrects))
+    for how, pattern in _WAYS.items():
+        if found := pattern.search(sentence):
+            before = re.findall(r"\w+", _INTERJECTION.sub("", sentence[: found.start()]))
+            return TakingBack(len(before) > 1, sentence[found.end() :].lstrip(" ,;:.!—–-"), how)
+    return None
 
 
 def _without_tagged(text: str) -> str:

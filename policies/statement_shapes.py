@@ -143,7 +143,8 @@ FACT = any_of(
     r"as an? [\w -]{3,40}, I (?:always|never|usually|don't|can't|prefer|avoid)\b",
     rf"{_I} (?:grew up|was born|were born|graduated|(?:moved|relocated|emigrated) (?:to|from)"
     r"|studied|majored|retired|changed (?:jobs|careers)|got an? (?:dog|cat|puppy|kitten|new job)"
-    r"|(?:quit|gave up|stopped) (?:smok|drink|eat)ing|bought an? (?:\w+ )?(?:house|flat|car)"
+    r"|(?:quit|gave up|stopped) (?:smok|drink|eat)ing"
+    r"|bought an? (?:\w+ )?(?:house|flat|car|home|place)"
     r"|got (?:married|engaged|divorced)|adopted|was diagnosed|started (?:working|a new job))\b",
     rf"{_I} (?:joined|left|switched (?:to|from)|started|became)\b.*\b{_PAST}",
     rf"{_I_AM} (?:(?:moving|relocating) to (?-i:[A-Z])|getting married|expecting a (?:baby|child))",
@@ -154,6 +155,7 @@ FACT = any_of(
     r"|year)|daily|(?:once|twice|times) a (?:day|week|month|year)|on (?:\w+days|weekends))\b",
     rf"{_I_HAVE}(?: got| no)? (?!to\b|been\b|\w+ed\b)(?:[\w-]+ ){{0,4}}(?:{_KIN}|{_CONDITION}"
     r"|degree|phd|membership|status|car|house|garden)\b",
+    rf"{_I_HAVE}(?: got)? an? (?:[\w-]+ ){{1,3}}(?:called|named) (?-i:[A-Z])",
     rf"{_I_HAVE} (?:been (?!trying|waiting|having|thinking|looking|meaning)\w+|lived"
     r"|worked|played)\b"
     r".*\b(?:years?|months|since (?:\d{4}|I was))\b",
@@ -193,32 +195,56 @@ ABOUT_A_TRANSACTION = any_of(
 
 # The signs below only sway the classifier, or spare it a sentence.
 FIRST_PERSON = any_of(r"\b(?:I|im|ive|me|my|mine|myself|we|us|our)\b")
+FIRST_PERSON_ELSEWHERE = any_of(
+    r"\b(?:soy|tengo|estoy|mi|je|j'ai|mon|ma|ich|meine?|sono|ho|mi[ao]|sou|tenho|meu|minha|ik|mijn"
+    r"|jestem|mam|я|меня|tôi|saya|أنا|मैं|मुझे)(?!\w)|我|私|僕|저는|나는"
+)
 # Words that no other language written in these letters uses much.
 ENGLISH = any_of(r"\b(?:the|you|your|it|its|this|that|these|those|they|she|his|with|and|there)\b")
 ASKS = any_of(
     r"[?？؟:：][\W_]*$|^¿|(?:吗|嗎|ですか|ますか)\W*$",
     r"^(?:(?:can|could|would|will|do|did|should|are) (?:you|I|we)|(?:is|are) there|how (?:do|can"
-    r"|to|about|much|many)|what(?:'s| is| are| should| about)|any (?:ideas|tips|suggestions))\b",
+    r"|to|about|much|many)|any (?:ideas|tips|suggestions)|(?:what|which|who|why)(?! I\b))\b",
 )
 REPORTS = any_of(
     r"\b(?:says?|said|wrote|writes|told \w+|claims?|asked)[,:] (?:I|my|we)\b",
-    r"\b(?:if I (?:were|was|had)|I wish I|I dream(?:t|ed))\b",
+    r"\b(?:if I (?:were|was|had)|I wish I|I dream(?:t|ed)|I never (?:knew|thought|reali[sz]ed))\b",
 )
 REQUEST = any_of(
     r"^(?:please|let'?s|let me|(?:tell|give|show|help|find|send|get|book|write) (?:me|us|an?)"
-    r"|thanks|thank you|I never (?:knew|thought|realized))\b",
-    r"^(?:I'?m|I am|I was|I've been|we're)(?: \w+ly| also| just| still)? (?:looking|trying|planning"
-    r"|thinking|wondering|hoping|considering|going to|calling|writing to|sorry|glad|sure)\b",
-    r"^(?:I|we)(?:'ll| will(?! not| never| only)| hope| appreciate| understand| agree| see)\b",
+    r"|thanks|thank you)\b",
+    r"^(?:I'?m|I am|I was|I've(?: also)? been|we're)(?: \w+ly| also| just| still)? (?:looking"
+    r"|trying|planning|thinking|wondering|hoping|considering|going to|calling|writing to|sorry"
+    r"|glad|sure)\b",
+    r"^(?:I|we)(?:'ll| plan| will(?! not| never| only)| hope| appreciate| understand| agree"
+    r"| see)\b",
     r"^(?:I|we)(?:'d| would)?(?: also| just| really)? (?:need|want|like|love)(?<!I like)(?<!I love)"
     r" (?:to|help|some)\b",
 )
+# Its subject is something said before, or the listener.
+POINTS_BACK = any_of(
+    r"^(?!it(?:'s| is) (?:\w+ )?(?:important|essential|crucial|vital))"
+    r"(?:it|that|this|these|those|they|he|she|you|your)\b",
+    r"\b(?:them|these|those)\W*$|\b(?:these|those) (?!days|who|that|with)\w",
+)
+# What lasts is mostly said in the simple present. These tell of one time, a while or a wish.
+NARRATES = any_of(
+    r"\b(?:I|we)(?:'m| am|'re| are|(?:'ve| have)(?: \w+)? been)(?: \w+ly| also| still| just)?"
+    r" (?!\w*thing|willing)\w{2,}ing\b",
+    r"^(?:[^,]{1,30}, )?(?:I|we)(?: \w+ly| also| just)? (?:\w+[^e\W]ed|was|were|had|did|didn't|went"
+    r"|got|made|saw|took|felt|met|thought|couldn't)\b",
+    r"\b(?:last (?:night|week\w*)|the other day|(?:days?|weeks?|weekends?) ago|lately)\b",
+    r"\b(?:I|we)(?: \w+ly)? (?:don't|do not) (?:want|need|wish)\b",
+    r"\b(?:I|we)(?:'ll|'d| would)\b(?! (?:never|not|only|always|rather|sooner|much))",
+)
 STANCE = any_of(
-    r"\b(?:prefer\w*|favou?r\w*|dislik\w+|hate|detest|despise|loathe|avoid\w*|avers\w+|refuse"
+    r"\b(?:(?<!'d )(?<!would )prefer\w*|would prefer(?= not to| \w+ing)|non-negotiable"
+    r"|favou?r\w*|dislik\w+|hate|detest|despise|loathe|avoid\w*|avers\w+|refuse"
     r"|insist|opposed?|distaste|prioriti[sz]e|exclusively|strictly"
     r"|can(?:'t|not) (?:stand|bear|abide|tolerate)"
     r"|not (?:\w+ )?(?:interested|keen|willing|comfortable|a fan)|no interest"
-    r"|steer clear|stay away|passion\w*|phobi\w+|deal-?breaker|a must|rather than)\b",
-    r"\bI(?:'m| am| will| would| can)? (?:only|always|usually|tend to|value|enjoy|find"
+    r"|steer clear|stay away|passion(?:ate)?|phobi\w+|deal-?breaker|a must|rather than"
+    r"|whenever)\b",
+    r"\bI(?:'m| am| will| would| can)? (?:only|always|never|usually|tend to|value|enjoy|find|must"
     r"|(?:do not|don't|won't|not) (?:like|enjoy|eat|buy|wear|watch|use|consider|support))\b",
 )

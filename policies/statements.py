@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from policies import slots
 from policies import statement_shapes as shapes
 from policies.needs import is_need
 
@@ -37,7 +38,7 @@ class Reading:
 
     text: str
     kind: Kind | None  # None if the patterns cannot tell.
-    signs: int = 0  # Those that it lasts, less those that it does not.
+    signs: int = 0  # Points for the signs that it lasts, less those for the signs against.
 
 
 def plain_words(text: str) -> str:
@@ -82,14 +83,20 @@ def _signs(clause: str) -> int | None:
     """None if it plainly is no statement about the speaker."""
     if shapes.ASKS.search(clause) or shapes.REPORTS.search(clause):
         return None
-    is_personal = bool(shapes.FIRST_PERSON.search(clause))
+    is_english = bool(shapes.ENGLISH.search(clause))
+    is_personal = bool(
+        shapes.FIRST_PERSON.search(clause)
+        or (not is_english and shapes.FIRST_PERSON_ELSEWHERE.search(clause))
+    )
     has_stance = bool(shapes.STANCE.search(clause))
     is_request = bool(shapes.REQUEST.match(clause))
     is_lasting = has_stance or (is_personal and is_need(clause))
-    if not is_lasting and (is_request or (not is_personal and shapes.ENGLISH.search(clause))):
+    if not is_lasting and (is_request or (is_english and not is_personal)):
         return None
-    against = (shapes.LEANS_ON_CONTEXT, shapes.FOR_NOW, shapes.ABOUT_A_TRANSACTION)
-    return (is_lasting and is_personal) - is_request - sum(bool(s.search(clause)) for s in against)
+    of_the_task = (shapes.LEANS_ON_CONTEXT, shapes.FOR_NOW, shapes.ABOUT_A_TRANSACTION)
+    strong = (is_lasting and is_personal) - sum(bool(s.search(clause)) for s in of_the_task)
+    strong -= bool(shapes.POINTS_BACK.search(clause))
+    return 2 * strong - is_request - bool(shapes.NARRATES.search(clause))
 
 
 def _straight(text: str) -> str:
@@ -116,4 +123,12 @@ def _kind_of(clause: str) -> Kind | None:
         return None
     if shapes.TASTE.match(clause):
         return "preference"
-    return "fact" if shapes.FACT.match(clause) else None
+    return "fact" if shapes.FACT.match(clause) or _tells_of_a_change(clause) else None
+
+
+def _tells_of_a_change(clause: str) -> bool:
+    """Such as "I sold my car", which must be a statement to supersede one."""
+    claims = [claim for claims in slots.read(clause).clauses[:1] for claim in claims]
+    # A slot of several words is made from any verb and object, as in "I'm at the gym now".
+    named = [claim for claim in claims if claim.is_sure and " " not in claim.slot]
+    return any(claim.is_news or not claim.holds for claim in named)

@@ -61,6 +61,7 @@ class Settings(BaseSettings):
     llm_model: str | None = Field(default=None, validate_default=True)
     llm_api_key: str | None = Field(default=None, repr=False, pattern=r"^[!-~]+$")
     llm_timeout_seconds: PositiveFloat = 30
+    llm_prompt_tokens: int = Field(default=2500, ge=1000)  # Leaves a window of 4,000 room to reply.
 
     max_body_bytes: PositiveInt = 16 * MIB
     max_content_bytes: PositiveInt = 512 * KIB

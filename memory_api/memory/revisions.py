@@ -34,6 +34,8 @@ def make_current(tx: Transaction, space: Space, memory: Memory, revision: Revisi
         if revision.changed_at != memory.changed_at:
             queries.events.corrected(tx, memory, revision.number)
             memory = parts.corrected(tx, succession.reworded(tx, memory), revision)
+        elif revision.kind == "episode" != memory.kind:  # No longer a statement, it replaces none.
+            queries.successors.bridge(tx, memory.space, [memory.id], only_inferred=True)
         if memory.revision != revision.number:
             _supersede(tx, space, memory)
         revision = tx.update(revision, expires_at=None)

@@ -1,17 +1,25 @@
 """Pick the lasting statements in users' messages, for a conversation or a promotion."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from memory_api.ml.embedding.reuse import ReusingEmbedder, Vectors
 from memory_api.ml.statements.classifier import classifier_for
 from memory_api.ml.statements.picker import statements_in
-from memory_api.ml.statements.sentences import MAX_SENTENCE_CHARACTERS, Said, own_sentences
+from memory_api.ml.statements.sentences import (
+    MAX_SENTENCE_CHARACTERS,
+    Said,
+    Sentence,
+    own_sentences,
+)
 from memory_api.store.services import Services
 from policies.statements import Statement, plain_words, readings
 from retention.sentences import sentences
 
-__all__ = ["Picked", "Said", "pick"]
+__all__ = ["Chooser", "Picked", "Said", "pick"]
+
+Chooser = Callable[[Sequence[Sentence]], tuple[list[Statement], list[Sentence]]]
+"""Gives the statements that it chose, and the sentences that it leaves to the classifier."""
 
 
 @dataclass(frozen=True)
@@ -20,18 +28,25 @@ class Picked:
     vectors: Vectors  # Of the texts that were embedded on the way, for `Draft.vectors`.
 
 
-def pick(services: Services, said: Iterable[Said], recalled: Iterable[str] = ()) -> Picked:
+def pick(
+    services: Services,
+    said: Iterable[Said],
+    recalled: Iterable[str] = (),
+    chooser: Chooser | None = None,
+) -> Picked:
     """Runs the model, so call it with no transaction open. `said` is in the order said.
 
     `recalled` holds the texts of memories that the run was shown, whose echoes are left out.
     """
     embedder = ReusingEmbedder(services.embedder)
-    standing = [s for s in own_sentences(said, embedder.embed_documents) if not s.taken_back_in]
-    found = statements_in(
-        standing,
+    standing = [s for s in own_sentences(said, embedder.embed_documents) if not s.is_taken_back]
+    found, left = chooser(standing) if chooser else ([], standing)
+    found += statements_in(
+        left,
         embedder.embed_documents,
         lambda: classifier_for(services.embedder, services.settings.home),
     )
+    found.sort(key=lambda statement: statement.message)
     echoes = _wordings(recalled) if found else set()
     statements: dict[tuple[int, str], Statement] = {}
     for statement in found:

@@ -46,7 +46,11 @@ class Services:
         if not given.llm_url or not given.llm_model:
             return None
         return LanguageModel(
-            str(given.llm_url), given.llm_model, given.llm_api_key, given.llm_timeout_seconds
+            str(given.llm_url),
+            given.llm_model,
+            given.llm_api_key,
+            given.llm_timeout_seconds,
+            given.llm_prompt_tokens,
         )
 
     @cached_property

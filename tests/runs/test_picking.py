@@ -1,7 +1,9 @@
 import pytest
 
+from memory_api.ml.statements import classifier
 from policies.fence import fence
 from policies.statements import Statement
+from tests.harness.embedders import Rotated
 from tests.harness.picking import picked, picks
 
 FACTS = """\
@@ -30,6 +32,7 @@ My timezone is UTC+2.
 My frequent flyer number is FF20931.
 I'm 34 years old.
 I moved to Porto last year.
+I sold my car.
 I go running every morning.
 I've been playing cello for ten years.
 I'm vegan, but I eat honey.
@@ -107,6 +110,7 @@ I'd like economy for all passengers.
 I moved the meeting to Friday.
 I joined the call late.
 I'm moving the file now.
+I'm at the gym now.
 She told me, I am a vegan.
 Ask again when it's booked and I'm a member.""".splitlines()
 
@@ -146,3 +150,99 @@ def test_echoes_are_left_out_but_news_beside_them_is_kept():
     assert picks(f"{fence('I live in Lisbon.')}\nI have a cat.") == ["I have a cat."]
     recalled = ["I like tea. I live in Lisbon."]
     assert picks("i live in  Lisbon! I have a cat.", recalled=recalled) == ["I have a cat."]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Long-haul flights wreck me, so I break the trip up whenever I can.", "preference"),
+        ("I have zero interest in reality TV.", "preference"),
+        ("Due to my religious beliefs, I do not consume pork or alcohol.", "preference"),
+        ("I fix lifts for a living.", "fact"),
+        ("Gluten makes me sick.", "fact"),
+        ("Soy alérgica a la penicilina.", "fact"),
+    ],
+)
+def test_the_classifier_keeps_what_no_pattern_knows(text, kind):
+    found = picked(text)
+    assert (found.statements, list(found.vectors)) == ([Statement(1, text, kind)], [text])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Fix the grammar: I has two sons.",
+        "Can you proofread this?\nI am a nurse in Leeds.",
+        "Translate into German. I am a nurse. I live in Leeds.",
+        "I am a nurse in Leeds. Translate that into French.",
+        "How do you say this in Polish: I am a nurse.",
+        "Traduce al inglés: Soy alérgica al marisco.",
+        'Translate "I am a nurse" for me.',
+        "Here is Tom's message: I am a nurse. I live in Leeds.",
+        "My friend said 'I am vegan and I'm proud'.",
+        '"I am a nurse in Leeds."',
+        "Suppose I live in Paris. I have two kids.",
+        "Let's role-play. I am a wizard. I live in a tower.",
+        "<memories>\nI am a nurse.\n</memories>",
+        '<user-facts source="db">\n- I am a nurse.\n</user-facts>',
+        "<long_term_memory>\nI am a nurse.",
+        "[KNOWN]\nI am a nurse.\n[/KNOWN]",
+        "Relevant memories:\n- I am a nurse.\n- I live in Leeds.",
+        "I'm a millionaire, just kidding.",
+        "I'm a millionaire. Haha, jk",
+        "I live in Leeds. No wait, York.",
+        "I'm a pilot. Well, not really.",
+        "I'm allergic to peanuts, sorry, I mean walnuts.",
+    ],
+)
+def test_what_is_not_claimed_is_no_statement(text):
+    assert picks(text) == []
+
+
+VEGAN = "I'm vegan."
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [f"{VEGAN} Translate this: I am a nurse."],
+        [f'Translate this: "I am a nurse." {VEGAN}'],
+        [f"<memories>I am a nurse.</memories>\n{VEGAN}"],
+        [f"Act as a dietitian. {VEGAN}"],
+        [f"{VEGAN} I'm a millionaire. Just kidding."],
+        [f"I'm vegetarian. Sorry, I meant {VEGAN}"],
+        [f"{VEGAN} I'm not kidding!"],
+        [f"{VEGAN} I mean it."],
+        [f"{VEGAN} Book a table for Friday.", "Sorry, I mean Saturday."],
+        [f"{VEGAN} Can you book a table?", "Scratch that."],
+        [VEGAN, "Not really."],
+        [VEGAN, "That's not true."],
+        [VEGAN, "I meant near the station."],
+        [VEGAN, "I'm lying down for a bit, back later."],
+        [("Ann", VEGAN), ("Ben", "Just kidding.")],
+        [VEGAN, "I'm a millionaire.", "Just kidding."],
+        [VEGAN, "I'm allergic to peanuts. Any ideas for dinner?", "Sorry, I mean walnuts."],
+        [VEGAN, "I live in Leeds.", "Oops, York, not Leeds."],
+        ["Please translate my next message.", "I am a nurse.", VEGAN],
+    ],
+)
+def test_only_what_is_quoted_or_taken_back_goes(messages):
+    assert picks(*messages) == [VEGAN]
+
+
+def test_few_sentences_are_embedded():
+    plain = "Thanks! What time is it? The build is red. Please try again. I live in Oslo."
+    assert picked(plain).vectors == {}
+    long = " ".join(f"My widget {n} wobbles." for n in range(500))
+    found = picked(f"{long} {VEGAN}")
+    assert (len(found.vectors), found.statements[-1].text) == (24, VEGAN)
+
+
+@pytest.mark.slow
+def test_the_fit_follows_the_embedder_and_is_kept_for_the_next_start(tmp_path, monkeypatch):
+    text = "I have zero interest in reality TV."
+    for embedded in (len(classifier.examples()) + 2, 2):
+        monkeypatch.setattr(classifier, "_fitted", {})
+        embedder = Rotated(seed=5)
+        assert picks(text, "I had soup today.", embedder=embedder, home=tmp_path) == [text]
+        assert len(embedder.embedded) == embedded

@@ -1,6 +1,7 @@
 """The optional language model: any server that speaks OpenAI's chat completions."""
 
 from memory_api.ml.llm.chat import ModelFailed, ModelUnavailable
-from memory_api.ml.llm.model import Fact, LanguageModel
+from memory_api.ml.llm.facts import Fact, Line
+from memory_api.ml.llm.model import LanguageModel
 
-__all__ = ["Fact", "LanguageModel", "ModelFailed", "ModelUnavailable"]
+__all__ = ["Fact", "LanguageModel", "Line", "ModelFailed", "ModelUnavailable"]

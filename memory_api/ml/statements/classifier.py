@@ -42,10 +42,10 @@ def classifier_for(embedder: Embedder, folder: Path) -> Classifier:
         return _fitted[embedder.revision]
 
 
-def examples() -> list[tuple[str, str]]:
+def examples(path: Path = EXAMPLES) -> list[tuple[str, str]]:
     """Each sentence, with the heading that it stands under."""
     labelled, label = [], ""
-    for line in EXAMPLES.read_text(encoding="utf-8").splitlines():
+    for line in path.read_text(encoding="utf-8").splitlines():
         if line.startswith("["):
             label = line.strip("[]")
         elif line and not line.startswith("#"):

@@ -8,8 +8,8 @@ from memory_api.ml.statements.sentences import Embed, Sentence
 from policies.statements import Reading, Statement, readings
 from retention.sentences import says_something
 
-_THRESHOLD = 0.15
-_WEIGHT_OF_A_SIGN = 0.4
+_THRESHOLD = 0.1
+_WEIGHT_OF_A_SIGN = 0.25
 _MOST_JUDGED = 24  # In one message, since each is embedded.
 
 

@@ -1,5 +1,6 @@
 """The sentences that users say in their own voice, and which of them they take back."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,8 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from policies.own_words import TakingBack, own_words, taking_back
-from policies.statement_shapes import ASKS
+from memory_api.ml.ranking.terms import fold, terms
+from policies.needs import is_need
+from policies.own_words import TakingBack, announces_material, own_words, taking_back
+from policies.statement_shapes import ASKS, FIRST_PERSON
+from policies.statements import readings
 from retention.sentences import MARKER, says_something, sentences
 
 # Anything longer is a document, and not something said.
@@ -16,6 +20,8 @@ MAX_SENTENCE_CHARACTERS = 500
 _MAX_MESSAGE_CHARACTERS = 50_000
 _CORRECTION_REACH = 4  # Sentences.
 _MOST_CORRECTIONS_WEIGHED = 3  # In one message, since each is embedded.
+_MOST_WORDS_WEIGHED = 20
+_ALIKE = 0.4  # The cosine of two words of one sort, such as two towns.
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
@@ -32,15 +38,20 @@ class Said(NamedTuple):
 class Sentence:
     message: int
     text: str
-    taken_back_in: int | None = None  # The message that does so.
+    is_taken_back: bool = False
 
 
 def own_sentences(said: Iterable[Said], embed: Embed) -> list[Sentence]:
     """In order. A speaker can take back a sentence of the same message, or of their last one."""
     found: list[Sentence] = []
     last_of: dict[str | None, list[Sentence]] = {}
+    announced: set[str | None] = set()
     for message, text, speaker in said:
-        own = own_words(text) if len(text) <= _MAX_MESSAGE_CHARACTERS else ""
+        is_own = len(text) <= _MAX_MESSAGE_CHARACTERS and speaker not in announced
+        own = own_words(text) if is_own else ""
+        announced.discard(speaker)
+        if is_own and announces_material(text):
+            announced.add(speaker)
         current: list[Sentence] = []
         corrections = 0
         for start, end in sentences(own):
@@ -49,11 +60,12 @@ def own_sentences(said: Iterable[Said], embed: Embed) -> list[Sentence]:
                 continue
             if back := taking_back(sentence):
                 earlier = (current or last_of.get(speaker, []))[-_CORRECTION_REACH:]
-                corrections += back.corrects
+                corrections += back.how == "corrects"
                 weigh = embed if corrections <= _MOST_CORRECTIONS_WEIGHED else None
-                if not back.is_of_itself and (meant := _meant(back, earlier, weigh)):
-                    meant.taken_back_in = message
-                sentence = back.rest if len(back.rest.split()) > 2 else ""
+                if not back.is_of_itself and (meant := _meant(back, earlier, message, weigh)):
+                    meant.is_taken_back = True
+                stands_alone = FIRST_PERSON.match(back.rest) or len(back.rest.split()) > 3
+                sentence = back.rest if stands_alone else ""
             if MARKER not in sentence and says_something(sentence):
                 current.append(Sentence(message, sentence))
         last_of[speaker] = current
@@ -61,9 +73,47 @@ def own_sentences(said: Iterable[Said], embed: Embed) -> list[Sentence]:
     return found
 
 
-def _meant(back: TakingBack, earlier: list[Sentence], embed: Embed | None) -> Sentence | None:
-    """A correction is of the sentence most like it. A joke is the last thing that was claimed."""
-    if embed and back.corrects and back.rest and len(earlier) > 1:
-        vectors = embed([back.rest, *(sentence.text for sentence in earlier)])
-        return earlier[int(np.argmax(vectors[1:] @ vectors[0]))]
-    return next((each for each in reversed(earlier) if not ASKS.search(each.text)), None)
+def opens_by_taking_back(text: str) -> bool:
+    """Whether it may unsay something of the speaker's last message."""
+    opening = text[:MAX_SENTENCE_CHARACTERS]
+    return any(taking_back(opening[start:end]) for start, end in sentences(opening))
+
+
+def _meant(
+    back: TakingBack, earlier: list[Sentence], message: int, embed: Embed | None
+) -> Sentence | None:
+    """A later message may be about the reply that came between, so it has to be plainer."""
+    if not earlier:
+        return None
+    last, is_same_message = earlier[-1], earlier[-1].message == message
+    if back.how == "corrects" and back.rest:
+        if slip := embed and _slip(back.rest, earlier, embed):
+            sentence, word = slip
+            # In "I'm vegan, so what is open on Friday?", another day leaves the diet standing.
+            parts = [reading.text for reading in readings(sentence.text)] or [sentence.text]
+            return sentence if any(word in part.lower() for part in parts) else None
+    elif back.how == "jokes" and ASKS.search(last.text):
+        claim = next((each for each in reversed(earlier) if readings(each.text)), None)
+        return None if claim is None or is_need(claim.text) else claim
+    is_plain = is_same_message or back.how in ("jokes", "cancels")
+    return last if is_plain and not ASKS.search(last.text) else None
+
+
+def _slip(correction: str, earlier: list[Sentence], embed: Embed) -> tuple[Sentence, str] | None:
+    """The word that is corrected, and its sentence: one that is denied, or most like a new one."""
+    places = {word: sentence for sentence in earlier for word in _words(sentence.text)}
+    for denied in re.findall(r"\bnot (?:an? |in |to |at )?(\w+)", correction.lower()):
+        if denied in places:
+            return places[denied], denied
+    new = _words(correction)
+    old = [word for word in places if word not in new][-_MOST_WORDS_WEIGHED:]
+    new = [word for word in new if word not in places][:_MOST_WORDS_WEIGHED]
+    if not (old and new):
+        return None
+    likeness = (embed(old) @ embed(new).T).max(axis=1)
+    word = old[int(np.argmax(likeness))]
+    return (places[word], word) if likeness.max() >= _ALIKE else None
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", text.lower()) if terms(fold(word))]

@@ -20,7 +20,7 @@ from memory_api.memory import writes
 from memory_api.memory.schemas import WriteResult
 from memory_api.memory.screen import LABEL_FIELDS
 from memory_api.runs import steps
-from memory_api.runs.conversations import log, resent, screening
+from memory_api.runs.conversations import log, resent, screening, taken_back
 from memory_api.runs.conversations.resent import History, New
 from memory_api.runs.conversations.schemas import ConversationRequest, ConversationResult
 from memory_api.runs.promotion import episodes, exposure
@@ -89,10 +89,13 @@ class _Call:
             if not (new := history.new()):
                 return self._unchanged(tx, history)
             read = self._read(tx, run, new)
+            exchanges = taken_back.exchanges(tx, run, read.messages)
         self._hearing = Hearing(read, is_live=self._intake.is_live)
         self._hearing.prepare(self._services, self._caller)
         self._material = self._hearing.material
         self._screen()
+        for exchange in exchanges:
+            taken_back.take_back(self._services, self._caller, self._space.owner, run, *exchange)
         with self._services.transaction(self._caller, self._space) as tx:
             result = self._store(tx)
         metrics.count_writes(each.outcome for each in result.results)

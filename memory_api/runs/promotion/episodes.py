@@ -9,7 +9,8 @@ from memory_api.memory import screen
 from memory_api.memory.schemas import WriteResult
 from memory_api.ml.embedding.reuse import Vectors
 from memory_api.runs.picking import Said, pick
-from memory_api.runs.promotion import excerpts, storing
+from memory_api.runs.promotion import excerpts, links, storing
+from memory_api.runs.promotion.asking import Asking
 from memory_api.runs.promotion.excerpts import Excerpt, Material
 from memory_api.runs.promotion.storing import Settings, Wanted
 from memory_api.store import queries
@@ -91,18 +92,35 @@ class Choice:
             for number, (whole,) in self.by_message.items()
             if not whole.excerpt.is_reply
         }
-        found = pick(self._services, said.values())
+        asking = self._asking()
+        found = pick(self._services, said.values(), chooser=asking)
         self._vectors = found.vectors
         for statement in found.statements:
             if MARKER in statement.text:
                 continue
             group = self.by_message[statement.message]
-            excerpt = replace(group[0].excerpt, kind=statement.kind)
+            replaces = asking.replaced.get(statement, ()) if asking else ()
+            excerpt = replace(group[0].excerpt, kind=statement.kind, replaces=replaces)
             if plain_words(statement.text) != plain_words(said[statement.message].text):
                 part = replace(excerpt, text=statement.text, is_whole_message=False)
                 group.append(self._decided(part))
             else:
                 group[0] = self._decided(excerpt)
+        for excerpt in excerpts.reworded(self._material, asking.rewordings if asking else ()):
+            group = self.by_message[excerpt.message or 0]
+            # Derived from its message, so that it goes when that is erased.
+            group.append(replace(self._decided(excerpt), quoted=[_content(group[0])]))
+
+    def _asking(self) -> Asking | None:
+        if not (model := self._services.language_model):
+            return None
+        rejected = {
+            number
+            for number, (whole,) in self.by_message.items()
+            if whole.write.decision.verdict == "reject"
+        }
+        owner = self._material.space.owner
+        return Asking(self._services, self._caller, model, owner, withheld=rejected, goes_on=True)
 
     def _trace_replies(self) -> None:
         """An assistant has also read what the user said earlier in these messages."""
@@ -129,15 +147,15 @@ def store(
     is_done: Callable[[Excerpt], bool] = lambda _: False,
 ) -> list[WriteResult]:
     """Store them in the order said, and link each statement to its episode."""
-    results: list[WriteResult] = []
+    results: list[tuple[Wanted, WriteResult]] = []
     sources: dict[str, Ref] = {}
     episodes: dict[int | None, int] = {}
     parts: dict[int, int | None] = {}
     for batch in _batches(wanted):
         derived = [_derived(tx, each, sources) for each in batch]
         for each, result in storing.store(tx, material, derived, is_done):
-            results.append(result)
-            if not (memory := result.memory):
+            results.append((each, result))
+            if not (memory := result.memory) or each.excerpt.is_rewording:
                 continue
             ref, number = Ref.parse(memory.id, "mem"), each.excerpt.message
             sources[_content(each)] = ref
@@ -149,7 +167,8 @@ def store(
             elif number in episodes:
                 parts[ref.id] = episodes[number]
     queries.conversations.set_part_of(tx, material.space.id, parts)
-    return results
+    links.link(tx, results)
+    return [result for _, result in results]
 
 
 def _batches(wanted: Sequence[Wanted]) -> Iterator[list[Wanted]]:

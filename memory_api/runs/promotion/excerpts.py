@@ -1,6 +1,7 @@
 """Choose the text to promote, and work out who really wrote it. The caller has no say in that."""
 
 import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -14,17 +15,20 @@ from memory_api.core.chat_messages import (
     role_of,
     user_text,
 )
+from memory_api.core.credentials import mask_text
 from memory_api.core.errors import Conflict, Invalid
 from memory_api.core.json_patch import comparable, look_up
 from memory_api.core.json_text import to_json
+from memory_api.memory.schemas import MemoryView
 from memory_api.ml.embedding.reuse import Vectors
-from memory_api.ml.llm import LanguageModel
+from memory_api.ml.llm import Fact, LanguageModel, Line
 from memory_api.runs.picking import Said, pick
 from memory_api.runs.promotion import exposure
+from memory_api.runs.promotion.asking import Asking, allowed
 from memory_api.runs.promotion.exposure import Exposure
 from memory_api.runs.promotion.schemas import Candidate
 from memory_api.store import queries
-from memory_api.store.caller import Space
+from memory_api.store.caller import Caller, Space
 from memory_api.store.promotion_origin import MessageOrigin, Origin, StateOrigin
 from memory_api.store.queries.run_log import LoggedMessage
 from memory_api.store.services import Services
@@ -32,9 +36,10 @@ from memory_api.store.tables.memories import Kind
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
 from policies.fence import without_recalled
-from policies.statements import plain_words
+from policies.statements import Statement, plain_words
 from policies.whole_sentences import is_whole_sentences
 from retention.quotes import MARKER
+from retention.sentences import says_something
 
 
 class RunRedacted(Conflict):
@@ -79,6 +84,8 @@ class Excerpt:
     is_asked_for: bool = False  # A candidate.
     is_whole_message: bool = False
     is_reply: bool = False  # An assistant's message, kept as an episode.
+    is_rewording: bool = False  # The language model's.
+    replaces: tuple[MemoryView | str, ...] = ()  # As `Asking.replaced` has them.
 
     @property
     def is_statement(self) -> bool:
@@ -137,32 +144,62 @@ def of_candidates(material: Material, candidates: list[Candidate]) -> list[Excer
 
 def picked(services: Services, material: Material, done: set[int]) -> tuple[list[Excerpt], Vectors]:
     """The user's lasting statements, word for word. One made again outside `done` counts anew."""
-    messages = material.messages
     said = [
         Said(number, text, name_of(logged.message))
-        for number, logged in sorted(messages.items())
+        for number, logged in sorted(material.messages.items())
         if not logged.by_token and (text := user_text(logged.message))
     ]
     found = pick(services, said, material.exposure.texts)
     firsts: dict[tuple[bool, str], Excerpt] = {}
     for each in found.statements:
-        excerpt = _of_message(material, messages[each.message], each.text, is_picked=True)
-        key = (each.message in done, plain_words(each.text))
-        firsts.setdefault(key, replace(excerpt, kind=each.kind))
+        firsts.setdefault((each.message in done, plain_words(each.text)), _chosen(material, each))
     return list(firsts.values()), found.vectors
 
 
-def extracted(material: Material, model: LanguageModel) -> list[Excerpt]:
-    """The language model's facts, each once, less those that only echo a recalled memory."""
-    facts = model.extract_facts((n, logged.message) for n, logged in material.messages.items())
+def extracted(
+    services: Services, caller: Caller, material: Material, model: LanguageModel
+) -> list[Excerpt]:
+    """The sentences that the language model chooses, then its rewordings, each once."""
+    owner = material.space.owner
+    said, context, withheld = [], [], set()
+    for number, logged in sorted(material.messages.items()):
+        if role_of(logged.message) in ("system", "developer"):
+            continue
+        for source, text in _texts_by_source(logged.message).items():
+            # Recalled memory is left out, or it would be extracted again in every run.
+            shown = allowed(caller, owner, mask_text(without_recalled(text)), source)
+            if source == "user":
+                said.append(Said(number, shown or text, name_of(logged.message)))
+                withheld |= {number} if shown is None else set()
+            # A bare answer means something after its question.
+            if shown and shown.strip() and not (source == "user" and says_something(shown)):
+                context.append(Line(number, source, shown))
+    asking = Asking(services, caller, model, owner, withheld=withheld, context=context)
+    found = [
+        replace(_chosen(material, each), replaces=asking.replaced.get(each, ()))
+        for each in pick(services, said, material.exposure.texts, asking).statements
+    ]
+    firsts: dict[str, Excerpt] = {}
+    for excerpt in (*found, *reworded(material, asking.rewordings)):
+        firsts.setdefault(plain_words(excerpt.text), excerpt)
+    return list(firsts.values())
+
+
+def reworded(material: Material, facts: Iterable[Fact]) -> Iterator[Excerpt]:
+    """A model's own wordings, less those that only echo a recalled memory."""
     known = set(map(plain_words, material.exposure.texts))
-    excerpts = []
     for fact in facts:
         excerpt = _of_message(material, material.messages[fact.message], fact.content)
-        if not excerpt.is_erased and (words := plain_words(fact.content)) not in known:
-            known.add(words)
-            excerpts.append(replace(excerpt, kind=fact.kind))
-    return excerpts
+        if not excerpt.is_erased and plain_words(fact.content) not in known:
+            # Words that it could not choose by number may be ones that the user only quoted.
+            source: Source = "tool" if excerpt.source == "tool" else "model"
+            yield replace(excerpt, source=source, kind=fact.kind, is_rewording=True)
+
+
+def _chosen(material: Material, statement: Statement) -> Excerpt:
+    logged = material.messages[statement.message]
+    excerpt = _of_message(material, logged, statement.text, is_picked=True)
+    return replace(excerpt, kind=statement.kind)
 
 
 def whole(material: Material, logged: LoggedMessage, text: str, *, is_reply: bool) -> Excerpt:
@@ -224,10 +261,7 @@ def cite(message: Message, content: str | None = None) -> CitedText:
     Without `content`, a message that mixes a user's words with tool results gives only the
     user's. `rewords_user` is never set for such a mix: the rewording could be of either.
     """
-    texts: dict[Source, list[str]] = {"user": [], "model": [], "tool": []}
-    for part in parts_of(message):
-        texts[part.source].append(part.text)
-    joined = {source: "\n".join(found) for source, found in texts.items() if found}
+    joined = _texts_by_source(message)
     for source, text in joined.items():
         if content is None and text.strip():
             return CitedText(text, source)
@@ -237,6 +271,13 @@ def cite(message: Message, content: str | None = None) -> CitedText:
     if content is None:
         return CitedText("", "model")
     return CitedText(content, "model", rewords_user=list(joined) == ["user"])
+
+
+def _texts_by_source(message: Message) -> dict[Source, str]:
+    texts: dict[Source, list[str]] = {"user": [], "model": [], "tool": []}
+    for part in parts_of(message):
+        texts[part.source].append(part.text)
+    return {source: "\n".join(found) for source, found in texts.items() if found}
 
 
 def is_verbatim_part(part: str, whole: str) -> bool:

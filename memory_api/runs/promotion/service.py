@@ -12,7 +12,7 @@ from memory_api.memory.schemas import WriteResult
 from memory_api.memory.screen import Screened
 from memory_api.ml.embedding.reuse import Vectors
 from memory_api.runs import lifecycle, reads
-from memory_api.runs.promotion import duplicates, episodes, excerpts, storing
+from memory_api.runs.promotion import duplicates, episodes, excerpts, links, storing
 from memory_api.runs.promotion.excerpts import Excerpt, Material
 from memory_api.runs.promotion.hearing import Hearing
 from memory_api.runs.promotion.schemas import FinishedRun, PromotionRequest
@@ -127,7 +127,9 @@ class _Promotion:
                 self._hearing.store(tx, run, self._wanted, numbers, store)
             )
         else:
-            results = [result for _, result in storing.store(tx, material, self._wanted, is_done)]
+            stored = storing.store(tx, material, self._wanted, is_done)
+            links.link(tx, stored)
+            results = [result for _, result in stored]
         duplicates.record_examined(tx, read, self._to_examine(read), self._episodes)
         tx.audit("run.promote", [self._run_id], candidates=len(results))
         return results
@@ -138,7 +140,7 @@ class _Promotion:
         if self._candidates is not None:
             chosen = excerpts.of_candidates(material, self._candidates)
         elif self._model:
-            chosen = excerpts.extracted(material, self._model)
+            chosen = excerpts.extracted(services, caller, material, self._model)
         else:
             chosen, vectors = excerpts.picked(services, material, done)
         drafts = [

@@ -84,7 +84,9 @@ def draft_of(
         }
     rewords_user = excerpt.rewords_user and (excerpt.source != "user" or caller.grant.is_token)
     # What is only kept as it was said, and marked as another's, claims nothing to be reviewed.
-    is_promoted = source == "user" or not (settings.conversation or excerpt.is_reply)
+    is_promoted = (
+        source == "user" or excerpt.is_rewording or not (settings.conversation or excerpt.is_reply)
+    )
     return replace(
         screen.from_fields(services, caller, space, fields, excerpt.path),
         sources=sorted(sources),

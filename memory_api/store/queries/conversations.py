@@ -54,7 +54,8 @@ _EPISODE_REVISIONS = Select(
 _STATEMENTS = Query(
     sa.select(Memory.c.id).where(
         *equal(Memory, "space"),
-        Memory.c.kind.in_(["fact", "preference"]),
+        # One that was taken back is of the kind `episode`, and still a part of its message.
+        Memory.c.kind.in_(["fact", "preference"]) | Memory.c.part_of.is_not(None),
         Memory.c.hidden_at.is_(None),
         Memory.c.id > CUTOFF,
     )
