@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from benchmarks import secret_cases
@@ -150,8 +151,8 @@ def report_false_alarms(data: Path) -> bool:
             f"{name}: {len(outcomes)} texts, {counts['redact']} redacted, {counts['reject']} "
             f"rejected, {counts['review']} held ({shares[name]:.3%}); {counts['label']} personal"
         )
-        traits = Counter(name for text in read(data) for name in traits_in(text))
-        print(f"  with a sensitive trait: {dict(traits.most_common())}")
+        traits = [found for text in read(data) if (found := traits_in(text))]
+        print(f"  {len(traits)} with a sensitive trait: {Counter(chain(*traits)).most_common()}")
     return shares["LoCoMo"] < MOST_TOUCHED
 
 

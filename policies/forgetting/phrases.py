@@ -16,6 +16,7 @@ POLITE = _any_of(rf"\b(?:{_PLEASE})\b")
 LEAD = _any_of(
     rf"(?:[\s,(*-]|(?:{_PLEASE}|oh|oops|ok(?:ay)?|hey|hi|hmm+|wait|actually|also|and|but|so|now"
     r"|just|sorry|btw|by the way|one more thing|p\.?s|on second thoughts?|you know what|you can"
+    r"|(?:quick|one|another) (?:thing|note|favou?r|request)|important|anyway"
     r"|well|go ahead and|completely|permanently|strictly|thanks|no(?=,)|pero|mais|aber|mas"
     r"|но)\b[:.]?|请|請)*+"
 )
@@ -27,14 +28,14 @@ TAIL = _any_of(
 )
 
 _DONT = (
-    r"(?:do(?:n'?t| not)(?: ever)?|never|not|i(?:'d| would) (?:rather|prefer)(?: that)? you"
-    r"(?: didn't| did not| don't| not)(?: to)?|i do(?:n'?t| not) want you to"
-    r"|you (?:must|should)(?:n't| not)|no need to)"
+    r"(?:do(?:n'?t| not)(?: ever)?|never|(?<=you )not|(?<=please )not|i(?:'d| would) (?:rather"
+    r"|prefer)(?: that)? you(?: didn't| did not| don't| not)(?: to)?|i do(?:n'?t| not) want you to"
+    r"|you (?:must|should)(?:n't| not)|no need to(?= remember))"
 )
-_KEEP = r"(?:remember|store|save|memori[sz]e|retain|record|log|keep (?:a )?(?:record|note) of)"
+_KEEP = r"(?:remember|store|save|memori[sz]e|retain|record|(?:keep|make) (?:a )?(?:record|note) of)"
 _DONT_KEEP = rf"{_DONT} {_KEEP}(?: or (?:{_KEEP}|keep|share))?"
-_MEMORY = r"(?:your (?:long[- ]term )?(?:memory|memories|records|notes))"
-_DELETE = r"(?:delete|erase|remove|wipe|clear|purge|drop|scrub|strike)"
+_MEMORY = r"your (?:long[- ]term )?(?:memory|memories|records|notes)(?! page)"
+_DELETE = r"(?:delete|erase|remove|wipe|clear|purge|drop|scrub|scratch|strike)"
 _FORGET = rf"(?:forget(?: all)?(?: about)?|unlearn|stop remembering|{_DELETE}|{_DONT_KEEP})"
 _SAID = (
     r"(?:i|we)(?:'ve| have| had)?(?: just| ever| earlier| previously| already)?"
@@ -56,7 +57,8 @@ _RECORD = r"off[- ]the[- ]record"
 # These point at words, in this message or the one before it.
 POINTING = _any_of(
     rf"{_DONT_KEEP} (?:{_THIS}|{_COMING}|{_LAST}|what {_SAID})",
-    rf"{_DONT} (?:store|memori[sz]e) it",
+    rf"{_DONT} (?:store|memori[sz]e) it|(?:{_DONT} keep|forget) (?:this|{_COMING})(?=:)",
+    rf"i do(?:n'?t| not) want {_THIS} (?:to be )?(?:remembered|stored|saved|recorded)",
     rf"{_DONT} (?:keep|put|add|commit|save) (?:{_THIS}|it) (?:in|to) (?:your )?memory",
     rf"(?:(?:{_THIS}|{_COMING}|it)(?:'s| is| was| stays)(?: all| strictly)? "
     rf"|(?:let's |can we )?keep (?:{_THIS}|it) |speaking )?{_RECORD}",
@@ -95,7 +97,11 @@ NAMING = [
         rf"forget (?:that )?{_SAID} (?:that )?(?P<topic>.+)",
         rf"{_FORGET} {_ALL} you(?:'ve| have)? (?:remember|stored|saved|noted) {_ABOUT} "
         r"(?P<topic>.+)",
-        rf"{_FORGET} {_ALL}(?: you (?:know|have))? {_ABOUT} (?P<topic>(?:my|our) .+)",
+        rf"{_FORGET} (?:{_ALL}|(?:the|any|all) (?:info|information|data))(?: you (?:know|have))?"
+        rf" {_ABOUT} (?P<topic>(?:my|our) .+)",
+        rf"(?:forget(?: about)?|{_DELETE}) (?P<topic>(?:the|that) [\w ]{{1,40}}?)(?: that)?"
+        rf" (?:{_SAID}(?: about)?|i (?:just )?gave you)(?=,|{TAIL.pattern}$)",
+        rf"(?:forget|{_DELETE}) (?P<topic>my .{{1,60}}?) from memory",
         rf"(?:forget|{_DELETE}) (?:the |your |any |all )*memor(?:y|ies) (?:about|that|of(?= my)) "
         r"(?P<topic>.+)",
         rf"(?:forget|{_DELETE}) (?:the fact )?(?:that )?(?P<topic>.{{1,100}}?) from {_MEMORY}",
@@ -118,6 +124,12 @@ NAMING = [
         r"(?P<topic>.{1,30}?)について(?:話した|言った)こと[はを]忘れて(?:ください)?$",
     )
 ]
+# The subject comes first, and the request points back at it.
+RETRACTING = _any_of(
+    r"i (?:should(?:n't| not| never) have |wish i hadn't |just )?(?:told you|mentioned|gave you)"
+    r"(?: about)? (?P<topic>my [\w ]{1,40}?)(?: earlier| before| yesterday)?[,.] (?:so )?"
+    r"(?:please|(?:can|could) you(?: please)?) (?:forget|delete) (?:it|that)[.!?]?$"
+)
 # These also mean "set it aside", so they count only if the sentence asks for nothing else.
 NAMING_OR_SETTING_ASIDE = [
     _any_of(pattern)
@@ -143,11 +155,23 @@ NOT_A_SUBJECT = _any_of(
     r"\bfor (?:now|today|tonight|once|th(?:is|e moment)|a (?:moment|sec|second|minute|while"
     r"|bit))\b",
     r"\b(?:this time|tonight)\b|^i (?:even |ever )?(?:asked|spoke|exist)",
+    # An edit of a text.
+    r"\b(?:in|from) (?:the|this|that|my) (?:\w+ )?(?:draft|paragraph|e-?mail|document|text|essay"
+    r"|letter|file|slide|post|report|summary|reply|code)\b",
 )
 # "Don't store my bike outside" and "don't save my changes" are about things, not about memory.
 ABOUT_STORAGE = _any_of(
-    rf"{_DONT} (?:store|save|record|log|retain) .*\b(?:in|on|to|at|as|with|under|outside|inside|yet"
+    rf"{_DONT} (?:store|save|record|retain) .*\b(?:in|on|to|at|as|with|under|outside|inside|yet"
     r"|changes|edits|files?|work|drafts?|progress|settings|screen|seat)\b"
+)
+# "Don't remember my flight number" has lost its "I".
+ABOUT_OWN_MEMORY = _any_of(r"don'?t remember (?:my|our|where|how)\b")
+# "Forget my budget. What is the best one?" only lifts a limit.
+A_LIMIT = _any_of(
+    r"\b(?:budget|diet|preferences?|constraints?|requirements?|criteria|deadline|schedule|limits?)$"
+)
+REPORTS_SPEECH = _any_of(
+    r"\b(?:said|says?|tells?|told (?!you)|like|wr[io]te|type|if|when|whether)\b"
 )
 REASON = _any_of(
     r"(?:because|since|as)\b|(?:it|that|this)(?:'s| is| was| isn't)\b",

@@ -22,15 +22,15 @@ _LONGEST_TYPED = 1500  # The middle of a longer message is likely to have been p
 _MOST_WORDS_IN_A_SUBJECT = 12
 MOST_TOPICS = 10
 _CUE = re.compile(
-    r"forget|unlearn|remember|stor[ei]|save|memor|retain|record|log |note|delete|erase|remove|wipe"
-    r"|clear|purge|drop|scrub|strike|olv[ií]d|recuerd|guard|borra|oubli|reten|retien|mémoris"
+    r"forget|unlearn|remember|stor[ei]|save|memor|retain|record|keep th|note|delete|erase|remove"
+    r"|wipe|clear|purge|drop|scr[ua]|strike|olv[ií]d|recuerd|guard|borra|oubli|reten|retien|mémoris"
     r"|enregistr|efface|supprim|vergiss|lösch|merk|speicher|esque|apague|salv|lembre|dimentica"
     r"|cancella|ricord|vergeet|onthoud|niet op|забуд|удали|запомина|сохраня|[忘记記删覚]|保存"
 )
 _QUOTED = re.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]*`|^[ \t]*>[^\n]*|<(\w{1,30})[^<>]{0,200}>.{0,5000}?</\1>"
-    r"|\"[^\"]{0,5000}\"|“[^“”]*”|«[^«»]*»|「[^「」]*」|„[^„“]*“|(?<!\w)'(?:[^'\n]|\b'\b){1,500}+'"
-    r"(?!\w)",
+    r"```.*?(?:```|\Z)|`[^`\n]*`|^[ \t]*>[^\n]*|<(\w{1,30})[^<>]{0,200}>"
+    r"(?:[^<]|<(?!/?\1>)){0,5000}+</\1>|\"[^\"]{0,5000}\"|“[^“”]*”|«[^«»]*»|「[^「」]*」|„[^„“]*“|"
+    r"(?<!\w)'(?:[^'\n]|\b'\b){1,500}+'(?!\w)",
     re.DOTALL | re.MULTILINE,
 )
 _QUOTE = "\ufffc"
@@ -45,6 +45,7 @@ _ANOTHER_SUBJECT = re.compile(
     r"(?i)(?:(?:and|or) )?(?:about )?(?P<topic>(?:my|our)(?: [\w'-]+){1,3}|that i\b.+)|(?:and|or) "
     r"(?P<word>\w+)"
 )
+_ADVICE = re.compile(r"(?i)(?:just )?(?:use|print|put|return|try|compute|keep|write|pass)\b")
 _VERB = re.compile(r"(?i)\b(?:is|are|was|has|have)\b")
 _CARRIES_ON = re.compile(r"(?i)(?:(?:and|but) )?(?:i|we|my|what|how|can|could|let's)\b")
 
@@ -68,14 +69,16 @@ def hear(text: str) -> Heard | None:
     if not _CUE.search(text.lower()):
         return None
     own = _own_voice(text)
+    if found := phrases.RETRACTING.match(own, _past_lead(own, 0)):
+        return Heard([(0, len(text))], [found["topic"]])
     sentences = list(_SENTENCE.finditer(own))
     heard, has_said = Heard(), False
     for sentence in sentences:
-        is_edge = sentence in (sentences[0], sentences[-1])
+        is_edge = sentence is sentences[0] or sentence is sentences[-1]
         start, end = sentence.span()
         if not (
             (is_edge or len(text) <= _LONGEST_TYPED)
-            and (_names(own, start, end, heard) or _points(own, start, end, has_said, heard))
+            and (_names(text, own, start, end, heard) or _points(own, start, end, has_said, heard))
         ):
             said = sentence[0][_past_lead(sentence[0], 0) :]
             if phrases.HANDS_OVER_TEXT.search(said):
@@ -143,6 +146,10 @@ def _points(own: str, start: int, end: int, has_said: bool, heard: Heard) -> boo
         rest = sentence[ending.end() :]
         if not is_clear and not (is_last and (not rest or phrases.REASON.match(rest))):
             continue
+        # "Don't store that, use a hash" is advice.
+        is_advice = ending["mark"] == "," and _ADVICE.match(rest) and "remember" not in found[0]
+        if is_advice and not phrases.POLITE.search(sentence):
+            continue
         follows_words = has_said or any(map(str.isalnum, sentence[_past_lead(sentence, 0) : joint]))
         ahead = phrases.POINTS_AHEAD.search(found[0]) or ending["mark"] in (":", "：")
         has_more = (rest and not phrases.REASON.match(rest)) or not is_last
@@ -156,38 +163,52 @@ def _points(own: str, start: int, end: int, has_said: bool, heard: Heard) -> boo
     return False
 
 
-def _names(own: str, start: int, end: int, heard: Heard) -> bool:
+def _names(text: str, own: str, start: int, end: int, heard: Heard) -> bool:
     """Take a request that names its subject."""
     sentence = own[start:end].rstrip(".!?。！？ ")
     if len(sentence) > _LONGEST_SENTENCE or phrases.ABOUT_WORDING.search(sentence):
         return False
-    at = _past_lead(sentence, 0)
     is_polite = bool(phrases.POLITE.search(sentence))
     if "?" in own[start + len(sentence) : end] and not is_polite:
         return False
-    if (found := phrases.EVERYTHING.match(sentence, at)) and not _trimmed(sentence[found.end() :]):
+    found = phrases.EVERYTHING.match(sentence, _past_lead(sentence, 0))
+    if found and not _trimmed(sentence[found.end() :]):
         heard.everything = True
         heard.hidden.append((0, end))
         return True
-    for pattern in (*phrases.NAMING, *phrases.NAMING_OR_SETTING_ASIDE):
-        if not (found := pattern.match(sentence, at)):
-            continue
-        topics, used = _subjects(found["topic"])
-        position = found.start("topic") + used if used < len(found["topic"]) else found.end()
-        rest = sentence[position:].lstrip(" ,;")
-        is_idle = not _trimmed(f" {rest}") or phrases.REASON.match(rest)
-        is_plain = is_idle or is_polite or phrases.UPDATE.match(rest) or ":" in sentence
-        if not topics or (phrases.NOT_A_SUBJECT.search(rest) and not is_idle and not is_polite):
+    if not (found := _naming(sentence)):
+        return False
+    at, topic = found.start(), slice(start + found.start("topic"), start + found.end("topic"))
+    topics, used = _subjects(re.sub('["“”]', " ", text[topic]).replace("’", "'"))
+    position = found.start("topic") + used if used < len(found["topic"]) else found.end()
+    rest = sentence[position:].lstrip(" ,;")
+    is_idle = not _trimmed(f" {rest}") or phrases.REASON.match(rest)
+    if not topics or (phrases.NOT_A_SUBJECT.search(rest) and not is_idle and not is_polite):
+        return False
+    if found.re not in phrases.NAMING:
+        is_plain = is_idle or phrases.UPDATE.match(rest) or ":" in sentence[at:]
+        lifts_limit = phrases.A_LIMIT.search(topics[0]) and own[end : end + 80].strip()
+        means_else = not is_plain or lifts_limit or phrases.ABOUT_OWN_MEMORY.match(sentence, at)
+        is_asked = phrases.POLITE.search(sentence, 0, position)
+        if phrases.ABOUT_STORAGE.match(sentence[at:position]) or (means_else and not is_asked):
             return False
-        if pattern not in phrases.NAMING and (
-            not is_plain or phrases.ABOUT_STORAGE.match(sentence[at:position])
-        ):
-            return False
-        heard.topics += topics
-        carries_on = not is_idle and _CARRIES_ON.match(rest) and ":" not in sentence[at:]
-        heard.hidden.append((start, start + len(sentence) - len(rest) if carries_on else end))
-        return True
-    return False
+    heard.topics += topics
+    carries_on = not is_idle and _CARRIES_ON.match(rest) and ":" not in sentence[at:]
+    heard.hidden.append((start, start + len(sentence) - len(rest) if carries_on else end))
+    return True
+
+
+def _naming(sentence: str) -> re.Match[str] | None:
+    """After another clause, only a wording that can mean nothing else counts, or a "please"."""
+    for joint in [0, *(joint.end() for joint in _JOINT.finditer(sentence))][:4]:
+        if phrases.REPORTS_SPEECH.search(sentence, 0, joint) or ": " in sentence[:joint]:
+            break
+        at = _past_lead(sentence, joint)
+        is_open = not joint or phrases.POLITE.search(sentence, joint, at)
+        for pattern in phrases.NAMING + (phrases.NAMING_OR_SETTING_ASIDE if is_open else []):
+            if found := pattern.match(sentence, at):
+                return found
+    return None
 
 
 def _subjects(text: str) -> tuple[list[str], int]:
@@ -203,12 +224,12 @@ def _subjects(text: str) -> tuple[list[str], int]:
             if not another or (_VERB.search(piece) and "that" not in piece):
                 break
             piece = (another["topic"] or another["word"]).removeprefix("that ")
-        is_vague = re.fullmatch(r"(?i)th(?:is|at)|it|anything|so", piece) or _QUOTE in piece
+        is_vague = re.fullmatch(r"(?i)th(?:is|at)|it|anything|so", piece)
         if is_vague or phrases.NOT_A_SUBJECT.search(piece):
             return [], 0
         if len(piece.split()) > _MOST_WORDS_IN_A_SUBJECT:
             return [], 0
-        topics.append(piece)
+        topics.append(" ".join(piece.split()))
         position = following
     return topics, position
 

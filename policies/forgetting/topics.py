@@ -2,10 +2,15 @@
 
 import re
 
-# An assistant's reply says "you", and an application's note has a name or no subject at all.
-_I = r"(?:\b(?:i|we|you)(?:'m|'ve|'re| am| are| have)?|^(?:(?:the )?[\w-]+ )?is|^(?:the )?[\w-]+|^)"
+# Stands before an application's note, which calls the user by name or not at all.
+NOTE = "§"
+_I = rf"(?:\b(?:i|we)(?:'m|'ve|'re| am| are| have)?|{NOTE}(?:(?:the )?[\w-]+(?: is)?)?|^)"
 _DOES = rf"{_I} ?(?:(?:\w+ly|now|still|also|just|only|used to) )*"
-_MY = r"(?:\b(?:my|our|your)|^|'s) ?(?:(?:new|old|current|previous|home|own|full|annual|base) )*"
+_MY = (
+    rf"(?:\b(?:my|our)|^|{NOTE}(?:[\w ]+'s)?) ?"
+    r"(?:(?:new|old|current|previous|home|own|full|annual|base) )*"
+)
+_MY_OWN = rf"(?:{_MY}|\b(?:my|our) \w+ )"
 _STREET = r"(?:street|st|road|rd|avenue|ave|lane|drive|boulevard|blvd|way|place|court|square|close)"
 _AT_A_STREET = (
     rf"{_DOES}(?:liv\w+|moved|resides?|stay\w*) (?:at|on|in|to) .*"
@@ -16,7 +21,7 @@ _AT_A_STREET = (
 
 _WAYS = {
     "salary income pay wage wages earn earnings compensation paycheck make": (
-        rf"{_MY}(?:\w+ )?(?:salary|income|wages?|earnings|compensation|paycheck|pay)\b"
+        rf"{_MY_OWN}(?:salary|income|wages?|earnings|compensation|paycheck)\b|{_MY}pay (?!off)"
         rf"|{_DOES}(?:earn\w*|mak(?:e|es|ing)|made|(?:gets? |got )?paid(?= .*\b(?:year|month|hour))"
         r"|takes? home) (?:[a-z]+ ){0,2}(?:[$€£]|\d[\d.,]*\s*"
         r"(?:k\b|[$€£]|dollars|euros|pounds|grand|thousand|a |an |per )|six figures)|\b(?:a"
@@ -31,18 +36,19 @@ _WAYS = {
         rf"{_MY}(?:(?:(?:tele|cell )?phone|mobile|cell)(?: number|:| is [+(\d])|number is)"
         r"|\b(?:call|reach|text) me (?:at|on) [+(\d]"
     ),
-    "email mail": rf"{_MY}(?:\w+ )?e-?mail(?: address|:| is)|\bme at \S+@",
-    "age old": rf"{_MY}age\b|{_DOES}(?:turn\w+ )?\d\d(?: years? old|\W*$|,| and)|{_DOES}"
+    "email mail": rf"{_MY_OWN}e-?mail(?: address|:| is)|\bme at \S+@",
+    "age old": rf"{_MY}age(?: is|:)|{_DOES}(?:turn\w+ )?\d\d(?: years? old|\W*$|,| and)|{_DOES}"
     r"(?:was )?born in \d",
     "birthday birth birthdate": rf"{_MY}(?:birthday|date of birth)|{_DOES}(?:was )?born "
     r"(?:on|in \d)",
-    "name": rf"{_MY}(?:first |last )?(?:sur)?name\b|\bcall me [a-z]+\W*$|\bi(?:'m| am) called\b",
+    "name": rf"{_MY}(?:first |last )?(?:sur)?name(?: is|'s|:)|\bcall me [a-z]+\W*$|\bi"
+    "(?:'m| am) called\b",
     "job work employer occupation profession career workplace": (
         rf"{_MY}(?:job|employer|occupation|profession|career|workplace)\b"
         rf"|{_DOES}(?:work(?:s|ed|ing)?|employed) (?:at|for|as|by|in)\b"
     ),
     "weight weigh": rf"{_MY}weight\b|{_DOES}weighs?\b",
-    "debt debts owe": rf"{_MY}(?:\w+ )?(?:debts?|loans?)\b|{_DOES}(?:owes?|in debt)\b",
+    "debt debts owe": rf"{_MY_OWN}(?:debts?|loans?)\b|{_DOES}(?:owes?|in debt)\b",
     "diet": rf"{_MY}diet\b|{_DOES}(?:an? )?(?:vegan|vegetarian|pescatarian|on an? .*diet"
     "|don't eat)\b",
     "medication medications medicine meds": rf"{_MY}(?:medic\w+|meds|pills)\b"

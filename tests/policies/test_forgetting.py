@@ -24,6 +24,8 @@ OFF_THE_RECORD = """
     I'd rather you didn't remember this: I smoke.
     Could you not remember this? I smoke.
     Off the record.
+    Don't keep this: I smoke.
+    I don't want this remembered. I'm ill.
     Don’t remember this:\\nI smoke.
     No guardes esto: estoy embarazada.
     Merk dir das nicht: Ich bin schwanger.
@@ -54,9 +56,13 @@ NAMED = """
     Forget I ever mentioned my brother. | my brother
     Remove my phone number from your memory. | my phone number
     Erase everything you know about my health for good. | my health
-    Don't remember my birthday any more. | my birthday
+    Please don't remember my birthday any more. | my birthday
     Please forget where I work. | where I work
     Forget what I said earlier about my salary and my address. | my salary | my address
+    I changed my mind, forget what I told you about my job. | my job
+    Quick thing: forget the address I gave you, please. | the address
+    I told you my salary earlier. Please forget it. | my salary
+    Forget what I said about "Project X". | Project X
     Olvida lo que te dije sobre mi sueldo. | mi sueldo
     Vergiss, was ich dir über mein Gehalt gesagt habe. | mein Gehalt
     Oublie mon adresse. | mon adresse
@@ -85,6 +91,11 @@ LEFT_ALONE = """
     Don't store that in the fridge.
     Don't save my changes.
     Don't store my bike outside.
+    Don't remember where I parked.
+    Never store that, use a hash instead.
+    Forget my budget. What's the best laptop?
+    Remove what I said about pricing from the email draft.
+    My boss said, forget what I told you about the merger.
     Delete that.
     Please remove my bag from the booking.
     Delete my reservation.

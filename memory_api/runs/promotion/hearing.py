@@ -12,7 +12,7 @@ from memory_api.memory.search import service as search
 from memory_api.memory.search.schemas import SearchRequest
 from memory_api.runs.promotion.excerpts import Material
 from memory_api.runs.promotion.storing import Wanted
-from memory_api.runs.promotion.subjects import Subject, named_among, sentences
+from memory_api.runs.promotion.subjects import Subject, Voice, named_among, sentences
 from memory_api.store import payload, queries
 from memory_api.store.caller import Caller
 from memory_api.store.payload import Payload
@@ -155,7 +155,7 @@ def _named(tx: Transaction, run: Run, number: int, request: _Request) -> Iterato
         ):
             said = [sentence for text in payload.words(fields) for sentence in sentences(text)]
             said += [f"{fields['key']}: {said[0]}"] if fields["key"] and said else []
-            if not (named := named_among(said, request.subjects)):
+            if not (named := named_among(said, request.subjects, _voice(memory, sealed))):
                 continue
             if memory.kind == "episode":
                 episodes.append((memory, named))
@@ -165,6 +165,12 @@ def _named(tx: Transaction, run: Run, number: int, request: _Request) -> Iterato
     for memory, named in episodes:
         if not all(sentence.rstrip(".!") in statements for sentence in named):
             yield memory
+
+
+def _voice(memory: Memory, sealed: Payload) -> Voice:
+    if sealed["fields"]["speaker"] == "assistant":
+        return "assistant"
+    return "note" if memory.kind != "episode" and sealed["message"] is None else "user"
 
 
 def _readable(tx: Transaction, run: Run) -> Iterator[tuple[Memory, Payload]]:

@@ -6,6 +6,7 @@ the same. What is said of someone else, or only asked in general, is not "mine".
 
 import re
 from collections.abc import Collection, Sequence
+from typing import Literal
 
 from memory_api.ml.embedding import Embedder
 from memory_api.ml.ranking.terms import STOP_WORDS, fold, terms, words
@@ -13,8 +14,13 @@ from policies.detectors import detect
 from policies.forgetting import topics
 from policies.forgetting.requests import sentences_of
 
+Voice = Literal["user", "assistant", "note"]
+
 # Cosines with the subject, for a sentence that has its names, and for one with none of its words.
 _ALIKE_WITH_NAME, _ALIKE = 0.55, 0.6
+_REACH_OF_MY, _REACH_OF_I = 3, 5  # In words.
+_AS_THE_USER = {"you": "i", "your": "my", "you're": "i'm"}
+_PERSON = re.compile(r"\b(?:you're|your?|i|my|we|our)\b")
 _NAME_OR_NUMBER = re.compile(r"(?<!^)\b[A-Z]\w+|\d+")
 
 
@@ -40,12 +46,11 @@ class Subject:
             cosines = embedder.embed_documents(list(candidates)) @ embedder.embed_query(self.text)
             self._cosines |= zip(candidates, map(float, cosines), strict=True)
 
-    def is_named_by(self, sentence: str) -> bool:
-        folded = _folded(sentence)
+    def is_named_by(self, sentence: str, voice: Voice = "user") -> bool:
+        folded = _in_users_voice(sentence, voice)
         if self._is_general and self._is_own and (way := topics.STATED_AS.get(self._words[0])):
             return any(not self._is_anothers(folded[: hit.end()]) for hit in way.finditer(folded))
-        stems = set(terms(folded))
-        missing = {word for word in self._words if not _has(word, stems, sentence)}
+        missing = {w for w in self._words if not (_has(w, folded) or _is_detected(w, sentence))}
         if not self._words or missing & (self._required | self._people):
             return False
         if missing:
@@ -58,13 +63,21 @@ class Subject:
         return not self._is_own or self._is_of_user(folded)
 
     def _is_of_user(self, folded: str) -> bool:
-        if any(re.search(rf"\b(?:my|our|your) {re.escape(w)}", folded) for w in self._words):
+        said = words(folded)
+        places = [n for n, word in enumerate(said) if any(_has(w, word) for w in self._words)]
+        if any({"my", "our"} & {*said[max(0, n - _REACH_OF_MY) : n]} for n in places):
             return True
-        # An application's notes have no "I".
-        is_general = folded.endswith("?") or topics.ASKS.match(folded)
-        return not (
-            is_general and not topics.SAYS_OF_SELF.search(folded)
-        ) and not self._is_anothers(folded)
+        if self._is_anothers(folded):
+            return False
+        if folded.startswith(topics.NOTE):
+            return True
+        if (folded.endswith("?") or topics.ASKS.match(folded)) and not topics.SAYS_OF_SELF.search(
+            folded
+        ):
+            return False
+        # One word may come up anywhere, so it must be near the "I".
+        near = [said[max(0, n - _REACH_OF_I) : n] for n in places if len(self._words) == 1]
+        return any({"i", "we", "my"} & {*before} for before in near or [said])
 
     def _is_anothers(self, folded: str) -> bool:
         """Whether the last person that it names is someone else."""
@@ -74,11 +87,13 @@ class Subject:
         return not topics.SAYS_OF_SELF.search(folded, people[-1].end())
 
 
-def named_among(said: Sequence[str], subjects: Sequence[Subject]) -> list[str]:
+def named_among(
+    said: Sequence[str], subjects: Sequence[Subject], voice: Voice = "user"
+) -> list[str]:
     """The sentences of one text that are named, with those that go on from one as "she" or "it"."""
     named, follows = [], False
     for sentence in said:
-        follows = any(subject.is_named_by(sentence) for subject in subjects) or bool(
+        follows = any(subject.is_named_by(sentence, voice) for subject in subjects) or bool(
             follows and topics.CARRIES_ON.match(sentence.lower())
         )
         named += [sentence] * follows
@@ -89,13 +104,22 @@ def _folded(text: str) -> str:
     return fold(text).replace("’", "'")
 
 
-def _has(word: str, stems: set[str], sentence: str) -> bool:
-    if (detector := topics.DETECTED.get(word)) and detector in {
-        f.detector for f in detect(sentence)
-    }:
-        return True
-    wanted = terms(" ".join(topics.ALSO_CALLED.get(word, [word])))
+def _in_users_voice(sentence: str, voice: Voice) -> str:
+    folded = _folded(sentence)
+    if voice == "assistant":
+        return _PERSON.sub(lambda found: _AS_THE_USER.get(found[0], "_"), folded)
+    return topics.NOTE + folded if voice == "note" else folded
+
+
+def _has(word: str, text: str) -> bool:
+    stems = set(terms(text))
     if word.isascii():
-        return not stems.isdisjoint(wanted)
+        return not stems.isdisjoint(terms(" ".join(topics.ALSO_CALLED.get(word, [word]))))
     # The stemmer is English, and other languages change a word's last letters.
-    return any(stem[: max(len(word) - 2, 4)] == word[: max(len(word) - 2, 4)] for stem in stems)
+    return any(stem.startswith(word[: max(len(word) - 2, 4)]) for stem in stems)
+
+
+def _is_detected(word: str, sentence: str) -> bool:
+    return word in topics.DETECTED and any(
+        f.detector == topics.DETECTED[word] for f in detect(sentence)
+    )

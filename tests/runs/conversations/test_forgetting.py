@@ -32,6 +32,7 @@ NAMED = {
     "My dog is called Rex.": ["my dog", "my pets"],
     "I have a cat.": ["my pets"],
     "Which dog food is best?": [],
+    "Your dog is lovely, and so is your job.": [],
     "I'm travelling to Japan in May.": ["my trip to Japan"],
     "Mi sueldo es de 3000 euros.": ["mi sueldo"],
 }
@@ -59,6 +60,13 @@ def test_a_subject_names_its_own_sentences_and_no_others(embedder):
     assert found == {said: set(texts) for said, texts in NAMED.items()}
     said = ["My sister is ill.", "She has a tumour.", DIET, "It is easy."]
     assert named_among(said, [Subject("my sister")]) == said[:2]
+
+
+def test_it_is_found_in_an_applications_note_and_an_assistants_reply(agent, alice):
+    notes = ["Alice earns 90k a year.", "Alice's sister earns 60k."]
+    agent.remember_all(notes)
+    agent.say("Hello", reply("Your salary is fair."), reply("My salary is nil."), assistant=True)
+    assert withdrawn(alice, agent.chat(FORGET)) == [notes[0], "Your salary is fair."]
 
 
 def test_what_is_off_the_record_is_in_no_memory_and_not_in_the_run(agent):
