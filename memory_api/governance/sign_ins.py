@@ -15,7 +15,7 @@ from memory_api.store.caller import Caller, Tenant
 from memory_api.store.services import Services
 from memory_api.store.tables.identity import SignIn
 from memory_api.store.transaction import Transaction
-from policies.access import Grant
+from policies.access import Grant, Role
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Ticket:
     id: UUID
     secret: str
     expires_at: datetime
+    role: Role
 
 
 def start(
@@ -137,7 +138,7 @@ def _add(
             of_space=tx.keys.space_id(grant.principal) if grant.role == "user" else tx.tenant.id,
         )
     )
-    return Ticket(row_id, secret, expires_at)
+    return Ticket(row_id, secret, expires_at, grant.role)
 
 
 def _find(services: Services, secret: str, *, is_link: bool) -> tuple[Caller, SignIn]:

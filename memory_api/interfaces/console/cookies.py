@@ -8,6 +8,7 @@ from memory_api.core.crypto import primitives
 SIGN_IN = "memsteward_sign_in"
 VISIT = "memsteward_visit"  # Stands in for a sign-in, on the forms that lead to one.
 NOTICE = "memsteward_notice"
+WANTED = "memsteward_wanted"  # The page that led to the sign-in.
 
 
 def public_url(request: Request) -> str:

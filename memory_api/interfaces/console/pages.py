@@ -1,5 +1,7 @@
 """Render the console's pages, redirects and errors."""
 
+import re
+from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
@@ -8,10 +10,12 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from memory_api.governance.sign_ins import Ticket
-from memory_api.interfaces.console import assets, cookies, formats
+from memory_api.interfaces.console import assets, cookies, formats, forms
 from memory_api.interfaces.http.problems import STATUS_HEADERS
 
 _NOTICE_SECONDS = 60
+_WANTED_SECONDS = 30 * 60
+_OWN_PAGE = re.compile(r"/console(/[\w-]+)+(\?[\w%&=+.~-]{0,1500})?", re.ASCII)
 
 _ERRORS = {
     401: ("You are signed out", "Nothing was changed. Sign in again to go on."),
@@ -53,8 +57,9 @@ templates.filters.update(
 )
 
 
-def render(request: Request, template: str, /, *, status: int = 200, **values: Any) -> Response:
-    """Every template also gets `viewer` (a `Caller`, or None), `csrf_token`, `path` and `now`."""
+def render(request: Request, template: str, /, *, status: int = 0, **values: Any) -> Response:
+    """Every template also gets the values of `shared`. `viewer` is a `Caller`, or None."""
+    status = status or getattr(request.state, "status", 200)
     notice = unquote(cookies.read(request, cookies.NOTICE))
     shared = {
         "viewer": getattr(request.state, "caller", None),
@@ -62,6 +67,9 @@ def render(request: Request, template: str, /, *, status: int = 200, **values: A
         "path": request.url.path,
         "now": request.app.state.services.clock(),
         "notice": notice,
+        "form": getattr(request.state, "form", forms.Fields()),
+        "errors": getattr(request.state, "errors", {}),
+        "link": partial(forms.link, request),
     }
     response = HTMLResponse(templates.get_template(template).render(shared | values), status)
     if notice:
@@ -77,9 +85,22 @@ def redirect(request: Request, path: str, notice: str | None = None) -> Response
     return response
 
 
+def to_sign_in(request: Request) -> Response:
+    """Remembers the page that was asked for."""
+    response = redirect(request, "/console/sign-in")
+    whole = f"{request.url.path}?{request.url.query}".rstrip("?")
+    if wanted := _OWN_PAGE.fullmatch(whole) or _OWN_PAGE.fullmatch(request.url.path):
+        cookies.write(request, response, cookies.WANTED, quote(wanted[0], safe=""), _WANTED_SECONDS)
+    return response
+
+
 def signed_in(request: Request, ticket: Ticket) -> Response:
-    """Hand the browser its sign-in, and send it to the first page."""
-    response = redirect(request, "/console")
+    """Hand the browser its sign-in, and send it to the page that it asked for, or the first."""
+    wanted = unquote(cookies.read(request, cookies.WANTED))
+    suits = wanted.startswith("/console/admin") == (ticket.role == "admin")
+    response = redirect(request, wanted if suits and _OWN_PAGE.fullmatch(wanted) else "/console")
+    if wanted:
+        cookies.clear(request, response, cookies.WANTED)
     cookies.write(request, response, cookies.SIGN_IN, ticket.secret)
     return response
 

@@ -10,7 +10,6 @@ from fastapi import APIRouter, Depends
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -20,13 +19,13 @@ from memory_api.core.settings import Settings
 from memory_api.core.validation import invalid
 from memory_api.governance import sign_ins
 from memory_api.governance.policies import documents
-from memory_api.interfaces.console import cookies, pages
+from memory_api.interfaces.console import cookies, forms, mistakes, pages
+from memory_api.interfaces.console.forms import Fields as Fields
 from memory_api.interfaces.http import bodies
 from memory_api.interfaces.http.routing import auditing_refusals
 from policies.access import Role
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
-Fields = ImmutableMultiDict[str, str]
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -114,7 +113,7 @@ def _largest_form(settings: Settings) -> int:
 
 async def _check_form(request: Request, cookie: str, body: bytes) -> None:
     token = request.state.csrf_token = cookies.csrf_token(cookie)
-    request.state.form = Fields()
+    forms.receive(request, cookie)
     if request.method in _READING:
         return
     form = request.state.form = await bodies.parsed(_parse_form, body)
@@ -139,9 +138,9 @@ def _explained(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = invalid(error.errors(), skip=1)
     if isinstance(error, Unauthenticated) and request.method in _READING:
-        return pages.redirect(request, "/console/sign-in")
+        return pages.to_sign_in(request)
     if isinstance(error, Problem):
-        return pages.error_page(request, error.status, error.detail)
+        return pages.error_page(request, error.status, mistakes.in_words(error))
     log_failure("A console page", error)
     return pages.error_page(request, 500)
 
@@ -151,5 +150,5 @@ async def _form(request: Request) -> Fields:
     return form
 
 
-# The posted fields, once the CSRF token has been checked. Use it in place of FastAPI's `Form`.
+# The posted fields, once the CSRF token has been checked. On a GET, those that were carried to it.
 TheForm = Annotated[Fields, Depends(_form)]

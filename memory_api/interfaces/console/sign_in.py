@@ -9,7 +9,8 @@ from starlette.responses import Response
 from memory_api.core.errors import Forbidden, Unauthenticated
 from memory_api.core.validation import Name, Strict
 from memory_api.governance import sign_ins
-from memory_api.interfaces.console import cookies, pages
+from memory_api.interfaces.console import cookies, forms, pages
+from memory_api.interfaces.console.mistakes import Mistake
 from memory_api.interfaces.console.routing import TheForm, console_router, open_router
 from memory_api.interfaces.http.routing import TheCaller, TheServices, api_router
 
@@ -56,7 +57,7 @@ def spend_link(secret: str, request: Request, services: TheServices) -> Response
 
 @public.get("/sign-in")
 def show_sign_in(request: Request) -> Response:
-    return pages.render(request, "sign_in.html", error=None)
+    return pages.render(request, "sign_in.html")
 
 
 @public.post("/sign-in")
@@ -65,9 +66,9 @@ def sign_in(request: Request, form: TheForm, services: TheServices) -> Response:
         ticket = sign_ins.start_with_key(services, form.get("key", "").strip())
     except Unauthenticated:
         error = "That key is not valid. It may have expired or been revoked."
-        return pages.render(request, "sign_in.html", status=401, error=error)
+        return forms.refused(request, request.url.path, Mistake("key", error), 401)
     except Forbidden as refusal:
-        return pages.render(request, "sign_in.html", status=403, error=refusal.detail)
+        return forms.refused(request, request.url.path, Mistake("key", refusal.detail), 403)
     return pages.signed_in(request, ticket)
 
 

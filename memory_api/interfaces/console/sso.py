@@ -92,9 +92,7 @@ def _redirect_uri(request: Request, tenant: str) -> str:
 
 
 def _refused(request: Request, tenant: str, status: int, reason: str) -> Response:
-    return pages.render(
-        request, "sign_in.html", status=status, error=None, tenant=tenant, sso_error=reason
-    )
+    return pages.render(request, "sign_in.html", status=status, tenant=tenant, sso_error=reason)
 
 
 def _view(request: Request, tenant: str, settings: OidcSettings) -> OidcSettingsView:

@@ -94,7 +94,7 @@ def test_a_key_is_shown_once_reaches_what_was_asked_and_can_be_revoked(admin, as
     fields = {"role": "agent", "principal": "agent:mail", "owners": f"{ALICE}\r\n\r\nteam:a "}
     fields |= Markup(as_admin.read(new)).hidden("attempt")
     refused = as_admin.submit(new, **fields, expires_at="2001-01-01")
-    assert refused.status_code == 422 and "Must be in the future." in words(refused)
+    assert refused.status_code == 422 and "This must be in the future." in words(refused)
     secret = re.search(r"msk_[\w-]+", as_admin.submit(new, **fields).text)[0]
     reloaded = as_admin.submit(new, **fields)
     assert "msk_" not in reloaded.text and len(admin.items("/v1/keys")) == 2

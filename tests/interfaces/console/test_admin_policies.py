@@ -68,7 +68,7 @@ def test_a_rule_from_the_form_warns_of_what_expires_at_once(admin, agent, as_adm
     clock.advance(hours=3)
     rule = {"name": "trips", "effect": "max_age", "unit": "hours", "kinds": "episode", "tags": ""}
     for wrong, error in (
-        ({"amount": "0"}, "Must be a whole number"),
+        ({"amount": "0"}, "This must be a whole number"),
         ({"amount": "2", "records": "run"}, "Kinds does not apply to run"),
     ):
         refused = as_admin.submit(f"{RETENTION}/add-rule", **rule, **wrong)

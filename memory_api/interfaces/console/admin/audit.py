@@ -11,7 +11,8 @@ from memory_api.core.errors import Invalid
 from memory_api.core.validation import Label, Time, validated
 from memory_api.governance.audit import csv_export, verification
 from memory_api.governance.audit import service as audit_log
-from memory_api.interfaces.console.admin.routing import ThePage, admin_router, errors_by_field, show
+from memory_api.interfaces.console import mistakes
+from memory_api.interfaces.console.admin.routing import ThePage, admin_router, show
 from memory_api.interfaces.console.pages import attachment
 from memory_api.interfaces.http.routing import TheCaller, TheServices
 
@@ -34,7 +35,7 @@ def show_audit_log(
     try:
         wanted = _wanted(given)
     except Invalid as refusal:
-        errors = errors_by_field(refusal)
+        errors = mistakes.by_field(refusal, _Filters.model_fields)
         return show(request, "audit", status=422, given=given, entries=None, errors=errors)
     entries = audit_log.list_entries(services, caller, wanted, page)
     return show(request, "audit", given=given, entries=entries)

@@ -12,10 +12,10 @@ from memory_api.core.validation import validated
 from memory_api.erasure import service as erasures
 from memory_api.erasure.schemas import ErasureRequest, Mentions
 from memory_api.governance.owners import describe
+from memory_api.interfaces.console import mistakes
 from memory_api.interfaces.console.admin.routing import (
     ThePage,
     admin_router,
-    errors_by_field,
     go_to,
     show,
 )
@@ -80,7 +80,7 @@ def erase_mention(
     try:
         mentions = validated(Mentions, {"owner": owner, "text": form.get("text", "")})
     except Invalid as refusal:
-        return page(status=422, errors=errors_by_field(refusal), plan=None)
+        return page(status=422, errors=mistakes.by_field(refusal, form), plan=None)
     asked = ErasureRequest(mentions=mentions, dry_run="confirm" not in form)
     erasure = erase_or_withdraw(services, caller, asked)
     if not asked.dry_run:

@@ -1,20 +1,17 @@
 """Placing and releasing holds."""
 
-from typing import Any
-
 from starlette.requests import Request
 from starlette.responses import Response
 
-from memory_api.core.errors import Invalid
 from memory_api.core.ids import parse_uuid
 from memory_api.core.validation import validated
 from memory_api.governance import holds as service
 from memory_api.governance.holds import HoldRequest
 from memory_api.governance.owners import describe
+from memory_api.interfaces.console import forms, mistakes, pages
 from memory_api.interfaces.console.admin.routing import (
     ThePage,
     admin_router,
-    errors_by_field,
     go_to,
     show,
 )
@@ -42,7 +39,8 @@ def show_holds(
 def show_hold_form(
     request: Request, services: TheServices, caller: TheCaller, owner: str = ""
 ) -> Response:
-    return _form(request, owner, _name(services, caller, owner))
+    name = _name(services, caller, owner)
+    return show(request, "new_hold", owner_id=owner, name=name)
 
 
 @router.post("/new")
@@ -52,14 +50,17 @@ def place_hold(
     """By `owner_id` where the owner was picked: not every name survives a text box."""
     owner_id = form.get("owner_id", "")
     name = _name(services, caller, owner_id) or form.get("owner", "")
+    back = pages.address(request.url.path, owner=owner_id)
     try:
         wanted = validated(HoldRequest, {"owner": name, "reason": form.get("reason", "").strip()})
-    except Invalid as refusal:
-        return _form(request, owner_id, name, status=422, errors=errors_by_field(refusal))
-    try:
         service.place(services, caller, wanted, confirm="anyway" in form)
     except service.UnknownOwner as refusal:
-        return _form(request, owner_id, name, status=409, near=refusal.extra["near_matches"])
+        near = " or ".join(refusal.extra["near_matches"])
+        advice = "Nothing is kept under exactly this name. Check its spelling, or tick this box."
+        mistake = mistakes.Mistake("anyway", f"{advice} Did you mean {near}?" if near else advice)
+        return forms.refused(request, back, mistake, refusal.status)
+    except forms.REFUSALS as refusal:
+        return forms.refused(request, back, refusal, reason="Say why, in at most a few sentences.")
     return go_to(request, "/holds", "The hold is in force.")
 
 
@@ -73,9 +74,3 @@ def release_hold(
 
 def _name(services: Services, caller: Caller, owner_id: str) -> str:
     return describe(services, caller, parse_uuid(owner_id)).owner if owner_id else ""
-
-
-def _form(
-    request: Request, owner_id: str, name: str, *, near: list[str] | None = None, **values: Any
-) -> Response:
-    return show(request, "new_hold", owner_id=owner_id, name=name, near=near, **values)

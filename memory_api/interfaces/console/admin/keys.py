@@ -11,10 +11,10 @@ from memory_api.core.ids import parse_uuid
 from memory_api.core.validation import validated
 from memory_api.governance.identity import keys
 from memory_api.governance.identity.schemas import KeyRequest
+from memory_api.interfaces.console import forms
 from memory_api.interfaces.console.admin.routing import (
     ThePage,
     admin_router,
-    errors_by_field,
     go_to,
     show,
 )
@@ -50,8 +50,7 @@ def create_key(
         wanted = validated(KeyRequest, fields)
         issued = keys.create_key(services, once, wanted.grant(), wanted.expires_at)
     except Invalid as refusal:
-        errors = errors_by_field(refusal)
-        return show(request, "new_key", status=422, attempt=attempt, errors=errors)
+        return forms.refused(request, request.url.path, refusal)
     except Conflict:
         return go_to(request, "/keys", "That key was made already. Its secret is not shown again.")
     return show(request, "key_made", status=201, issued=issued, wanted=wanted)

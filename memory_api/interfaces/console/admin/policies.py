@@ -15,12 +15,12 @@ from memory_api.governance.policies import service as policies
 from memory_api.governance.policies.confirmation import WouldDestroy
 from memory_api.governance.policies.documents import parse_document
 from memory_api.governance.policies.schemas import PolicyKind, PolicyStamp, PolicyView, Sample
+from memory_api.interfaces.console import mistakes
 from memory_api.interfaces.console.admin import policy_text
 from memory_api.interfaces.console.admin.formats import RECORDS
 from memory_api.interfaces.console.admin.routing import (
     ThePage,
     admin_router,
-    errors_by_field,
     go_to,
     show,
 )
@@ -195,7 +195,7 @@ def add_rule(request: Request, form: TheForm, services: TheServices, caller: The
         rules = [*editor.current.rules, _rule_from(form)]
         return editor.previewing(_document(editor.current) | {"rules": rules})
     except Invalid as refusal:
-        return editor.editing(status=422, errors=errors_by_field(refusal))
+        return editor.editing(status=422, errors=mistakes.by_field(refusal, form))
 
 
 @router.post("/retention/remove-rule")

@@ -20,7 +20,7 @@ from memory_api.interfaces.console.admin.routing import (
 from memory_api.interfaces.console.formats import counted
 from memory_api.interfaces.console.routing import TheForm
 from memory_api.interfaces.http.routing import TheCaller, TheServices
-from memory_api.memory import reads, review
+from memory_api.memory import proposals, reads, review
 
 router = admin_router("/reviews")
 
@@ -43,14 +43,9 @@ def show_reviews(
     unselected: bool = False,
 ) -> Response:
     queue = reads.list_reviews(services, caller, None, page, due=due)
-    changes = [] if due else [item.id for item in queue.items if item.revision > 1]
-    serving = {
-        memory_id: memory
-        for memory_id, memory in reads.inspect(services, caller, changes).items()
-        if memory.status == "active"
-    }
+    proposed = {} if due else proposals.of(services, caller, queue.items)
     outcome = {"skipped": skipped, "unselected": unselected}
-    return show(request, "reviews", queue=queue, serving=serving, due=due, **outcome)
+    return show(request, "reviews", queue=queue, proposals=proposed, due=due, **outcome)
 
 
 @router.post("/{decision}")
