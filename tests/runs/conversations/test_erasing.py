@@ -5,10 +5,11 @@ import json
 import pytest
 
 from memory_api.core.ids import Ref
+from memory_api.runs.promotion import episodes
 from tests.harness import runs
 from tests.harness.api import ALICE, BOB, ok, problem
 from tests.harness.chats import ASKED, BOTH, DIET, HOME, logged, part_of, reply
-from tests.harness.checks import contents, history, ids, rows_of
+from tests.harness.checks import contents, history, ids, interrupt, rows_of
 from tests.harness.everywhere import places_with
 from tests.harness.retention import hold, sweep
 
@@ -164,6 +165,14 @@ def test_an_assistant_that_repeats_it_afterwards_is_redacted_and_a_user_is_heard
     made = agent.say(reply(f"{RESTATED} {OTHER}"), reply(HOME), HOME, assistant=True)
     assert contents(made) == [f"[erased] {OTHER}", HOME]
     assert logged(agent, home["provenance"]["run_id"])[1:3] == [f"[erased] {OTHER}", "[erased]"]
+
+
+def test_an_erasure_during_a_call_reaches_its_messages(agent, monkeypatch):
+    (home,) = agent.say(HOME)
+    interrupt(monkeypatch, episodes, "pick", lambda: agent.erase(memory_ids=[home["id"]]))
+    made = agent.say(reply(f"{HOME} {OTHER}"), assistant=True)
+    assert contents(made) == [f"[erased] {OTHER}"]
+    assert logged(agent, home["provenance"]["run_id"]) == ["[erased]", f"[erased] {OTHER}"]
 
 
 def test_a_hold_keeps_all_of_it_until_its_release(service, admin, agent):
