@@ -117,6 +117,7 @@ PLAIN = {
     "change_memory": {"expected_revision": ..., "content": "Prefers windows."},
     "write_summary": {"owner": ..., "memory_ids": ...},
     "put_cached": {"owner": ..., "value": 1},
+    "add_messages": {"owner": ..., "conversation": "c", "messages": [runs.said("I am vegan. Hi!")]},
     "start_run": {"owner": ..., "task": "Rebook."},
     "append_step": {"expected_revision": ..., "messages": [runs.said("Hello.")]},
     "take_lease": {"ttl_seconds": 5},
