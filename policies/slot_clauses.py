@@ -148,7 +148,8 @@ def _bare(part: str, is_news: bool) -> Clause:
     elif verb in ("be", "being"):
         verb = "is" if denial["subject"].lower().startswith("my") else "am"
     rest = f"{_PLAIN_VERB.get(verb, verb)}{part[denial.end() :]}".removesuffix(" anymore")
-    return Clause(f"{denial['subject']} {rest}", holds=False, is_news=True)
+    has_ended = part.endswith(" anymore") or " not " not in denial[0]
+    return Clause(f"{denial['subject']} {rest}", holds=False, is_news=is_news or has_ended)
 
 
 def _without(pattern: re.Pattern[str], text: str, kept: str = "") -> tuple[str, bool]:

@@ -24,6 +24,10 @@ class Claim:
     is_sure: bool = True  # If not, it can be replaced but replaces nothing.
     place: str = ""
 
+    @property
+    def is_habit(self) -> bool:
+        return self.slot.split()[0] in _VERBS
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -34,6 +38,12 @@ class Reading:
     @property
     def slots(self) -> set[str]:
         return {claim.slot for clause in self.clauses for claim in clause}
+
+    @property
+    def is_lasting(self) -> bool:
+        """Of a habit's shape, only an ending surely is: "I have a question" has that shape too."""
+        claims = (claim for clause in self.clauses for claim in clause)
+        return any(not claim.is_habit or (claim.is_news and not claim.holds) for claim in claims)
 
     def replaces(self, earlier: "Reading") -> bool:
         """Whether this contradicts all that the earlier statement says."""
@@ -63,7 +73,7 @@ def _contradicts(new: Claim, old: Claim) -> bool:
         return not new.value <= old.value  # From engineer to senior engineer.
     if new.value <= old.value or old.value <= new.value:
         return False
-    if new.slot.split()[0] in _VERBS:
+    if new.is_habit:
         return False  # Tennis on Sundays leaves room for tennis on Mondays.
     if new.place:
         return _lie_apart(new.place, old.place)
@@ -292,7 +302,7 @@ def _car(found: re.Match[str]) -> Claims:
         yield Claim("car", model, is_loose=not makes)
 
 
-@_shape(rf"(?:I|we) (?:sold|got rid of|gave away) (?:my|our|the) (?P<thing>{_PHRASE})")
+@_shape(rf"(?:I|we) (?P<new>sold|got rid of|gave away) (?:my|our|the) (?P<thing>{_PHRASE})")
 def _sold(found: re.Match[str]) -> Claims:
     thing = _words(found["thing"])
     yield Claim(_habit_slot("have", thing), holds=False)
@@ -339,7 +349,7 @@ def _smoker(_: re.Match[str]) -> Claims:
     yield Claim("smoke")
 
 
-@_shape(rf"I (?:quit|(?:gave|given) up) (?P<thing>{_PHRASE})")
+@_shape(rf"I (?P<new>quit|(?:gave|given) up) (?P<thing>{_PHRASE})")
 def _given_up(found: re.Match[str]) -> Claims:
     thing = _words(found["thing"])
     for verb in ("drink", "eat", "play", "do"):

@@ -75,6 +75,8 @@ def _reading_of(clause: str) -> Reading | None:
             # What comes before may be as lasting: "Heights scare me, and I avoid ladders".
             is_whole = ending == clause or (_signs(_straight(clause[: -len(ending)])) or 0) > 0
             return Reading(clause if is_whole else ending, kind)
+    if slots.read(clause).is_lasting:  # Or it could not replace what it contradicts.
+        return Reading(clause, "fact")
     signs = _signs(_straight(clause))
     return None if signs is None else Reading(clause, None, signs)
 
@@ -123,12 +125,4 @@ def _kind_of(clause: str) -> Kind | None:
         return None
     if shapes.TASTE.match(clause):
         return "preference"
-    return "fact" if shapes.FACT.match(clause) or _tells_of_a_change(clause) else None
-
-
-def _tells_of_a_change(clause: str) -> bool:
-    """Such as "I sold my car", which must be a statement to supersede one."""
-    claims = [claim for claims in slots.read(clause).clauses[:1] for claim in claims]
-    # A slot of several words is made from any verb and object, as in "I'm at the gym now".
-    named = [claim for claim in claims if claim.is_sure and " " not in claim.slot]
-    return any(claim.is_news or not claim.holds for claim in named)
+    return "fact" if shapes.FACT.match(clause) else None

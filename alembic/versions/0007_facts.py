@@ -20,7 +20,4 @@ def upgrade() -> None:
         "WHERE superseded_by IS NOT NULL"
     )
     op.execute("ALTER TABLE revisions ADD slots bigint[]")
-    op.execute(
-        "CREATE INDEX revisions_slots ON revisions (space) WHERE kind IN ('fact', 'preference') "
-        "AND key_hash IS NULL AND (slots IS NULL OR slots <> '{}')"
-    )
+    op.execute("CREATE INDEX revisions_slots ON revisions (space) WHERE slots <> '{}'")

@@ -149,8 +149,7 @@ def _approve(tx: Transaction, space: Space, memory: Memory, number: int | None) 
     )
     current = revisions.make_current(tx, space, tx.update(memory, confirmed_at=tx.now), approved)
     current = current._replace(memory=marks.apply(tx, current.memory, proposed))
-    is_news = not waiting.active_from and memory.status == "pending"
-    if is_news or waiting.changed_at != memory.changed_at:
+    if memory.status == "pending" or waiting.changed_at != memory.changed_at:
         current = same_slot.approved(tx, current)
     # A change that was waiting when the memory itself returned to review waits again.
     if later := queries.memories.next_in_line(tx, memory, approved.number):

@@ -5,17 +5,16 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory_api.memory import succession
-from memory_api.store import payload, queries
-from memory_api.store.payload import Payload
+from memory_api.memory.screen import Draft
+from memory_api.store import queries
 from memory_api.store.queries.memories import Version
 from memory_api.store.sealing import unseal_intact
+from memory_api.store.tables.memories import Memory
 from memory_api.store.transaction import Transaction
 from policies import slots
-from policies.access import TRUSTS, Trust
+from policies.access import TRUSTS, Trust, trust_of
 
-# Of a slot's earlier statements, the current ones first. The rest of this goes to reading
-# revisions whose slots are not known yet.
-_MOST_UNSEALED = 200
+_MOST_UNSEALED = 200  # Of the earlier statements in a write's slots.
 
 
 class Heard(NamedTuple):
@@ -40,6 +39,22 @@ def settle(tx: Transaction, space: UUID, heard: Sequence[Heard]) -> bool:
     return sum(statements.place(statement.id) for statement in heard) > 0
 
 
+def hear_again(
+    tx: Transaction, memory: Memory, draft: Draft, hashes: list[int], heard: list[Heard]
+) -> Memory:
+    """For a write that repeats this memory. Adds it to `heard`, if it counts."""
+    # One that names the time of the first is that one sent again, not a new statement.
+    is_resent = draft.observed_at == memory.said_at and not (
+        draft.repeats or any(statement.id == memory.id for statement in heard)
+    )
+    if is_resent or not (hashes or memory.superseded_by):
+        return memory
+    trust = trust_of(draft.source)
+    if restated := succession.restate(tx, memory, draft.observed_at or tx.now, trust):
+        heard.append(Heard(memory.id, hashes, trust))
+    return restated or memory
+
+
 def approved(tx: Transaction, version: Version) -> Version:
     memory, revision = version
     heard = Heard(memory.id, revision.slots or [], memory.trust, is_newest=False)
@@ -57,20 +72,9 @@ class _Statements:
             if memory := self._memories.get(statement.id):
                 trust = max(memory.trust, statement.trust, key=TRUSTS.index)
                 self._memories[memory.id] = memory.changed(trust=trust)
-        self._slots: dict[int, set[int]] = {}
-        self._readings: dict[int, slots.Reading] = {}
-        unread = []
-        sealed: Payload
-        for revision, sealed in unseal_intact(tx, [version.revision for version in found]):
-            hashes = revision.slots
-            if hashes is None:
-                facts = (sealed["fields"], revision.kind, revision.source)
-                hashes = payload.slot_hashes(tx.keys, revision.space, *facts)
-                unread.append((revision, hashes))
-            if hashes:
-                self._slots[revision.record_id] = set(hashes)
-                self._readings[revision.record_id] = slots.read(sealed["fields"]["content"])
-        queries.slots.note(tx, unread)
+        opened = unseal_intact(tx, [version.revision for version in found])
+        self._slots = {row.record_id: set(row.slots or ()) for row, _ in opened}
+        self._readings = {row.record_id: slots.read(p["fields"]["content"]) for row, p in opened}
         linked = [self._memories[id_] for id_ in self._slots]
         self._successors = {
             old.id: new.id for old, new in queries.successors.of(tx, linked).items()

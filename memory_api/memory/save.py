@@ -10,7 +10,7 @@ from uuid import UUID
 from memory_api.core.errors import Conflict, NotFound, SlotTaken, StaleRevision
 from memory_api.core.ids import Ref
 from memory_api.db.pool import Contended
-from memory_api.memory import deadlines, marks, revisions, same_slot, succession, views
+from memory_api.memory import deadlines, marks, revisions, same_slot, views
 from memory_api.memory.labels_and_trust import Resolution, resolve
 from memory_api.memory.schemas import Marks, MemoryView, Outcome, ReasonView, WriteResult
 from memory_api.memory.screen import Amendment, Draft, Screened
@@ -21,7 +21,6 @@ from memory_api.store.sealing import seal, unseal_intact
 from memory_api.store.tables.memories import Memory, Revision, label_columns
 from memory_api.store.tables.owners import OWNER_ID
 from memory_api.store.transaction import Transaction
-from policies.access import trust_of
 from policies.write import Reason
 from retention.cascade import Node
 
@@ -50,7 +49,7 @@ def store(tx: Transaction, writes: Sequence[Screened]) -> list[WriteResult]:
     results = [write.store(batches[write.draft.space.id]) for write in pending]
     for space, batch in batches.items():
         if same_slot.settle(tx, space, batch.heard) or batch.has_relinked:
-            _show_links(tx, space, results)
+            views.show_links(tx, space, results)
     counts: Counter[str] = Counter(result.outcome for result in results)
     action = "memory.change" if any(write.draft.amendment for write in writes) else "memory.write"
     tx.audit(action, (result.memory.id for result in results if result.memory), **counts)
@@ -60,18 +59,6 @@ def store(tx: Transaction, writes: Sequence[Screened]) -> list[WriteResult]:
 def fingerprint_of(tx: Transaction, draft: Draft) -> bytes:
     sealed = _payload(tx, draft)
     return payload.fingerprint(tx.keys, draft.space.id, sealed, draft.kind, draft.source)
-
-
-def _show_links(tx: Transaction, space: UUID, results: Sequence[WriteResult]) -> None:
-    """A memory may have been superseded, or made current, after its result was made."""
-    shown = [(Ref.parse(r.memory.id, "mem"), r.memory) for r in results if r.memory]
-    memories = queries.memories.readable_memories(tx, {r for r, _ in shown if r.space == space})
-    successors = queries.successors.of(tx, memories.values())
-    for ref, view in shown:
-        if memory := memories.get(ref):
-            view.superseded_by = successors[ref].public("mem") if ref in successors else None
-            if view.revision == memory.revision:
-                view.observed_at = memory.observed_at
 
 
 class _SpaceBatch:
@@ -239,16 +226,8 @@ class _Write:
         """The memory that this repeats, if that changes it."""
         tx, draft = self.tx, self.draft
         memory = marks.apply(tx, equal.memory, wanted) if wanted else equal.memory
-        at, trust = draft.observed_at or tx.now, trust_of(draft.source)
-        # A write that names the time of the first is that one sent again, not a new statement.
-        is_resent = draft.observed_at == memory.said_at and not (
-            draft.repeats or any(statement.id == memory.id for statement in batch.heard)
-        )
-        is_ignored = is_resent or draft.amendment or equal.revision.waiting_since
-        matters = draft.infers_links and (self.slots or memory.superseded_by)
-        if matters and not is_ignored and (restated := succession.restate(tx, memory, at, trust)):
-            batch.heard.append(same_slot.Heard(memory.id, self.slots, trust))
-            memory = restated
+        if draft.infers_links and not (draft.amendment or equal.revision.waiting_since):
+            memory = same_slot.hear_again(tx, memory, draft, self.slots, batch.heard)
         is_changed = wanted or memory.superseded_by != equal.memory.superseded_by
         return views.view(tx, draft.space, equal._replace(memory=memory)) if is_changed else None
 

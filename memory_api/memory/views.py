@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memory_api.core.ids import Ref
 from memory_api.erasure.withdrawal import BY_CORRECTION, is_by_user
-from memory_api.memory.schemas import FORGOTTEN, HELD_BACK, WITHDRAWN, MemoryView
+from memory_api.memory.schemas import FORGOTTEN, HELD_BACK, WITHDRAWN, MemoryView, WriteResult
 from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.payload import Payload
@@ -84,6 +84,18 @@ def render(
             "superseded_by": successor and successor.public("mem"),
         }
     )
+
+
+def show_links(tx: Transaction, space: UUID, results: Sequence[WriteResult]) -> None:
+    """A memory may have been superseded, or made current, after its result was made."""
+    shown = [(Ref.parse(r.memory.id, "mem"), r.memory) for r in results if r.memory]
+    memories = queries.memories.readable_memories(tx, {r for r, _ in shown if r.space == space})
+    successors = queries.successors.of(tx, memories.values())
+    for ref, view in shown:
+        if memory := memories.get(ref):
+            view.superseded_by = successors[ref].public("mem") if ref in successors else None
+            if view.revision == memory.revision:
+                view.observed_at = memory.observed_at
 
 
 def _as_announced(tx: Transaction, memories: dict[Ref, Memory]) -> dict[Ref, Memory]:

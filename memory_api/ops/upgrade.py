@@ -18,7 +18,7 @@ from memory_api.store import queries
 from memory_api.store.caller import Caller
 from memory_api.store.ledger.file import LedgerUnwritable
 from memory_api.store.ledger.lines import Entry
-from memory_api.store.payload import fingerprint
+from memory_api.store.payload import fingerprint, slot_hashes
 from memory_api.store.queries.batches import Position, RowSet
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.services import Services
@@ -90,12 +90,19 @@ def _in_batches(
 
 
 def _hash_afresh(tx: Transaction, revisions: list[Revision]) -> None:
-    """Its fingerprints were of the exact text, so no respelling would be found a duplicate."""
+    """Its fingerprints were of the exact text, so no respelling would be found a duplicate.
+
+    And it read no slots, so no later statement would supersede one of its own.
+    """
     listed = {(row.ref, row.number) for row in revisions}
     rows = queries.erasure_scope.revisions_of(tx, sorted({ref for ref, _ in listed}))
+    opened = unseal_intact(tx, [r for r in rows if (r.ref, r.number) in listed])
+    for row, sealed in opened:
+        if slots := slot_hashes(tx.keys, row.space, sealed["fields"], row.kind, row.source):
+            tx.update(row, slots=slots)
     changes = [
         (row, {"fingerprint": fingerprint(tx.keys, row.space, sealed, row.kind, row.source)})
-        for row, sealed in unseal_intact(tx, [r for r in rows if (r.ref, r.number) in listed])
+        for row, sealed in opened
     ]
     if changes:
         queries.batches.update_all(tx, revisions[0].space, changes)

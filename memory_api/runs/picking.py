@@ -1,5 +1,6 @@
 """Pick the lasting statements in users' messages, for a conversation or a promotion."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -33,11 +34,14 @@ def pick(
     said: Iterable[Said],
     recalled: Iterable[str] = (),
     chooser: Chooser | None = None,
+    superseded: Sequence[str] = (),
 ) -> Picked:
     """Runs the model, so call it with no transaction open. `said` is in the order said.
 
     `recalled` holds the texts of memories that the run was shown, whose echoes are left out.
+    One of the `superseded` among them is kept, if its message is no pasted list.
     """
+    said = list(said)
     embedder = ReusingEmbedder(services.embedder)
     standing = [s for s in own_sentences(said, embedder.embed_documents) if not s.is_taken_back]
     found, left = chooser(standing) if chooser else ([], standing)
@@ -48,9 +52,14 @@ def pick(
     )
     found.sort(key=lambda statement: statement.message)
     echoes = _wordings(recalled) if found else set()
+    echoed = Counter(each.message for each in found if plain_words(each.text) in echoes)
+    one_line = {each.message for each in said if "\n" not in each.text.strip()}
     statements: dict[tuple[int, str], Statement] = {}
     for statement in found:
-        if (words := plain_words(statement.text)) not in echoes:
+        words = plain_words(statement.text)
+        # A user who goes back to an earlier home says so in the words that were recalled.
+        is_afresh = statement.message in one_line and echoed[statement.message] == 1
+        if words not in echoes or (is_afresh and words in _wordings(superseded)):
             statements.setdefault((statement.message, words), statement)
     return Picked(list(statements.values()), embedder.vectors)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from memory_api.ops.upgrade import upgrade
 from memory_api.store import queries
 from tests.harness.api import ALICE, ok
 from tests.harness.checks import contents, decide
@@ -94,11 +95,12 @@ def test_a_link_follows_the_words_and_a_person_can_undo_it(alice):
 
 def test_what_was_stored_before_slots_were_read_is_found(service, alice):
     alice.remember_all([BERLIN, "Has 2 cats.", "The sky is blue."])
-    tenant = [alice.tenant.id] if alice.tenant else None
-    service.sql("UPDATE revisions SET slots = NULL WHERE tenant_id = %s RETURNING 1", tenant)
+    tenant = [alice.tenant.id]
+    service.sql("UPDATE revisions SET slots = NULL WHERE tenant_id = %s", tenant)
+    service.sql("UPDATE tenants SET needs_upgrade = true WHERE tenant_id = %s", tenant)
+    upgrade(service.services)
     alice.remember(LISBON)
     assert BERLIN not in current(alice)
-    assert not service.sql("SELECT 1 FROM revisions WHERE tenant_id = %s AND slots IS NULL", tenant)
 
 
 def test_nothing_is_looked_up_without_a_slot_or_a_link(alice, monkeypatch):

@@ -84,7 +84,9 @@ def rewrite(tx: Transaction, edit: Rewrite, key_id: int | None = None) -> int:
         columns = {
             "tags": redacted["fields"]["tags"],
             "key_hash": payload.key_hash(tx.keys, row.space, redacted["fields"]["key"]),
-            "slots": None,  # Read again when they are needed.
+            "slots": payload.slot_hashes(
+                tx.keys, row.space, redacted["fields"], row.kind, row.source
+            ),
             "fingerprint": payload.fingerprint(tx.keys, row.space, redacted, row.kind, row.source),
         }
     retire(tx, row.space, [row])

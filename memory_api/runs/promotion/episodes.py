@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from memory_api.core.chat_messages import Message, parts_of, role_of, user_text
 from memory_api.core.ids import Ref
-from memory_api.memory import screen
+from memory_api.memory import screen, views
 from memory_api.memory.schemas import WriteResult
 from memory_api.ml.embedding.reuse import Vectors
 from memory_api.runs.picking import Said, pick
@@ -151,7 +151,8 @@ def store(
     sources: dict[str, Ref] = {}
     episodes: dict[int | None, int] = {}
     parts: dict[int, int | None] = {}
-    for batch in _batches(wanted):
+    batches = list(_batches(wanted))
+    for batch in batches:
         derived = [_derived(tx, each, sources) for each in batch]
         for each, result in storing.store(tx, material, derived, is_done):
             results.append((each, result))
@@ -168,7 +169,10 @@ def store(
                 parts[ref.id] = episodes[number]
     queries.conversations.set_part_of(tx, material.space.id, parts)
     links.link(tx, results)
-    return [result for _, result in results]
+    shown = [result for _, result in results]
+    if len(batches) > 1:
+        views.show_links(tx, material.space.id, shown)
+    return shown
 
 
 def _batches(wanted: Sequence[Wanted]) -> Iterator[list[Wanted]]:

@@ -1,7 +1,7 @@
 """Choose the text to promote, and work out who really wrote it. The caller has no say in that."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -35,6 +35,7 @@ from memory_api.store.services import Services
 from memory_api.store.tables.memories import Kind
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
+from policies import slots
 from policies.fence import without_recalled
 from policies.statements import Statement, plain_words
 from policies.whole_sentences import is_whole_sentences
@@ -149,11 +150,23 @@ def picked(services: Services, material: Material, done: set[int]) -> tuple[list
         for number, logged in sorted(material.messages.items())
         if not logged.by_token and (text := user_text(logged.message))
     ]
-    found = pick(services, said, material.exposure.texts)
-    firsts: dict[tuple[bool, str], Excerpt] = {}
-    for each in found.statements:
-        firsts.setdefault((each.message in done, plain_words(each.text)), _chosen(material, each))
-    return list(firsts.values()), found.vectors
+    superseded = material.exposure.superseded_in(material.space.id)
+    found = pick(services, said, material.exposure.texts, superseded=superseded)
+    chosen = [_chosen(material, each) for each in found.statements]
+    return list(_each_once(chosen, done)), found.vectors
+
+
+def _each_once(excerpts: Iterable[Excerpt], done: Collection[int] = ()) -> Iterator[Excerpt]:
+    """But one that is said again after its slot was filled otherwise must be heard again."""
+    seen: set[tuple[bool, str]] = set()
+    in_slot: dict[str, tuple[bool, str]] = {}
+    for excerpt in excerpts:
+        key = (excerpt.message in done, plain_words(excerpt.text))
+        filled = dict.fromkeys(slots.read(excerpt.text).slots, key)
+        if key not in seen or not filled.items() <= in_slot.items():
+            seen.add(key)
+            in_slot |= filled
+            yield excerpt
 
 
 def extracted(
@@ -175,14 +188,12 @@ def extracted(
             if shown and shown.strip() and not (source == "user" and says_something(shown)):
                 context.append(Line(number, source, shown))
     asking = Asking(services, caller, model, owner, withheld=withheld, context=context)
+    superseded = material.exposure.superseded_in(material.space.id)
     found = [
         replace(_chosen(material, each), replaces=asking.replaced.get(each, ()))
-        for each in pick(services, said, material.exposure.texts, asking).statements
+        for each in pick(services, said, material.exposure.texts, asking, superseded).statements
     ]
-    firsts: dict[str, Excerpt] = {}
-    for excerpt in (*found, *reworded(material, asking.rewordings)):
-        firsts.setdefault(plain_words(excerpt.text), excerpt)
-    return list(firsts.values())
+    return list(_each_once((*found, *reworded(material, asking.rewordings))))
 
 
 def reworded(material: Material, facts: Iterable[Fact]) -> Iterator[Excerpt]:

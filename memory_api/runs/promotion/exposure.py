@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from uuid import UUID
 
 from memory_api.core.ids import Ref
 from memory_api.store import payload, queries
@@ -21,6 +22,7 @@ class Shown:
     texts: list[str]
     labels: Labels  # The memory's, now.
     is_models_message: bool
+    is_superseded: bool
 
     @cached_property
     def quotes(self) -> Quotes:
@@ -35,6 +37,10 @@ class Exposure:
         self.labels = labels
         self.spaces = {memory.ref.space for memory in shown}
         self.texts = [text for memory in shown for text in memory.texts]
+
+    def superseded_in(self, space: UUID) -> list[str]:
+        old = (m for m in self._shown if m.is_superseded and m.ref.space == space)
+        return [text for memory in old for text in memory.texts]
 
     def quoted_in(self, value: object) -> list[Shown]:
         if not self._any_quotes.find(value):
@@ -58,6 +64,7 @@ def read_by(tx: Transaction, runs: Collection[Ref]) -> set[Read]:
 def of(tx: Transaction, read: Collection[Read], *, only_labelled: bool = False) -> Exposure:
     memories, opened = queries.promotion.revisions_read(tx, read, only_labelled=only_labelled)
     labels = {memory.ref: memory.labels(tx.keys) for memory in memories}
+    superseded = {memory.ref for memory in memories if memory.superseded_by}
     shown = [
         Shown(
             row.ref,
@@ -65,6 +72,7 @@ def of(tx: Transaction, read: Collection[Read], *, only_labelled: bool = False) 
             payload.words(found["fields"]),
             labels[row.ref],
             row.kind == "episode" and row.source == "model" and found["message"] is not None,
+            row.ref in superseded,
         )
         for row, found in opened
     ]

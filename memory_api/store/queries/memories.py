@@ -83,7 +83,7 @@ _EQUAL = Query(
         r.observed_at == sa.func.coalesce(param("observed_at"), r.observed_at),
         r.asked_expiry.is_not_distinct_from(param("expiry")),
         r.number.in_([m.revision, m.pending_revision]),
-    ).order_by(m.id)
+    ).order_by(m.superseded_by.is_not(None), m.id)
 )
 _WITH_FINGERPRINTS = Query(_IN_SPACE.where(among(r.fingerprint, "fingerprints")))
 _WITH_TERMS = Query(
@@ -177,7 +177,7 @@ def in_slot(tx: Transaction, space: UUID, key: int | None, namespace: list[int])
 
 
 def equal_to(tx: Transaction, space: UUID, identity: Identity) -> list[Version]:
-    """Current or pending, oldest first."""
+    """Current or pending, oldest first, but the superseded last."""
     return _all(tx, _EQUAL, space=space, **identity._asdict())
 
 

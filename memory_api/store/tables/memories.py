@@ -31,11 +31,6 @@ Status = Literal["active", "pending"]
 LABELLED = "sensitivity <> 'normal' OR readers <> '{}' OR purposes <> '{}'"
 # `Description.is_a_persons`, for the row `{0}`.
 A_PERSONS = "({0}.source = 'user' OR {0}.trust = 'confirmed')"
-# For a revision whose columns have the prefix `{0}`.
-MAY_FILL_A_SLOT = (
-    "{0}kind IN ('fact', 'preference') AND {0}key_hash IS NULL "
-    "AND ({0}slots IS NULL OR {0}slots <> '{{}}')"
-)
 
 
 class Description(SQLModel):
@@ -153,7 +148,7 @@ class Revision(Description, Sealed, table=True):
         partial_index(
             "revisions_withdrawn", "tenant_id", "space", where="withdrawn_at IS NOT NULL"
         ),
-        partial_index("revisions_slots", "space", where=MAY_FILL_A_SLOT.format("")),
+        partial_index("revisions_slots", "space", where="slots <> '{}'"),
         partial_index("revisions_ref", "ref_hash", where="ref_hash IS NOT NULL"),
     )
     rules: ClassVar[Rules] = Rules(
@@ -167,7 +162,7 @@ class Revision(Description, Sealed, table=True):
     record_id: int = bigint(primary_key=True)
     number: int = Field(primary_key=True)
     fingerprint: bytes | None  # A keyed hash of content, so backups leave it out.
-    # Keyed hashes too, of what its words speak of, such as a home. Null until they have been read.
+    # Keyed hashes too, of what its words speak of, such as a home. See `policies.slots`.
     slots: list[int] | None = column(ARRAY(sa.BigInteger), default=None)
     origin_hash: bytes | None
     ref_hash: bytes | None

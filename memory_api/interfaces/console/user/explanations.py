@@ -27,6 +27,8 @@ _WHY_IT_WAITS = {
     "pending_source": "It is based on another memory that needs approval.",
     "confirmed_memory": "An assistant wants to change something that was confirmed.",
     "protected_memory": "An assistant wants to change something that it did not write itself.",
+    "pin": "An assistant wants to change whether this is pinned.",
+    "supersedes": "An assistant wants to change which memory is the current one.",
     "withdrawn": "An assistant asked to forget this, or something that it repeats or is based on. "
     "No assistant can see it now. Only you or an admin can erase it for good.",
     "forgotten": "You asked to forget this, or something that it repeats or is based on. "
