@@ -100,6 +100,8 @@ def main() -> None:
     print_row("Questions", *(str(len(searches)) for searches in sets))
     for label, weights in variants().items():
         print_row(label, *(cell(searches, weights) for searches in sets))
+    firsts = ([(one.question, one.run()[:1]) for one in searches] for searches in sets)
+    print_row("All signals, recall@1", *(f"{measure(found).evidence:.3f}" for found in firsts))
     if options.rerank:
         reranker = load_reranker()
         samples = [random.Random(0).sample(one, min(options.rerank, len(one))) for one in sets]

@@ -45,6 +45,8 @@ class Hit:
 
     def is_sentence_of(self, episode: "Hit") -> bool:
         """Whether it is a statement that the episode makes, whichever message it cites."""
+        if self.view.content not in episode.view.content:  # First, since every pair is tried.
+            return False
         if episode.ranked.kind != EPISODE or episode.space.id != self.space.id:
             return False
         said = self.view.provenance

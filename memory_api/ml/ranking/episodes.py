@@ -9,6 +9,8 @@ from memory_api.ml.ranking.candidates import STATEMENT
 _NEIGHBOUR_SHARES = {1: (0.4, 0.3), 2: (0.2, 0.1)}
 # A turn this long stands on its own.
 _FULL_TURN_WORDS = 40
+# Among long messages, one this long is a complete question and no aside.
+_COMPLETE_WORDS = 25
 _SMOOTHING_WORDS = 5
 
 
@@ -37,9 +39,16 @@ def context(
 def slightness(
     episode: NDArray[np.int64], kind: NDArray[np.int8], words: NDArray[np.int32]
 ) -> NDArray[np.float64]:
-    """How little a turn says: about 2 for "Thanks!", and 0 for a full turn or any fact."""
-    shortfall = (_FULL_TURN_WORDS + _SMOOTHING_WORDS) / (words + _SMOOTHING_WORDS)
-    return np.where((episode == 0) | (kind == STATEMENT), 0.0, np.log(np.maximum(shortfall, 1)))
+    """How little a turn says: up to 2 for "Thanks!", and 0 for a full turn or any fact.
+
+    In a chat of short turns, the longer ones hold the news. Where turns run to hundreds of words,
+    the short ones are the questions, so less is asked of them.
+    """
+    is_turn = (episode != 0) & (kind != STATEMENT)
+    usual = words[is_turn].sum() / max(is_turn.sum(), 1)
+    full = max(_FULL_TURN_WORDS**2 / max(usual, _FULL_TURN_WORDS), _COMPLETE_WORDS)
+    shortfall = (full + _SMOOTHING_WORDS) / (words + _SMOOTHING_WORDS)
+    return np.where(is_turn, np.log(np.maximum(shortfall, 1)), 0.0)
 
 
 def bearing_on(

@@ -14,6 +14,8 @@ _SPEAKERS_BY_PRONOUN = {
     **dict.fromkeys(["i", "me", "my", "mine", "myself"], ("user", "human")),
     **dict.fromkeys(["you", "your"], ("assistant", "ai")),
 }
+# "Can you suggest a film?" does not ask what the assistant said.
+_REQUEST = regex.compile(r"\b(?:can|could|would|will|do|thank) you\b")
 # These hold digits but identify nothing: 250, 2019, 1990s, 12th, 10-year, 7:30, 2.5.
 _QUANTITY = regex.compile(r"(?:\d{1,3}|(?:19|20)\d\d)(?:[.:/-]\d{1,2})?(?:-?[a-z]+)*+|.{1,3}")
 _CAPITALISED_WITHIN = regex.compile(r"(?<=.)\b[A-Z][a-z]*+\b", regex.DOTALL)
@@ -40,8 +42,10 @@ def parse_query(text: str, asked_at: datetime) -> Query:
     # "Will" may be a name where "will" is not.
     capitalised = {word.lower() for word in _CAPITALISED_WITHIN.findall(text)}
     names = [word for word in found if word not in STOP_WORDS or word in capitalised]
-    names += [name for word in found for name in _SPEAKERS_BY_PRONOUN.get(word, ())]
     periods, tense = tuple(named_periods(text, asked_at)), tense_of(folded)
+    if tense != "message":
+        pronouns = dict.fromkeys(words(_REQUEST.sub("", folded)))
+        names += [name for word in pronouns for name in _SPEAKERS_BY_PRONOUN.get(word, ())]
     return Query(
         terms=tuple(dict.fromkeys(terms(folded))),
         codes=frozenset(code for code in codes(folded) if not _QUANTITY.fullmatch(code)),

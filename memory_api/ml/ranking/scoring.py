@@ -21,6 +21,7 @@ MIN_SPREAD = 0.01
 # The default model reads little of other scripts, so there its similarity is mostly noise.
 _OTHER_SCRIPT_KEYWORD_FACTOR = 3.0
 _MAX_COUNTED_CHUNKS = 3
+_QUESTION_TERMS = 20
 # A period is widened, since people tell of things a day ahead or a few days later.
 _SECONDS_BEFORE_PERIOD = 86_400
 _SECONDS_AFTER_PERIOD = 3 * 86_400
@@ -99,7 +100,7 @@ def clues(
     query: Query, owners: Sequence[Owner], counted: NDArray[np.bool_], weights: Weights
 ) -> list[Clues]:
     found = keyword_scores(query, owners, counted)
-    reliance = 1.0 if query.latin_script else _OTHER_SCRIPT_KEYWORD_FACTOR
+    reliance = _focus(query) if query.latin_script else _OTHER_SCRIPT_KEYWORD_FACTOR
     keywords = (
         weights.keywords * reliance * found.bm25
         + weights.completeness * found.completeness
@@ -161,11 +162,12 @@ def memory_scores(
     parts = np.flatnonzero(whole >= 0)
     neighbours[parts] = neighbours[whole[parts]]
     best_of_episode[parts] = np.maximum(best_of_episode[whole[parts]], match[parts])
+    focus = _focus(query)
     scores: Scores = (
         match
-        + weights.neighbours * neighbours
+        + weights.neighbours * focus * neighbours
         + weights.episode * best_of_episode
-        - weights.substance * episodes.slightness(episode, chunks.kind[first], words)
+        - weights.substance * focus * episodes.slightness(episode, chunks.kind[first], words)
         + weights.date * in_named_period(query, observed_at)
         + _PER_TRUST_STEP * chunks.trust[first]
         + _PER_SECOND * observed_at
@@ -185,6 +187,14 @@ def in_named_period(query: Query, observed_at: NDArray[np.float64]) -> Scores:
         within = (observed_at >= start) & (observed_at < end)
         share = np.maximum(share, np.where(within, 1.0, _WIDENED_SHARE * near))
     return share
+
+
+def _focus(query: Query) -> float:
+    """1 for a question, and less for a long message, whose meaning needs less help.
+
+    Most of its many words match by chance.
+    """
+    return float((_QUESTION_TERMS / max(len(query.terms), _QUESTION_TERMS)) ** 0.5)
 
 
 def _said_by_another(query: Query, owners: Sequence[Owner]) -> NDArray[np.bool_]:

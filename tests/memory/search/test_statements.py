@@ -1,9 +1,7 @@
 """How a search treats what conversations keep: episodes, their statements, and links."""
 
-import psycopg
 import pytest
 
-from memory_api.core.ids import Ref
 from tests.harness.api import ALICE, ok, problem
 from tests.harness.checks import contents
 from tests.harness.retention import count, sweep
@@ -21,18 +19,6 @@ def say(client, *texts, conversation="chat", **fields):
     body = {"owner": ALICE, "conversation": conversation, "messages": messages, **fields}
     results = ok(client.post("/v1/conversations", json=body))["results"]
     return {result["memory"]["content"]: result["memory"] for result in results}
-
-
-@pytest.fixture
-def link(service, admin):
-    def supersede(old, new):
-        old, new = (Ref.parse(memory["id"], "mem") for memory in (old, new))
-        with psycopg.connect(service.services.database.url) as connection:
-            connection.execute(
-                "UPDATE memories SET superseded_by = %s WHERE id = %s", [new.id, old.id]
-            )
-
-    return supersede
 
 
 @pytest.fixture(params=["exact", pytest.param("packed", marks=pytest.mark.slow)])
@@ -76,25 +62,24 @@ def test_a_statement_and_a_later_episode_that_repeats_it_are_not_both_given(agen
         assert pages == [*([text] for text in whole), []]
 
 
-def test_a_successor_comes_first_though_only_the_old_memory_matches(admin, agent, link, settle):
+def test_a_successor_comes_first_though_only_the_old_memory_matches(admin, agent, settle):
     texts = ["The office wifi network is Heron.", "It became Osprey.", "Make that Kestrel."]
-    first, second = agent.remember(texts[0]), agent.remember(texts[1])
-    third = admin.remember(texts[2], readers=["someone:else"])
+    first = agent.remember(texts[0])
     agent.remember_all(["The office has a wifi printer.", "The office network is slow."])
+    second = agent.remember(texts[1], supersedes=[first["id"]])
     settle()
-    link(first, second)
-    link(second, third)
+    admin.remember(texts[2], readers=["someone:else"], supersedes=[second["id"]])
     query = "What is the office wifi network?"
-    assert contents(admin.search(query, limit=2, min_relevance=0.8)) == [texts[2], texts[1]]
+    assert contents(admin.search(query, limit=2, min_relevance=0.7)) == [texts[2], texts[1]]
     assert contents(agent.search(query, limit=2)) == [texts[1], texts[0]]
     assert contents(admin.search("What was the office wifi network before?"))[0] == texts[0]
 
 
-def test_an_episode_is_out_of_date_only_for_what_its_old_statement_answers(agent, link, settle):
+def test_an_episode_is_out_of_date_only_for_what_its_old_statement_answers(agent, settle):
     message = "I live in Berlin. How do I descale a kettle?"
-    old, new = say(agent, message)["I live in Berlin."], agent.remember("Home is Lisbon.")
+    old = say(agent, message)["I live in Berlin."]
     settle()
-    link(old, new)
+    agent.remember("Home is Lisbon.", supersedes=[old["id"]], provenance={"source": "user"})
     found = contents(agent.search("Where do I live?", limit=50))
     assert found[0] == "Home is Lisbon." and sum("Berlin" in text for text in found) == 1
     assert contents(agent.search("descaling a kettle"))[0] == message

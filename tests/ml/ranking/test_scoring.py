@@ -6,7 +6,9 @@ import pytest
 
 from benchmarks.datasets import Turn
 from benchmarks.local_store import LocalStore
-from memory_api.ml.ranking.scoring import blend, score
+from memory_api.ml.ranking.candidates import EPISODE
+from memory_api.ml.ranking.episodes import slightness
+from memory_api.ml.ranking.scoring import DEFAULT_WEIGHTS, Weights, blend, score
 
 NOW = datetime(2024, 3, 13, 15, tzinfo=UTC)
 FACTS = [
@@ -29,14 +31,14 @@ def memory(text, speaker=None, episode=None, days_ago=0):
 def search(embedder):
     """Gives the scores of each owner's memories, one owner after another."""
 
-    def run(text, *owners):
+    def run(text, *owners, weights=DEFAULT_WEIGHTS):
         fetched = []
         for number, memories in enumerate(owners):
             turns = [memory(item) if isinstance(item, str) else item for item in memories]
             store = LocalStore(embedder, turns, key=bytes([number]))
             query, candidates = store.fetch(text, NOW)
             fetched.append((candidates, store.hash_terms))
-        results = score(query, fetched)
+        results = score(query, fetched, weights)
         assert [own.memory_id.tolist() for own in results] == [
             list(range(len(own))) for own in owners
         ]
@@ -107,6 +109,27 @@ def test_a_reply_is_found_through_its_question_only_within_one_episode(search):
         return search("the city where she grew up", [*FACTS, question, reply])[-1]
 
     assert reply_score("a", "a") > reply_score("a", "b") == reply_score(None, "b")
+
+
+def test_among_long_messages_a_complete_question_is_hardly_slight():
+    words = np.array([1, 20, 300, 400])
+    thanks, question, *essays = slightness(np.ones(4), np.full(4, EPISODE), words)
+    assert question < thanks / 8 and essays == [0, 0]
+
+
+def test_a_word_that_a_long_message_shares_counts_for_less_and_its_pronouns_for_nothing(search):
+    turns = [memory("Likes tea.", "assistant"), memory("Likes jam.", "user")]
+    keywords = Weights(meaning=0, completeness=0, codes=0)
+    asked = np.subtract(*search("tea", turns, weights=keywords))
+    rest = " ".join(first + second + "x" for first in "bcdfghjkl" for second in "bcdfghjkl")
+    told = np.subtract(*search(f"I had tea. {rest}", turns, weights=keywords))
+    assert 0 < told < 0.6 * asked
+
+
+def test_a_request_does_not_ask_for_what_the_assistant_said(search):
+    turns = [memory("Westerns are the best films.", speaker) for speaker in ("user", "assistant")]
+    assert np.ptp(search("Can you suggest a film?", turns)) == 0
+    assert search("Which film did you suggest?", turns).argmax() == 1
 
 
 def test_interleaved_episodes_score_as_they_do_apart(search):
