@@ -57,7 +57,7 @@ def test_it_shows_all_that_it_showed_and_can_be_worked_on(stored, source, tmp_pa
         closing(Api(service.url, key_of("agent"))) as agent,
     ):
         for question in expected:
-            asker.ask(question)
+            drop_new_default_rules(question, asker.ask(question), expected[question]["shown"])
         assert list(differences(expected, asker.answers)) == []
         assert "gout" not in json.dumps([a["shown"] for a in asker.answers.values()])
         frameworks.assert_readable(agent)
@@ -68,6 +68,13 @@ def test_it_shows_all_that_it_showed_and_can_be_worked_on(stored, source, tmp_pa
         assert agent.remember("Prefers the back row.", key="seat")["revision"] == 3
         assert agent.search("the back row")[0]["key"] == "seat"
         assert [fault for report in verify_all(service.services) for fault in report.faults] == []
+
+
+def drop_new_default_rules(question, shown, before):
+    """A tenant that never put a policy has the release's own, which may gain rules."""
+    if "|/v1/policies/write|" in question and shown.get("version") == 0:
+        names = {rule["name"] for rule in before["rules"]}
+        shown["rules"] = [rule for rule in shown["rules"] if rule["name"] in names]
 
 
 def assert_receipts_hold(expected, api):
