@@ -236,6 +236,7 @@ def test_few_sentences_are_embedded():
     long = " ".join(f"My widget {n} wobbles." for n in range(500))
     found = picked(f"{long} {VEGAN}")
     assert (len(found.vectors), found.statements[-1].text) == (24, VEGAN)
+    assert len(picks(" ".join(f"I like tea no {n}!" for n in range(300)))) == 200
 
 
 @pytest.mark.slow

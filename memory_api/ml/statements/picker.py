@@ -10,7 +10,9 @@ from retention.sentences import says_something
 
 _THRESHOLD = 0.1
 _WEIGHT_OF_A_SIGN = 0.25
-_MOST_JUDGED = 24  # In one message, since each is embedded.
+# In one message, since each is embedded.
+_MOST_JUDGED = 24
+_MOST_KEPT = 200
 
 
 def statements_in(
@@ -38,4 +40,4 @@ def _bounded(found: list[Reading]) -> list[Reading]:
     """Those with a kind, and the likeliest of the others."""
     undecided = [each for each in found if not each.kind and says_something(each.text)]
     judged = set(sorted(undecided, key=lambda each: -each.signs)[:_MOST_JUDGED])
-    return [each for each in found if each.kind or each in judged]
+    return [each for each in found if each.kind or each in judged][:_MOST_KEPT]
