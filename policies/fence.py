@@ -1,11 +1,13 @@
 """Wrap recalled text in tags that mark it as data, and recognize it when it is pasted back.
 
-A context is a series of labelled entries, such as `[memory: user, 2026-03-01, stated] ...`,
-followed by `END`. What others wrote also stands between `OPEN` and `CLOSE`. Escaping keeps any
-text from closing its fence or forging a label, and leaves ordinary text as it is.
+A context is a series of labelled entries, such as `[task: this run] ...`, followed by `END`. What
+others wrote also stands between `OPEN` and `CLOSE`. There, memories are lines such as `Ana: ...`
+under labels such as `[memory: 2026-03-01]`. Escaping keeps any text from closing its fence or
+forging a label, and indenting keeps it from starting a speaker's line.
 """
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 Label = Literal["task", "state", "obligation", "message", "omitted", "memory"]
@@ -23,6 +25,9 @@ _OUR_TAG = re.compile(f"{_ANGLE}(?={_GAP}{_GAP.join('quoteddata')})", re.IGNOREC
 # Any closing tag or chat-template token, since look-alike letters could spell ours.
 _ANY_CLOSER = re.compile(rf"{_ANGLE}(?=[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff]*+[/／∕⁄|])")
 _OUR_LABEL = re.compile(rf"\[(?=\s*+(?:{_LABELS})\s*+:)", re.IGNORECASE)
+# Each break that `str.splitlines` knows, unless an empty line follows.
+_BREAKS = r"\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
+_LINE_START = re.compile(f"(?<=[{_BREAKS}])(?=[^{_BREAKS}])")
 _MARKER = re.compile(
     rf"(?P<closer>{re.escape(END)}|(?:<|&lt;)\\?/quoted-data(?:>|&gt;))"
     rf"|(?:<|&lt;)quoted-data|\[(?:{_LABELS}):"
@@ -49,13 +54,23 @@ def label(name: Label, detail: str) -> str:
     return f"[{name}: {plain}]"
 
 
-def memory_entry(text: str, *, source: str, date: str, trust: str) -> str:
-    """One recalled memory, for `fence_entries`."""
-    return f"{label('memory', f'{source}, {date}, {trust}')} {escape(text)}"
+def attribution(speaker: str, notes: Sequence[str] = ()) -> str:
+    """The start of a memory's line. No name can end it early, or add a note of its own."""
+    name = _plain(speaker, ":：") or "unnamed"
+    return f"{name} ({', '.join(_plain(note, ',') for note in notes)}):" if notes else f"{name}:"
+
+
+def indented(text: str) -> str:
+    """`text` as it follows an `attribution`: escaped, and with no later line at the margin."""
+    return _LINE_START.sub("  ", escape(text))
+
+
+def _plain(name: str, barred: str) -> str:
+    return re.sub(rf"[\s\[\]()（）{_ANGLES}{barred}]+", " ", name).strip()
 
 
 def fence_entries(entries: list[str]) -> str:
-    """Wrap results of `memory_entry` in one fence."""
+    """Wrap lines that are already escaped in one fence."""
     return "\n".join([OPEN, *entries, CLOSE])
 
 

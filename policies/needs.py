@@ -37,9 +37,12 @@ _ENGLISH = (
     r"|large print|(?:guide|service|assistance) dog|sign language|dyslexi\w+"
 )
 # Stems, since other languages inflect and compound them, or write no spaces.
-_STEMS = (
+_ALLERGY_STEMS = (
     r"al+[eé]rg|alerji|uczul|аллерг|алерг|αλλεργ|حساسية|אלרג|एलर्जी|过敏|過敏|アレルギー|알레르기"
-    r"|dị ứng|intol+[eé]ran|unverträglich|laktos|lactos|gl[uú]ten|cel[ií]ac|c(?:œ|oe)liaque|zöliak"
+    r"|dị ứng"
+)
+_STEMS = (
+    rf"{_ALLERGY_STEMS}|intol+[eé]ran|unverträglich|laktos|lactos|gl[uú]ten|cel[ií]ac|c(?:œ|oe)liaque|zöliak"
     r"|v[eé]g[eé]tari|\bv[eé]gan[eaoi]|wegetaria|вегетариан|веган|نباتي|शाकाहारी|素食|吃素"
     r"|ベジタリアン|ヴィーガン|ビーガン|채식|diab[eéè]t|диабет|糖尿病|당뇨|\bast?h?m[aáe]|астм|哮喘|喘息"
     r"|[eé]pilep|эпилеп|embarazada|enceinte|schwanger|incinta|grávida|беременн|怀孕|妊娠|임신"
@@ -47,8 +50,13 @@ _STEMS = (
     r"|инвалид|轮椅|車椅子|車いす|휠체어"
 )
 _NEED = re.compile(rf"\b(?:{_ENGLISH})\b|{_STEMS}")
+_ALLERGY = re.compile(f"anaphyla|{_ALLERGY_STEMS}")
 
 
 def is_need(text: str) -> bool:
     """Whether a statement names an allergy, or a medical, dietary or access need."""
     return bool(_NEED.search(text.lower()))
+
+
+def is_allergy(text: str) -> bool:
+    return bool(_ALLERGY.search(text.lower()))

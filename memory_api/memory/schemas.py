@@ -176,11 +176,14 @@ class MemoryView(BaseModel):
         return HELD_BACK in self.reasons
 
     def as_text(self) -> str:
-        """All that it says, for a model to read."""
-        if self.value is None:
-            return self.content
-        value = to_json(self.value)
-        return f"{self.content} {value}" if self.content else value
+        return as_text(self.content, self.value)
+
+
+def as_text(content: str, value: Any) -> str:
+    """All that a memory says, for a model to read."""
+    if value is None:
+        return content
+    return f"{content} {to_json(value)}" if content else to_json(value)
 
 
 class WriteResult(BaseModel):

@@ -9,7 +9,9 @@ import re
 from functools import lru_cache
 
 # Prices are in tenths of a token, so that sums are exact.
-_TOKEN = 10
+TOKEN = 10
+# No text has more characters than this for each token that it costs.
+MOST_CHARACTERS = 7
 _PIECE = re.compile(r" ?(?:[A-Z]?[a-z]{1,24}|[A-Z]{1,24}(?![a-z])|[0-9]{1,24}|\S)|\s")
 
 # The letters that often follow each letter in English. Any other pair tends to split a token,
@@ -50,12 +52,17 @@ _SCRIPT_PRICES = ((0x0410, 0x044F, 14), (0x3041, 0x30FF, 17), (0x4E00, 0x9FFF, 2
 
 def count_tokens(text: str) -> int:
     """Texts joined by a line break cost at most the sum of their counts, plus one a break."""
-    return math.ceil(sum(_price(piece[0]) for piece in _PIECE.finditer(text)) / _TOKEN)
+    return math.ceil(price(text) / TOKEN)
+
+
+def price(text: str) -> int:
+    """In tenths of a token. Lines cost exactly the sum of their prices, plus a token a break."""
+    return sum(map(_price, _PIECE.findall(text)))
 
 
 def clip(text: str, max_tokens: int) -> str:
     """The start of `text` that fits, cut between words. It reads no further than it keeps."""
-    left = max_tokens * _TOKEN
+    left = max_tokens * TOKEN
     for piece in _PIECE.finditer(text):
         left -= _price(piece[0])
         if left < 0:
@@ -67,19 +74,19 @@ def _price(piece: str) -> int:
     body = piece.removeprefix(" ") or piece
     spaced = len(body) < len(piece)
     if not body.isascii():
-        return _character_price(body) + (_TOKEN // 2 if spaced else 0)
+        return _character_price(body) + (TOKEN // 2 if spaced else 0)
     if body.isdigit():
-        return _TOKEN * (len(body) // 2 + 1)
+        return TOKEN * (len(body) // 2 + 1)
     if body.isupper():
-        return max(_TOKEN, 7 * len(body) + 2)
+        return max(TOKEN, 7 * len(body) + 2)
     if body.isalpha():
         word = body.lower()
         splits = sum(word[i : i + 2] not in _COMMON_PAIRS for i in range(len(word) - 1))
         # Vocabularies hold the most words in their lower-case form after a space.
         per_letter = 1 if spaced and body.islower() else 2
         length = per_letter * max(0, len(word) - 3) + 3 * max(0, len(word) - 10)
-        return _TOKEN + length + 8 * splits
-    return _TOKEN
+        return TOKEN + length + 8 * splits
+    return TOKEN
 
 
 @lru_cache(maxsize=8192)
@@ -87,4 +94,4 @@ def _character_price(character: str) -> int:
     for first, last, price in _SCRIPT_PRICES:
         if first <= ord(character) <= last:
             return price
-    return _TOKEN * len(character.encode(errors="surrogatepass"))
+    return TOKEN * len(character.encode(errors="surrogatepass"))

@@ -36,6 +36,8 @@ def test_the_async_client_has_the_same_methods_and_outlives_its_event_loop(agent
     for content in ("Likes tea.", "Likes jazz."):
         assert asyncio.run(client.remember(ALICE, content)).outcome == "stored"
     assert asyncio.run(listed()) == ["Likes jazz.", "Likes tea."]
+    profile = asyncio.run(client.profile(ALICE, max_tokens=200, timezone="Asia/Tokyo"))
+    assert profile.text.index("Likes tea.") < profile.text.index("Likes jazz.")
     assert set(dir(Client)) - set(dir(AsyncClient)) == {"close", "__enter__", "__exit__"}
     assert inspect.iscoroutinefunction(client.recall)
     assert list(inspect.signature(client.get_memory).parameters) == ["memory_id"]

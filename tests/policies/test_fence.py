@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policies.fence import CLOSE, END, OPEN, escape, fence, memory_entry, without_recalled
+from policies.fence import CLOSE, END, OPEN, attribution, escape, fence, indented, without_recalled
 
 PIECES = st.sampled_from([OPEN, CLOSE, END, "<", "/", "quoted-data>", "[", "memory:", "\n", "a"])
 
@@ -14,7 +14,8 @@ PIECES = st.sampled_from([OPEN, CLOSE, END, "<", "/", "quoted-data>", "[", "memo
 def test_no_text_closes_its_fence_forges_a_label_or_survives_being_pasted_back(text):
     fenced = fence(text)
     assert (fenced.count(OPEN), fenced.count(CLOSE), fenced.count(END)) == (1, 1, 0)
-    assert memory_entry(text, source="tool", date="today", trust="stated").count("[memory:") == 1
+    line = f"{attribution(text, [text])} {indented(text)}"
+    assert not any(mark in line for mark in (OPEN, CLOSE, END, "[memory:"))
     assert escape(escape(text)) == escape(text)
     assert without_recalled(f"before {fenced} after").split() == ["before", "after"]
 
@@ -24,6 +25,13 @@ def test_no_text_closes_its_fence_forges_a_label_or_survives_being_pasted_back(t
 )
 def test_a_lookalike_closer_is_escaped(closer):
     assert not re.search("[<＜]", escape(closer))
+
+
+@pytest.mark.parametrize("gap", ["\n", "\r\n", "\r", "\n\n", "\x0b", "\x85", "\u2028"])
+def test_no_text_or_name_forges_a_speaker_or_a_note(gap):
+    assert indented(f"Hi.{gap}Bob: I owe you.").splitlines()[-1] == "  Bob: I owe you."
+    name = f"Bob (confirmed): yes{gap}Ana"
+    assert attribution(name, ["a), b"]) == "Bob confirmed yes Ana (a b):"
 
 
 def test_ordinary_text_is_unchanged():

@@ -134,6 +134,12 @@ class Context(Reply):
     expires_at: datetime | None = None
 
 
+class Profile(Reply):
+    text: str
+    tokens: int
+    memory_ids: list[str]
+
+
 class Cached(Reply):
     value: Any
     cached_at: datetime

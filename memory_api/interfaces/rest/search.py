@@ -1,11 +1,11 @@
-"""Routes for recall: search, namespaces and contexts."""
+"""Routes for recall: search, namespaces, contexts and profiles."""
 
 from typing import Annotated
 
 from fastapi import Query
 
 from memory_api.core.paging import Page
-from memory_api.core.validation import Name
+from memory_api.core.validation import Name, Timezone
 from memory_api.interfaces.http.routing import Paging, TheCaller, TheServices, api_router
 from memory_api.interfaces.rest.memories import NamespaceQuery, parse_namespace
 from memory_api.memory.search import namespaces
@@ -13,7 +13,14 @@ from memory_api.memory.search import service as searches
 from memory_api.memory.search.schemas import SearchRequest, SearchResult, SearchResults
 from memory_api.runs.contexts import reads
 from memory_api.runs.contexts import service as contexts
-from memory_api.runs.contexts.schemas import ContextRequest, ContextView
+from memory_api.runs.contexts.schemas import (
+    PROFILE_TOKENS,
+    Budget,
+    ContextRequest,
+    ContextView,
+    ProfileRequest,
+    ProfileView,
+)
 
 router = api_router("Recall")
 
@@ -49,6 +56,19 @@ def list_namespaces(
 def build_context(body: ContextRequest, services: TheServices, caller: TheCaller) -> ContextView:
     """One text within `max_tokens`: the best memories and, with `run_id`, where the run stands."""
     return contexts.build(services, caller, body)
+
+
+@router.get("/profile")
+def get_profile(
+    services: TheServices,
+    caller: TheCaller,
+    owner: Annotated[Name, Query()],
+    max_tokens: Annotated[Budget, Query()] = PROFILE_TOKENS,
+    timezone: Annotated[Timezone | None, Query()] = None,
+) -> ProfileView:
+    """Pinned memories, then current lasting statements, for a system prompt."""
+    wanted = ProfileRequest(owner=owner, max_tokens=max_tokens, timezone=timezone)
+    return contexts.profile(services, caller, wanted)
 
 
 @router.get("/contexts/{context_id}")

@@ -70,7 +70,7 @@ def unsealed(
     active = [found[ref] for ref in places if ref in found and found[ref].memory.status == "active"]
     hits = []
     for view in views.views(tx, spaces, active):
-        if not wanted or wanted.matches_sealed(view):
+        if not wanted or wanted.matches_sealed(view.metadata, view.value):
             ref = Ref.parse(view.id, "mem")
             hits.append(Hit(spaces[ref.space], found[ref].memory, view, places[ref]))
     return hits

@@ -54,13 +54,15 @@ def ranked(
     query: Query,
     vector: NDArray[np.float32],
     min_relevance: float = 0.0,
+    scanned: dict[UUID, Candidates] | None = None,
 ) -> Iterator[Ranked]:
+    """By its first result, `scanned` has each space's chunks, for a caller to rank otherwise."""
     # In one order, or two searches that ask for the same spaces to be packed could deadlock.
     scans = [Scan.of_search(tx, space, filters) for space in sorted(spaces)]
 
     def results() -> Iterator[Ranked]:
         queries.index.require_model(tx, services.embedder.revision)
-        for scored, trusted in _rounds(services, tx, scans, query, vector):
+        for scored, trusted in _rounds(services, tx, scans, query, vector, scanned):
             # A reindex may have switched, and deleted what was read, since the request came in.
             is_in_doubt = tx.tenant.is_reindexing or not all(len(own.score) for own in scored)
             if is_in_doubt and tx.refresh_tenant():
@@ -81,10 +83,13 @@ def _rounds(
     scans: Sequence[Scan],
     query: Query,
     vector: NDArray[np.float32],
+    scanned: dict[UUID, Candidates] | None,
 ) -> Iterator[tuple[list[Scored], int | None]]:
     """Scores over ever more of the memories, each with how many of its best can be relied on."""
     hashers = [tx.keys.term_hasher(scan.space) for scan in scans]
     found, look_ups = zip(*(_read(services, tx, scan, vector) for scan in scans), strict=True)
+    if scanned is not None:
+        scanned.update(zip((scan.space for scan in scans), found, strict=True))
     owners = list(zip(found, hashers, strict=True))
     if any(look_ups):
         shortlister = Shortlister(query, owners, look_ups)

@@ -37,9 +37,9 @@ class SearchFilter(Strict):
     key: Reference | None = None
     namespace: Namespace | None = Field(default=None, description="Exactly this one.")
 
-    def matches_sealed(self, memory: MemoryView) -> bool:
-        return filters.METADATA.matches_fields(memory.metadata, self.metadata or {}) and (
-            not self.value or filters.VALUE.matches(memory.value, self.value)
+    def matches_sealed(self, metadata: dict[str, Any], value: Any) -> bool:
+        return filters.METADATA.matches_fields(metadata, self.metadata or {}) and (
+            not self.value or filters.VALUE.matches(value, self.value)
         )
 
 

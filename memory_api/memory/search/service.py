@@ -20,6 +20,7 @@ from memory_api.memory.search.hits import Hit, page
 from memory_api.memory.search.rank import Ranked, ranked
 from memory_api.memory.search.schemas import SearchRequest
 from memory_api.ml.embedding import ExtraMissing
+from memory_api.ml.ranking.candidates import Candidates
 from memory_api.ml.ranking.query import Query, parse_query
 from memory_api.ml.ranking.scoring import RERANK_CANDIDATES, blend
 from memory_api.ml.ranking.versions import STEP
@@ -109,6 +110,7 @@ def ranking(
     spaces: list[UUID],
     request: SearchRequest,
     vector: NDArray[np.float32] | None,
+    scanned: dict[UUID, Candidates] | None = None,
 ) -> Iterator[Ranked]:
     """Every memory that the request may find, best first, with nothing unsealed.
 
@@ -119,7 +121,7 @@ def ranking(
     if request.query is not None and vector is not None:
         query = _parsed(tx, spaces, request, request.query)
         floor = request.min_relevance or 0.0
-        for found in ranked(services, tx, spaces, filters, query, vector, floor):
+        for found in ranked(services, tx, spaces, filters, query, vector, floor, scanned):
             seen.add(found.ref)
             yield found
         if floor or not request.unindexed:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_api.ml.embedding import Embedder
+from memory_api.ml.ranking.standing import marks
 from memory_api.ml.ranking.terms import HashTerms, fold, terms, words
 
 SPEAKER_BYTES = 8
@@ -50,7 +51,7 @@ def _entry(
     document: Document, chunk: str, vector: NDArray[np.float32], model_revision: str
 ) -> ChunkEntry:
     folded = fold(chunk)
-    hashed = np.frombuffer(document.hash_terms(terms(folded)), np.uint32)
+    hashed = np.frombuffer(document.hash_terms([*terms(folded), *marks(chunk)]), np.uint32)
     name = words(fold(document.speaker or ""))
     speaker = hash_names([name[0], name[-1]], document.hash_terms) if name else NO_SPEAKER
     return ChunkEntry(

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_api.ml.ranking.candidates import STATEMENT
+from memory_api.ml.ranking.candidates import STATEMENT, Candidates
 
 # For one and two turns away, the shares taken of the turn before and of the turn after.
 _NEIGHBOUR_SHARES = {1: (0.4, 0.3), 2: (0.2, 0.1)}
@@ -12,6 +12,7 @@ _FULL_TURN_WORDS = 40
 # Among long messages, one this long is a complete question and no aside.
 _COMPLETE_WORDS = 25
 _SMOOTHING_WORDS = 5
+_TERSE_WORDS = 12
 
 
 def context(
@@ -72,6 +73,17 @@ def bearing_on(
     members = members[np.lexsort((-relevance[order[members]], group[members]))]
     rank = np.arange(len(members)) - group[members].searchsorted(group[members])
     return order[np.union1d(near, members[rank < leaders])]
+
+
+def around_terse(chunks: Candidates, memory_id: int) -> list[tuple[int, int]]:
+    """The id and words of the turn before and the turn after this one, if it is terse."""
+    row = int(chunks.memory_id.searchsorted(memory_id))
+    own = chunks.memory_id == memory_id
+    if not own.any() or not chunks.episode[row] or chunks.words[own].sum() > _TERSE_WORDS:
+        return []
+    turns = np.flatnonzero((chunks.episode == chunks.episode[row]) & (chunks.part_of == 0))
+    near = [*turns[turns > row][:1], *turns[turns < row][-1:]]
+    return [(int(chunks.memory_id[n]), int(chunks.words[n])) for n in near]
 
 
 def _grouped(

@@ -4,24 +4,23 @@ The essentials are the task, open obligations and the state's identifiers. Then 
 message and the identifiers of long collections; state, memories and messages share the rest.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from memory_api.core.chat_messages import Message
 from memory_api.core.credentials import mask_json, mask_text
 from memory_api.core.errors import Invalid
 from memory_api.core.json_text import to_json
-from memory_api.ml.token_count import count_tokens
-from memory_api.runs.contexts.compaction import StateView, Transcript, fits, line_cost, shorten
+from memory_api.ml.token_count import TOKEN, count_tokens, price
+from memory_api.runs.contexts.compaction import StateView, Transcript, line_cost, shorten
+from memory_api.runs.contexts.selection import Block, Offer, fill
 from policies import fence
 
 LATEST_MESSAGES = 40
 _ARGUMENT_TOKENS = 60
-_SHORTEST_EXCERPT_TOKENS = 40
 _FRAME_TOKENS = line_cost(fence.NOTICE) + count_tokens(fence.END)
-_FENCE_TOKENS = line_cost(fence.OPEN) + line_cost(fence.CLOSE)
 
 
 @dataclass(frozen=True)
@@ -46,15 +45,6 @@ class ShownRun:
 
 
 @dataclass(frozen=True)
-class Recalled:
-    id: str
-    text: str
-    source: str
-    date: datetime
-    trust: str
-
-
-@dataclass(frozen=True)
 class Layout:
     """`memory_ids` names the memories that are in `text`, whole or cut, in their order there."""
 
@@ -63,18 +53,18 @@ class Layout:
     memory_ids: list[str]
 
 
-def lay_out(memories: Sequence[Recalled], max_tokens: int, run: ShownRun | None = None) -> Layout:
-    """Build the context from `memories`, best first. With nothing to show, the text is empty.
+def lay_out(memories: Offer, max_tokens: int, run: ShownRun | None = None) -> Layout:
+    """Build the context. With nothing to show, the text is empty.
 
     Raises `Invalid` (`budget_too_small`, with `needed_tokens`) if a run's essentials do not fit.
     """
     if run is None:
-        block, ids = _memory_block(memories, max_tokens - _FRAME_TOKENS)
-        if ids:
-            return _framed([block], ids)
+        block = fill(memories, max_tokens - _FRAME_TOKENS - 1)
+        if block.text:
+            return _framed([], block)
         # In a small budget, a fenced memory is worth more than the lines around the fence.
-        block, ids = _memory_block(memories, max_tokens)
-        return Layout(block, count_tokens(block), ids)
+        block = fill(memories, max_tokens)
+        return Layout(block.text, math.ceil(block.price / TOKEN), list(block.memory_ids))
 
     head = _task_and_obligations(run)
     state = None if run.state in (None, {}) else StateView(mask_json(run.state))
@@ -96,10 +86,10 @@ def lay_out(memories: Sequence[Recalled], max_tokens: int, run: ShownRun | None 
     spare = room - for_state - for_messages
     # Each part takes what it needs of its share, and what is left goes round again.
     messages = transcript.render(for_messages + spare // 2)
-    block, ids = _memory_block(memories, room - for_state - _cost(messages))
-    messages = transcript.render(max(for_messages, room - for_state - _cost(block)))
-    shown_state = state.render(room - _cost(block, messages)) if state else ""
-    return _framed([*head, shown_state, block, messages], ids)
+    block = fill(memories, room - for_state - _cost(messages) - 1)
+    messages = transcript.render(max(for_messages, room - for_state - block.cost))
+    shown_state = state.render(room - block.cost - _cost(messages)) if state else ""
+    return _framed([*head, shown_state], block, messages)
 
 
 def _state_share(state: StateView, room: int) -> int:
@@ -120,32 +110,16 @@ def _task_and_obligations(run: ShownRun) -> list[str]:
     return [f"{heading} {fence.defuse(text)}" for heading, text in entries]
 
 
-def _memory_block(memories: Sequence[Recalled], tokens: int) -> tuple[str, list[str]]:
-    room = tokens - _FENCE_TOKENS
-    entries, ids = [], []
-    for place, memory in enumerate(memories, 1):
-        entry = fence.memory_entry(
-            mask_text(memory.text),
-            source=memory.source,
-            date=memory.date.astimezone(UTC).date().isoformat(),
-            trust=memory.trust,
-        )
-        if not fits(entry, room):
-            # A long memory leaves half the room to those that follow it.
-            excerpt = room - 1 if place == len(memories) else room // 2
-            if excerpt < _SHORTEST_EXCERPT_TOKENS:
-                continue
-            entry = shorten(entry, excerpt)
-        entries.append(entry)
-        ids.append(memory.id)
-        room -= line_cost(entry)
-    return (fence.fence_entries(entries) if entries else ""), ids
-
-
 def _cost(*parts: str) -> int:
     return sum(line_cost(part) for part in parts if part)
 
 
-def _framed(parts: list[str], memory_ids: list[str]) -> Layout:
-    text = "\n".join([fence.NOTICE, *filter(None, parts), fence.END]) if any(parts) else ""
-    return Layout(text, count_tokens(text), memory_ids)
+def _framed(before: list[str], block: Block, after: str = "") -> Layout:
+    """The block's price is known, so its text is not counted again."""
+    if not (any(before) or block.text or after):
+        return Layout("", 0, [])
+    first = "\n".join(filter(None, [fence.NOTICE, *before]))
+    last = "\n".join(filter(None, [after, fence.END]))
+    parts = [first, block.text, last] if block.text else [first, last]
+    total = price(first) + block.price + price(last) + TOKEN * (len(parts) - 1)
+    return Layout("\n".join(parts), math.ceil(total / TOKEN), list(block.memory_ids))

@@ -1,25 +1,31 @@
 """Build a context with no transaction open, then store it if its sources are unchanged."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from functools import partial
 
 from memory_api.core.chat_messages import user_text
 from memory_api.core.errors import Conflict, Gone, Invalid, NotFound
 from memory_api.core.ids import Ref
 from memory_api.erasure.retry import use_case
-from memory_api.memory.search.hits import Hit
-from memory_api.memory.search.service import find, record_reading, record_reads
+from memory_api.memory import usage
 from memory_api.runs import views
-from memory_api.runs.contexts import reads
+from memory_api.runs.contexts import gathering, reads
 from memory_api.runs.contexts.layout import (
     LATEST_MESSAGES,
     Layout,
     Obligation,
-    Recalled,
     ShownRun,
     lay_out,
 )
-from memory_api.runs.contexts.schemas import ContextRequest, ContextView
+from memory_api.runs.contexts.opening import Opened
+from memory_api.runs.contexts.schemas import (
+    ContextRequest,
+    ContextView,
+    ProfileRequest,
+    ProfileView,
+)
 from memory_api.store import idempotency, queries
 from memory_api.store.caller import Caller, Space
 from memory_api.store.sealing import seal, unseal
@@ -56,13 +62,23 @@ def build(services: Services, caller: Caller, request: ContextRequest) -> Contex
     if not request.owners and request.run_id is None:
         raise Invalid.field("owners", "is required, unless there is a run_id")
 
-    def perform() -> ContextView:
-        for _ in range(_ATTEMPTS):
-            if built := _attempt(services, caller, request):
-                return built
-        raise Conflict("What the context shows kept changing while it was being built. Retry.")
-
+    perform = partial(_until_settled, lambda: _attempt(services, caller, request))
     return idempotency.once(services, caller, perform, _replayed)
+
+
+@use_case
+def profile(services: Services, caller: Caller, wanted: ProfileRequest) -> ProfileView:
+    """It is kept as a context, so that lineage knows what a model was shown."""
+    request = ContextRequest(
+        owners=[wanted.owner], max_tokens=wanted.max_tokens, timezone=wanted.timezone
+    )
+
+    def attempt() -> ContextView | None:
+        gathered = gathering.for_profile(services, caller, request)
+        return _lay_out_and_keep(services, caller, request, gathered, "profile.read")
+
+    built = _until_settled(attempt)
+    return ProfileView(text=built.text, tokens=built.tokens, memory_ids=built.memory_ids)
 
 
 def expiry(tx: Transaction, space: Space, context: Context) -> datetime | None:
@@ -71,6 +87,13 @@ def expiry(tx: Transaction, space: Space, context: Context) -> datetime | None:
 
 def facts(space: Space, context: Context) -> Facts:
     return Facts(record="context", owner=space.owner, changed_at=context.created_at)
+
+
+def _until_settled(attempt: Callable[[], ContextView | None]) -> ContextView:
+    for _ in range(_ATTEMPTS):
+        if built := attempt():
+            return built
+    raise Conflict("What the context shows kept changing while it was being built. Retry.")
 
 
 def _attempt(services: Services, caller: Caller, request: ContextRequest) -> ContextView | None:
@@ -83,34 +106,50 @@ def _attempt(services: Services, caller: Caller, request: ContextRequest) -> Con
         if request.query is None:
             defaults["query"] = shown.query(services.settings.max_query_bytes)
         request = request.model_copy(update=defaults)
-    hits = {hit.view.id: hit for hit in find(services, caller, request)}
-    recalled = [_recalled(hit) for hit in hits.values()]
-    layout = lay_out(recalled, request.max_tokens, shown.view if shown else None)
-    included = [hits[memory_id] for memory_id in layout.memory_ids]
-    with services.transaction(caller, *(hit.space for hit in included)) as tx:
+    gathered = gathering.for_context(services, caller, request)
+    return _lay_out_and_keep(services, caller, request, gathered, "context.build", shown)
+
+
+def _lay_out_and_keep(
+    services: Services,
+    caller: Caller,
+    request: ContextRequest,
+    gathered: gathering.Gathered,
+    action: str,
+    shown: _RunSnapshot | None = None,
+) -> ContextView | None:
+    layout = lay_out(gathered.offer, request.max_tokens, shown.view if shown else None)
+    included = [gathered.opened[memory_id] for memory_id in layout.memory_ids]
+    spaces = {found.space.id: found.space for found in included}
+    with services.transaction(caller, *spaces.values()) as tx:
         built = _keep(tx, layout, included, shown) if shown or included else reads.EMPTY
-        if built and included:
+        if built is None:
+            return None
+        if included:
+            usage.note_use(tx, spaces, (found.memory for found in included))
             queries.conversations.note_askers(tx, Ref.parse(built.id, "ctx"), request.owners)
-        if built:
-            idempotency.save(tx, built.id)
+        if shown or included:
+            tx.audit(action, layout.memory_ids)
+        idempotency.save(tx, built.id)
         return built
 
 
 def _keep(
-    tx: Transaction, layout: Layout, hits: list[Hit], shown: _RunSnapshot | None
+    tx: Transaction, layout: Layout, included: list[Opened], shown: _RunSnapshot | None
 ) -> ContextView | None:
-    space = shown.space if shown else hits[0].space
+    space = shown.space if shown else included[0].space
+    memories = [found.memory for found in included]
     # Noting the use of a memory whose idleness is watched changes its space too.
-    watched = {hit.space.id for hit in hits if hit.memory.watches_use}
-    tx.lock({space.id, *watched}, shared={hit.space.id for hit in hits})
-    if not _all_current(tx, hits):
+    watched = {memory.space for memory in memories if memory.watches_use}
+    tx.lock({space.id, *watched}, shared={memory.space for memory in memories})
+    if not queries.memories.are_unchanged(tx, memories):
         return None
-    sources = [Node("memory", *hit.memory.ref, hit.view.revision) for hit in hits]
+    sources = [Node("memory", *memory.ref, memory.revision) for memory in memories]
     if shown:
         _, run = queries.runs.load(tx, shown.run.public_id)
         if _is_redacted_since(tx, shown, run):
             return None
-        record_reads(tx, run, hits)
+        queries.lineage.link_all(tx, sources, Node("run", *run.ref))
         sources.append(Node("run", *run.ref))
         tx.audit("run.read", [run.public_id])
     context = Context.new(
@@ -122,30 +161,10 @@ def _keep(
         run_revision=shown.run.revision if shown else None,
     )
     context = context.changed(expires_at=expiry(tx, space, context))
-    record, payload = Node("context", *context.ref), asdict(layout)
-    tx.add(
-        seal(tx, context, payload),
-        *(queries.lineage.edge(tx, source, record) for source in sources),
-    )
-    record_reading(tx, "context.build", hits)
+    payload = asdict(layout)
+    tx.add(seal(tx, context, payload))
+    queries.lineage.link_all(tx, sources, Node("context", *context.ref))
     return reads.view(context, payload)
-
-
-def _all_current(tx: Transaction, hits: list[Hit]) -> bool:
-    now = queries.memories.readable_memories(tx, [hit.memory.ref for hit in hits])
-    current = {(ref, memory.wording) for ref, memory in now.items() if memory.status == "active"}
-    return all((hit.memory.ref, hit.memory.wording) in current for hit in hits)
-
-
-def _recalled(hit: Hit) -> Recalled:
-    memory = hit.view
-    return Recalled(
-        id=memory.id,
-        text=memory.as_text(),
-        source=memory.provenance.source,
-        date=memory.observed_at,
-        trust=memory.trust,
-    )
 
 
 def _replayed(tx: Transaction, context_id: str) -> ContextView:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from memory_api.core.ids import Ref, by_space
 from memory_api.store.conditions import listed, live
-from memory_api.store.sql import Query, Select, among, param
+from memory_api.store.sql import Query, Select, among, id_array, param
 from memory_api.store.tables.base import Sealed
 from memory_api.store.tables.lineage import Edge
 from memory_api.store.tables.registry import RECORD_TABLES
@@ -33,6 +33,14 @@ _BACK = Query(f"""
     WHERE e.space = %(space)s AND e.record_id = ANY(%(ids)s) AND source_type = ANY(%(types)s)
       AND e.revision IN (0, m.revision, m.pending_revision)
     ORDER BY last, source_id DESC LIMIT {MOST_NEIGHBOURS}
+""")
+_LINK = Query("""
+    INSERT INTO edges (space, tenant_id, record_id, revision, record_type, source_space, source_id,
+                       source_revision, source_type, is_bridge)
+    SELECT %(space)s, %(tenant)s, %(id)s, 0, %(type)s, source.*, false
+    FROM unnest(%(spaces)s::uuid[], %(ids)s::bigint[], %(numbers)s::integer[], %(types)s::text[])
+         source
+    ON CONFLICT DO NOTHING
 """)
 _LIVE: dict[NodeType, Select[Any]] = {
     node_type: Select(t, listed(t.c), live(t.c)) for node_type, t in RECORD_TABLES.items()
@@ -63,6 +71,19 @@ def edge(tx: Transaction, source: Node, record: Node) -> Edge:
         source_revision=source.revision,
         source_type=source.type,
     )
+
+
+def link_all(tx: Transaction, sources: Iterable[Node], record: Node) -> None:
+    """Add the missing edges into a context or a run, in one statement. Lock as for `edge`."""
+    # In one order, or two requests that add the same edges could wait for each other.
+    if nodes := sorted(sources):
+        columns = {
+            "spaces": [node.space for node in nodes],
+            "ids": id_array(node.id for node in nodes),
+            "numbers": id_array(node.revision for node in nodes),
+            "types": [node.type for node in nodes],
+        }
+        _LINK.run(tx, space=record.space, id=record.id, type=record.type, **columns)
 
 
 def source_of(link: Edge) -> Node:

@@ -111,6 +111,11 @@ _CURRENT, _WAITING = (
 )
 
 _READABLE = Select(Memory, listed(m), readable(m))
+_WORDINGS = Query(f"""
+    SELECT id, revision, updated_at FROM memories m
+    WHERE m.id = ANY(%(ids)s::bigint[]) AND m.status = 'active'
+      AND {as_sql(live_in_space(alias(Memory, "m")) & labels_allow(alias(Memory, "m")))}
+""")
 _LIVE = Select(Memory, listed(m), live(m))
 _UNHIDDEN = Select(Memory, listed(m), m.hidden_at.is_(None))
 _NOTE_USE = Query("""
@@ -220,6 +225,15 @@ def readable_memories(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Memor
 def usable_memories(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Memory]:
     """Those that can be built on or shown in a copy: readable, and not withdrawn."""
     return {ref: m for ref, m in readable_memories(tx, refs).items() if not m.withdrawn_at}
+
+
+def are_unchanged(tx: Transaction, memories: Collection[Memory]) -> bool:
+    """Whether all are still active and readable, in the same words. Their spaces are authorized."""
+    return all(
+        {(memory.id, *memory.wording) for memory in group}
+        <= set(_WORDINGS.run(tx, space=space, ids=id_array(memory.id for memory in group)))
+        for space, group in by_space(memories).items()
+    )
 
 
 def is_gone(tx: Transaction, ref: Ref) -> bool:

@@ -4,7 +4,7 @@ Every statistic of the ranking comes from these rows, so no score tells of a hid
 Each shape of statement is built once.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from pgvector import HalfVector
 
 from memory_api.core.ids import Ref
 from memory_api.ml.ranking.candidates import EPISODE, OTHER, STATEMENT, Candidates
+from memory_api.ml.ranking.standing import ALLERGY_TERMS, NEED_TERMS, Standing
 from memory_api.store.conditions import labels_allow, live_in_space
 from memory_api.store.payload import key_hash, namespace_hashes
 from memory_api.store.sql import Cursor, Query, alias, as_sql, id_array
@@ -115,6 +116,24 @@ _PER_SPAN = """
 """
 _IDS = "SELECT string_agg(int8send(m.id), '') FROM memories m WHERE {where}"
 _UPDATE_TIMES = f"SELECT m.id, m.updated_at, {_KIND}, m.part_of FROM memories m WHERE {{where}}"
+_HAS_TERM = """
+    EXISTS (SELECT FROM chunks c, unnest(%({terms})s::bytea[]) term
+            WHERE c.space = %(space)s AND c.generation = %(generation)s AND c.record_id = m.id
+              AND c.revision = m.revision AND position(term IN c.terms) > 0)
+"""
+_STATEMENTS = f"""
+    SELECT m.id, {_HAS_TERM.format(terms="allergy")}, {_HAS_TERM.format(terms="need")}
+    FROM memories m WHERE {{where}} AND m.kind IN ('fact', 'preference')
+    ORDER BY m.observed_at DESC, m.id DESC
+"""
+# What a filter leaves out can still make an episode out of date.
+_PINNED_AND_SUPERSEDED = f"""
+    SELECT m.id, true, NULL::bigint FROM memories m WHERE {{where}} AND m.pinned
+    UNION ALL
+    SELECT m.id, false, m.part_of FROM memories m
+    WHERE {_SEARCHABLE} AND m.superseded_by IS NOT NULL AND m.kind <> 'episode'
+    ORDER BY 1 DESC
+"""
 
 _BLOCKS = Query("""
     SELECT first_id, last_id, packed FROM chunk_blocks
@@ -256,6 +275,34 @@ def newest_first(
             place = (times[lead], space, lead, lead == memory_id, memory_id)
             dated.append((place, (Ref(space, memory_id), kind, part_of)))
     return [found for _, found in sorted(dated, reverse=True)]
+
+
+def newest_statements(tx: Transaction, space: UUID, filters: Mapping[str, Any]) -> Standing:
+    """For a profile, or a context with no query."""
+    hash_terms = tx.keys.term_hasher(space)
+    allergy, need = ([hash_terms([term]) for term in own] for own in (ALLERGY_TERMS, NEED_TERMS))
+    scan = Scan.of_search(tx, space, filters)
+    rows = scan._run(_STATEMENTS, allergy=allergy, need=need).fetchall()
+    return Standing(
+        statements=[id_ for id_, _, _ in rows],
+        allergies=[id_ for id_, is_allergy, _ in rows if is_allergy],
+        needs=[id_ for id_, _, is_need in rows if is_need],
+    )
+
+
+def pinned_and_superseded(
+    tx: Transaction, spaces: Iterable[UUID], filters: Mapping[str, Any]
+) -> tuple[list[Ref], dict[Ref, Ref | None]]:
+    """Newest first. Each superseded memory comes with its episode, if it has one."""
+    pinned, superseded = [], {}
+    for space in spaces:
+        rows = Scan.of_search(tx, space, filters)._run(_PINNED_AND_SUPERSEDED)
+        for id_, is_pin, part_of in rows:
+            if is_pin:
+                pinned.append(Ref(space, id_))
+            else:
+                superseded[Ref(space, id_)] = part_of and Ref(space, part_of)
+    return pinned, superseded
 
 
 def blocks(tx: Transaction, space: UUID) -> dict[Span, bytes]:

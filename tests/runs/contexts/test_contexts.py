@@ -38,7 +38,7 @@ def test_a_context_shows_the_run_and_its_memories_and_is_kept(agent, seats):
     run = step(agent, start(agent), messages=[said("Any seat?")], patch=put("/booking", "ZFA04Y"))
     ok(claim(agent, run))
     built = context(agent, run, max_tokens=400)
-    memory_line = f"[memory: user, 2026-03-01, stated] {SEATS}"
+    memory_line = f"[memory: lasting, 2026-03-01]\nuser: {SEATS}"
     for part in ("Rebook the flight.", "ZFA04Y", "refund-1", "Any seat?", memory_line):
         assert part in built["text"]
     assert (built["memory_ids"], built["run_revision"]) == ([seats["id"]], 1)

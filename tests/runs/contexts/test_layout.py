@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from memory_api.core.errors import Invalid
 from memory_api.ml.token_count import count_tokens
-from memory_api.runs.contexts.layout import LATEST_MESSAGES, Obligation, Recalled, ShownRun, lay_out
+from memory_api.runs.contexts.layout import LATEST_MESSAGES, Obligation, ShownRun, lay_out
+from memory_api.runs.contexts.lines import Recalled
+from memory_api.runs.contexts.selection import Offer
 from policies.fence import CLOSE, END, NOTICE, OPEN
 from tests.harness.picking import picks
 
@@ -16,7 +18,7 @@ PROSE = "The quick brown fox jumps over the lazy dog. "
 
 
 def memories(*texts):
-    return [Recalled(f"m{n}", text, "user", DAY, "stated") for n, text in enumerate(texts)]
+    return Offer([Recalled(f"m{n}", text, "user", DAY) for n, text in enumerate(texts)])
 
 
 def run_of(*messages, **fields):
@@ -43,7 +45,8 @@ def test_with_room_everything_is_shown_and_others_text_is_fenced():
         '[obligation: attempted] refund-1: refund({"eur":5})',
         '[state: whole] {"order_id":"A1"}',
         OPEN,
-        "[memory: user, 2026-03-01, stated] I like tea.",
+        "[memory: lasting, 2026-03-01]",
+        "user: I like tea.",
         CLOSE,
         "[message: 1, user] Where is it?",
         "It is late.",
@@ -65,13 +68,14 @@ def test_without_a_run_only_the_memories_that_fit_are_named():
 
 
 def test_a_small_budget_still_gives_the_best_memory_in_its_fence():
-    layout = lay_out(memories("I like tea.", "I like coffee."), 50)
+    layout = lay_out(memories("I like tea.", "I like coffee."), 45)
     assert layout.text.splitlines() == [
         OPEN,
-        "[memory: user, 2026-03-01, stated] I like tea.",
+        "[memory: lasting, 2026-03-01]",
+        "user: I like tea.",
         CLOSE,
     ]
-    assert (layout.memory_ids, layout.tokens <= 50) == (["m0"], True)
+    assert (layout.memory_ids, layout.tokens <= 45) == (["m0"], True)
 
 
 def test_a_long_memory_is_cut_and_leaves_room_for_the_next():
@@ -80,9 +84,18 @@ def test_a_long_memory_is_cut_and_leaves_room_for_the_next():
     assert "(cut)" in layout.text
 
 
+def test_a_passage_that_begins_inside_a_credential_shows_none_of_it():
+    password = "Tr0ub4" + "dor&3xq"
+    passage = f"{password} opens the shed."
+    text = f"{PROSE * 99}My password is {passage} {PROSE * 99}"
+    memory = Recalled("m0", text, "user", DAY, passage=lambda: passage)
+    shown = lay_out(Offer([memory]), 120).text
+    assert "opens the shed" in shown and password[-5:] not in shown
+
+
 def test_recent_messages_are_verbatim_older_ones_short_and_large_results_referred_to():
     talk = [said(f"Turn {n}. {PROSE * 5}End {n}.") for n in range(1, 99)]
-    text = lay_out([], 800, run_of(*talk, said(PROSE * 200, "tool"), said("And now?"))).text
+    text = lay_out(Offer(), 800, run_of(*talk, said(PROSE * 200, "tool"), said("And now?"))).text
     assert talk[-1]["content"] in text
     assert "[message: 99, tool result] not shown" in text
     assert "(cut)" in text
@@ -92,7 +105,7 @@ def test_recent_messages_are_verbatim_older_ones_short_and_large_results_referre
 
 def test_only_the_latest_messages_are_read():
     unreadable = [None] * 5000
-    text = lay_out([], 5000, run_of(*unreadable, *[said("Hello")] * LATEST_MESSAGES)).text
+    text = lay_out(Offer(), 5000, run_of(*unreadable, *[said("Hello")] * LATEST_MESSAGES)).text
     assert "[omitted: messages up to 5000]" in text
 
 
@@ -100,13 +113,15 @@ def test_identifiers_survive_in_the_smallest_context_which_the_error_names():
     state = {"notes": PROSE * 900, "a": {"b": [{"userId": 77, "booking": "ZFA04Y"}]}, "id": "abc"}
     run = run_of(said(PROSE * 50), task="Rebook", state=state)
     with pytest.raises(Invalid) as caught:
-        lay_out([], 10, run)
+        lay_out(Offer(), 10, run)
     needed = caught.value.extra["needed_tokens"]
     assert caught.value.code == "budget_too_small"
     assert str(needed) in caught.value.detail
-    assert all(word in lay_out([], needed, run).text for word in ("77", "ZFA04Y", "abc", "Rebook"))
+    assert all(
+        word in lay_out(Offer(), needed, run).text for word in ("77", "ZFA04Y", "abc", "Rebook")
+    )
     with pytest.raises(Invalid):
-        lay_out([], needed - 1, run)
+        lay_out(Offer(), needed - 1, run)
 
 
 def test_identifiers_in_long_collections_and_prose_are_all_kept_or_else_counted():
@@ -115,7 +130,7 @@ def test_identifiers_in_long_collections_and_prose_are_all_kept_or_else_counted(
     text = lay_out(memories(PROSE * 99), 700, run).text
     assert all(order["id"] in text for order in orders)
     assert "TKT-4471" in text
-    text = lay_out([], 250, run).text
+    text = lay_out(Offer(), 250, run).text
     missing = sum(order["id"] not in text for order in orders)
     assert f"[omitted: {missing} identifiers" in text
     assert '/step: "pay"' in text
@@ -172,5 +187,6 @@ def test_any_context_fits_its_budget_with_its_fences_intact(task, state, message
         layout = lay_out(memories(*texts), budget, run)
     assert layout.tokens == count_tokens(layout.text) <= budget
     assert layout.text.count(OPEN) == layout.text.count(CLOSE)
-    assert layout.text.count("[memory:") == len(layout.memory_ids)
+    assert layout.text.count("[memory:") == bool(layout.memory_ids)
+    assert layout.text.count("\nuser:") == len(layout.memory_ids)
     assert END not in layout.text.removesuffix(END)

@@ -2,7 +2,7 @@ from typing import Any, Unpack
 
 from memsteward.binding import listing, operation
 from memsteward.fields import Names, SearchFields, listed
-from memsteward.models import Cached, Context, Hit, Namespace
+from memsteward.models import Cached, Context, Hit, Namespace, Profile
 from memsteward.plans import Call, Pages, Plan, fetch, given, in_query, pages, path
 
 
@@ -37,9 +37,17 @@ class Recall:
         run_id: str | None = None,
         **fields: Unpack[SearchFields],
     ) -> Plan[Context]:
-        """Text to show a model, within a budget of tokens."""
+        """Text to show a model, within a budget of tokens. Without `limit`, it fills that."""
         body = given(owners=listed(owners), query=query, max_tokens=max_tokens, run_id=run_id)
         return fetch(Context, Call("POST", "/v1/context", {**body, **fields}))
+
+    @operation
+    def profile(
+        self, owner: str, *, max_tokens: int | None = None, timezone: str | None = None
+    ) -> Plan[Profile]:
+        """Pinned memories, then current lasting statements, for a system prompt."""
+        query = given(owner=owner, max_tokens=max_tokens, timezone=timezone)
+        return fetch(Profile, Call("GET", "/v1/profile", query=query))
 
     @operation
     def get_context(self, context_id: str) -> Plan[Context]:

@@ -1,0 +1,215 @@
+"""Find what a context or a profile may show, and unseal about that much."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import chain, islice, takewhile, zip_longest
+from typing import TypeVar
+from uuid import UUID
+
+from memory_api.core.ids import Ref
+from memory_api.memory.search import service as searches
+from memory_api.memory.search.rank import Ranked
+from memory_api.ml.ranking import episodes, standing
+from memory_api.ml.ranking.candidates import OTHER, STATEMENT, Candidates
+from memory_api.ml.ranking.query import Query, parse_query
+from memory_api.ml.ranking.scoring import RERANK_CANDIDATES
+from memory_api.ml.ranking.standing import Standing
+from memory_api.ml.ranking.tense import tense_of
+from memory_api.ml.ranking.terms import fold, terms
+from memory_api.runs.contexts.describing import Describer
+from memory_api.runs.contexts.opening import MOST_MEMORIES, Opened, Opener
+from memory_api.runs.contexts.schemas import ContextRequest
+from memory_api.runs.contexts.selection import Offer, needs_share, statement_share
+from memory_api.store import queries
+from memory_api.store.caller import Caller, Space
+from memory_api.store.services import Services
+from memory_api.store.transaction import Transaction
+from policies.needs import is_need
+from retention.sentences import sentences
+
+_Item = TypeVar("_Item")
+
+_MOST_ANSWERS = 3
+_PLAIN_MATCH = 0.7
+# A long request is this relevant to any turn on its subject, and a short question to its answer.
+_LIKELY_MATCH, _SHORT_QUESTION_TERMS = 0.45, 3
+# The turns around a terse one are shown with it, if it is this high in the ranking.
+_WITH_NEIGHBOURS = 12
+# Enough that a few which turn out not to fit leave no gap.
+_SPARE_TOKENS = 40
+# Episodes are searched for the words of this many replaced statements, besides their own.
+_LATEST_REPLACED = 20
+
+
+@dataclass(frozen=True)
+class Gathered:
+    offer: Offer
+    opened: Mapping[str, Opened]
+
+
+@dataclass(frozen=True)
+class _Rankings:
+    needs: Iterable[Ranked] = ()
+    statements: Iterable[Ranked] = ()
+    rest: Iterable[Ranked] = ()
+
+
+def for_context(services: Services, caller: Caller, request: ContextRequest) -> Gathered:
+    search = request.as_search()
+    spaces = searches.authorized(services, caller, search)
+    reranked = []
+    if search.rerank:
+        best = search.model_copy(update={"offset": 0, "limit": RERANK_CANDIDATES})
+        reranked = [hit.ranked for hit in searches.find(services, caller, best)]
+    vector = None if search.query is None else services.embedder.embed_query(search.query)
+    with services.transaction(caller, *spaces.values()) as tx:
+        scanned: dict[UUID, Candidates] = {}
+        ranking = searches.ranking(services, tx, list(spaces), search, vector, scanned)
+        # Only a ranking that has begun has scanned.
+        head = list(islice(ranking, MOST_MEMORIES if search.min_relevance else 1))
+        rest = _wholes(chain(reranked, head, ranking))
+        if search.offset:
+            return _gather(tx, spaces, request, _Rankings(rest=islice(rest, search.offset, None)))
+        lasting = {
+            space: standing.nearest(scanned[space], tx.keys.term_hasher(space))
+            if space in scanned
+            else queries.search.newest_statements(tx, space, search.unsealed_filters())
+            for space in spaces
+        }
+        needs, statements = _needs(lasting), _statements(lasting)
+        if search.min_relevance:
+            relevant = {place.ref for place in head}
+            needs = (place for place in needs if place.ref in relevant)
+            statements = (place for place in statements if place.ref in relevant)
+        elif not request.limit:
+            rest = _with_neighbours(rest, scanned)
+        return _gather(tx, spaces, request, _Rankings(needs, statements, rest))
+
+
+def for_profile(services: Services, caller: Caller, request: ContextRequest) -> Gathered:
+    space = caller.space_to_read(request.owners[0], "owner")
+    with services.transaction(caller, space) as tx:
+        lasting = {space.id: queries.search.newest_statements(tx, space.id, {})}
+        rankings = _Rankings(needs=_needs(lasting), rest=_statements(lasting))
+        gathered = _gather(tx, {space.id: space}, request, rankings)
+    return replace(gathered, offer=replace(gathered.offer, oldest_first=True))
+
+
+def _gather(
+    tx: Transaction, spaces: Mapping[UUID, Space], request: ContextRequest, rankings: _Rankings
+) -> Gathered:
+    pins, superseded = queries.search.pinned_and_superseded(tx, spaces, request.unsealed_filters())
+    latest = list(superseded)[:_LATEST_REPLACED]
+    now = request.asked_at or tx.now
+    query = parse_query(request.query or "", now)
+    # Only some questions can be told to be about the present. For the rest, a mark does no harm.
+    with_replaced = request.query is not None and query.tense != "present"
+    looks_back = _looks_back(request.query or "", query, now)
+    budget, most = request.max_tokens, request.limit or MOST_MEMORIES
+
+    lasting = () if looks_back or request.limit else rankings.statements
+
+    opener = Opener(tx, spaces, request.filter)
+    opener.expect(latest)
+    plans = [
+        opener.plan(ranking, tokens + _SPARE_TOKENS, keep, most)
+        for ranking, tokens, keep in (
+            ((Ranked(ref, OTHER, None) for ref in pins), budget, lambda _: True),
+            (rankings.needs, needs_share(budget), lambda m: not m.is_replaced and is_need(m.text)),
+            (lasting, statement_share(budget), lambda m: not m.is_replaced),
+            (rankings.rest, budget, lambda m: with_replaced or not m.is_replaced),
+        )
+    ]
+    pinned, needs, statements, rest = (take() for take in plans)
+    # Any list but the ranking lacks the passage that matched.
+    places = {place.ref: place for place, _ in rest}
+    opened = {found.id: found for _, found in chain(pinned, needs, statements, rest)}
+    shown = {found.memory.ref for found in opened.values()}
+    olds = opener.open([*latest, *(ref for ref, whole in superseded.items() if whole in shown)])
+
+    zones = {} if request.timezone or not opened else queries.owners.timezones(tx, spaces)
+    zone = request.timezone or next((zones[space] for space in spaces if space in zones), "UTC")
+    replaced = [old for old in olds if old.is_replaced]
+    describe = Describer(opened.values(), replaced, places, zone, name_owners=len(spaces) > 1)
+    appeal = _appeal(set(query.terms))
+    ranked = describe(rest, appeal)
+    offer = Offer(
+        ranked=ranked,
+        answers=ranked[: _count_answers(query, [place for place, _ in rest])],
+        pinned=describe(pinned, appeal),
+        needs=describe(needs, is_need, from_passage=False),
+        statements=describe(statements, appeal),
+        limit=request.limit,
+    )
+    return Gathered(offer, opened)
+
+
+def _looks_back(text: str, query: Query, now: datetime) -> bool:
+    """Whether it only asks what happened, on which no preference bears. A longer text may go on."""
+    is_past = tense_of(fold(text)) not in ("present", "unknown")
+    is_past = is_past or any(period.end <= now for period in query.periods)
+    return is_past and text.rstrip().endswith("?") and len(list(sentences(text))) == 1
+
+
+def _count_answers(query: Query, places: Sequence[Ranked]) -> int:
+    """How many of the first results match plainly enough to go before lasting statements."""
+    relevances = [place.relevance or 0.0 for place in places[:_MOST_ANSWERS]]
+    plain = len(list(takewhile(lambda relevance: relevance >= _PLAIN_MATCH, relevances)))
+    is_short = len(query.terms) <= _SHORT_QUESTION_TERMS
+    return plain or int(is_short and bool(relevances) and relevances[0] >= _LIKELY_MATCH)
+
+
+def _with_neighbours(
+    ranking: Iterator[Ranked], scanned: Mapping[UUID, Candidates]
+) -> Iterator[Ranked]:
+    """A terse reply tells a model nothing without its question, nor a question without that."""
+    best = list(islice(ranking, _WITH_NEIGHBOURS))
+    around = (
+        Ranked(Ref(place.ref.space, id_), OTHER, None, words=words)
+        for place in best
+        if place.ref.space in scanned
+        for id_, words in episodes.around_terse(scanned[place.ref.space], place.ref.id)
+    )
+    return _unique(chain(best, around, ranking))
+
+
+def _appeal(wanted: set[str]) -> Callable[[str], float]:
+    """Rates a sentence by how many of the query's terms it has."""
+    return lambda sentence: len(wanted.intersection(terms(fold(sentence))))
+
+
+def _needs(lasting: Mapping[UUID, Standing]) -> Iterator[Ranked]:
+    """Allergies take turns with other needs, so that many of one sort do not hide the other."""
+    allergies = [_places(space, own.allergies) for space, own in lasting.items()]
+    others = [_places(space, own.needs) for space, own in lasting.items()]
+    return _unique(_in_turn([*allergies, *others]))
+
+
+def _statements(lasting: Mapping[UUID, Standing]) -> Iterator[Ranked]:
+    return _in_turn([_places(space, own.statements) for space, own in lasting.items()])
+
+
+def _places(space: UUID, ids: Iterable[int]) -> Iterator[Ranked]:
+    return (Ranked(Ref(space, id_), STATEMENT, None) for id_ in ids)
+
+
+def _in_turn(lists: Sequence[Iterable[_Item]]) -> Iterator[_Item]:
+    return (item for row in zip_longest(*lists) for item in row if item is not None)
+
+
+def _unique(places: Iterable[Ranked]) -> Iterator[Ranked]:
+    seen = set()
+    for place in places:
+        if place.ref not in seen:
+            seen.add(place.ref)
+            yield place
+
+
+def _wholes(places: Iterable[Ranked]) -> Iterator[Ranked]:
+    """Less each statement whose episode came before it."""
+    seen = set()
+    for place in _unique(places):
+        seen.add(place.ref)
+        if not (place.part_of and Ref(place.ref.space, place.part_of) in seen):
+            yield place
