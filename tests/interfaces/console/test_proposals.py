@@ -18,3 +18,11 @@ def test_a_change_shows_all_that_approving_it_would_do(admin, as_admin):
     ):
         assert line in page
     assert "may be used for" not in page
+
+
+def test_a_user_sees_what_a_write_would_supersede_and_pin(alice, agent, as_alice):
+    old = alice.remember("Takes the night train.")
+    agent.token().remember("Flies everywhere.", supersedes=[old["id"]], pinned=True)
+    page = words(as_alice.read("/console/pending"))
+    assert "Marks as out of date: Takes the night train." in page
+    assert "Pinned" in page

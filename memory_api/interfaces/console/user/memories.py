@@ -15,7 +15,7 @@ from memory_api.interfaces.console import pages
 from memory_api.interfaces.console.routing import Fields, TheForm, console_router
 from memory_api.interfaces.console.user import explanations, searches
 from memory_api.interfaces.http.routing import TheCaller, TheServices
-from memory_api.memory import reads, review
+from memory_api.memory import proposals, reads, review
 from memory_api.memory.reads import lineage_of
 from memory_api.memory.schemas import MemoryView
 from memory_api.memory.search import service as recall
@@ -176,10 +176,16 @@ def show_pending(
     request: Request, services: TheServices, caller: TheCaller, cursor: str | None = None
 ) -> Response:
     page = reads.list_reviews(services, caller, None, PageRequest(_PENDING_PAGE_SIZE, cursor))
-    changes = [waiting.id for waiting in page.items if waiting.revision > 1]
-    in_use = {now.id: now for now in some_of(services, caller, changes) if now.status == "active"}
+    proposed = proposals.of(services, caller, page.items)
+    in_use = {memory_id: each.before for memory_id, each in proposed.items() if each.before}
     return pages.render(
-        request, "user/pending.html", page=page, cursor=cursor, in_use=in_use, explain=explanations
+        request,
+        "user/pending.html",
+        page=page,
+        cursor=cursor,
+        in_use=in_use,
+        proposals=proposed,
+        explain=explanations,
     )
 
 
