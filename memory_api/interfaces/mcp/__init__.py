@@ -1,1 +1,1 @@
-"""The Model Context Protocol interface: four tools on the same use cases as REST."""
+"""The Model Context Protocol interface: tools on the same use cases as REST."""

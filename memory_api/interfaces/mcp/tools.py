@@ -1,4 +1,4 @@
-"""The four tools. Their docstrings and descriptions are what the model reads."""
+"""The tools. Their docstrings and descriptions are what the model reads."""
 
 from typing import Annotated, Any
 
@@ -15,6 +15,8 @@ from memory_api.memory.schemas import MemoryChange, MemoryView, MemoryWrite, Wri
 from memory_api.memory.search import service as search
 from memory_api.memory.search.schemas import SearchRequest
 from memory_api.memory.withdrawn import erase_or_withdraw
+from memory_api.runs.contexts import service as contexts
+from memory_api.runs.contexts.schemas import PROFILE_TOKENS, ProfileRequest
 from memory_api.store.caller import Caller
 from memory_api.store.services import Services
 from memory_api.store.tables.memories import Kind
@@ -63,6 +65,19 @@ def recall(
     text = f"{fence.NOTICE}\n{listed}" if memories else "Nothing is remembered."
     # Content stays inside the fence: some clients show the model the structured part instead.
     return _reply(text, text=text, memory_ids=[memory.id for memory in memories])
+
+
+def profile(
+    context: ToolContext,
+    owner: Owner = "",
+    max_tokens: Annotated[int, Field(description="The longest it may be.")] = PROFILE_TOKENS,
+) -> CallToolResult:
+    """The user's pinned memories and current lasting facts. Read it when a conversation starts."""
+    services, caller = _calling(context)
+    fields = {"owner": owner or _only_owner(caller), "max_tokens": max_tokens}
+    found = contexts.profile(services, caller, validated(ProfileRequest, fields))
+    text = found.text if found.memory_ids else "Nothing is remembered."
+    return _reply(text, text=text, memory_ids=found.memory_ids)
 
 
 def correct(context: ToolContext, memory_id: MemoryId, content: Content) -> CallToolResult:

@@ -21,7 +21,7 @@ def refusal(api, tool, **arguments):
     return result.content[0].text
 
 
-def test_a_token_for_one_owner_uses_all_four_tools_with_no_owner_argument(agent):
+def test_a_token_for_one_owner_uses_the_tools_with_no_owner_argument(agent):
     token = agent.token(ALICE)
     stored = call(token, "remember", content="Prefers aisle seats.")
     assert ok(agent.read(stored))["owner"] == ALICE
@@ -36,6 +36,20 @@ def test_a_token_for_one_owner_uses_all_four_tools_with_no_owner_argument(agent)
     assert refusal(token, "forget", memory_id=stored["id"]).startswith("not_found")
 
 
+def test_the_profile_has_what_is_current_and_only_for_an_owner_in_reach(agent):
+    token = agent.token(ALICE, read_only=True)
+    assert call(token, "profile") == {"text": "Nothing is remembered.", "memory_ids": []}
+    for said in ("I live in Berlin. Any ideas for tonight?", "I moved to Lisbon."):
+        body = {"conversation": "chat", "messages": [{"role": "user", "content": said}]}
+        ok(agent.post("/v1/conversations", json={"owner": ALICE, **body}))
+    shown = call(token, "profile", max_tokens="null")
+    over_rest = ok(token.get("/v1/profile", params={"owner": ALICE}))
+    assert shown == {name: over_rest[name] for name in ("text", "memory_ids")}
+    assert "Lisbon" in shown["text"] and "Berlin" not in shown["text"]
+    assert refusal(token, "profile", owner=BOB).startswith("forbidden")
+    assert "max_tokens" in refusal(token, "profile", max_tokens=-1)
+
+
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_the_tools_say_whether_they_read_or_destroy(agent, mode):
     listed = over_mcp(agent, lambda client: client.list_tools(), mode=mode).tools
@@ -43,6 +57,7 @@ def test_the_tools_say_whether_they_read_or_destroy(agent, mode):
     assert hints == {
         "remember": (False, False),
         "recall": (True, False),
+        "profile": (True, False),
         "correct": (False, True),
         "forget": (False, True),
     }
