@@ -1,0 +1,65 @@
+"""Run JavaScript with the npm packages that `client-ts/package.json` names. Mark the test slow."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+from functools import cache
+
+import pytest
+
+from tests.harness.service import CHECKOUT
+
+PACKAGE = CHECKOUT / "client-ts"
+QUIET = {
+    "MEM0_TELEMETRY": "false",  # Its npm client knows only this spelling.
+    "REDOCLY_TELEMETRY": "off",
+    "DO_NOT_TRACK": "1",
+    "npm_config_audit": "false",
+    "npm_config_fund": "false",
+    "npm_config_update_notifier": "false",
+}
+
+
+def run(*command, cwd=PACKAGE, stdin=None, **environment):
+    """The output of `node` or `npm`, which must succeed."""
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=os.environ | QUIET | environment,
+        input=stdin or "",
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@contextmanager
+def package_lock():
+    """Keeps other test processes from changing the package's folder meanwhile."""
+    with (PACKAGE / "package.json").open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+@cache
+def install():
+    """Install the packages, unless that was done for this `package.json`. Skips without Node."""
+    if not (shutil.which("node") and shutil.which("npm")):
+        pytest.skip("needs Node 20 or newer, with npm")
+    wanted = (PACKAGE / "package.json").read_text()
+    stamp = PACKAGE / "node_modules/.installed"
+    with package_lock():
+        if not stamp.exists() or stamp.read_text() != wanted:
+            run("npm", "install", "--ignore-scripts", "--prefer-offline")
+            stamp.write_text(wanted)
+
+
+def run_node(program, api=None, **environment):
+    """The output of an ES module. `process.env` has the `URL` and `KEY` of the test client."""
+    install()
+    access = {"URL": api.url, "KEY": api.key} if api else {}
+    return run("node", "--input-type=module", stdin=program, **access | environment)
