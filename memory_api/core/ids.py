@@ -42,6 +42,11 @@ class Ref(NamedTuple):
         raise NotFound
 
 
+def stem_of_ids(space: UUID) -> str:
+    """What follows the prefix in every public id of a space: 125 of its 128 bits."""
+    return Ref(space, 0).public("mem").removeprefix("mem")[:26]
+
+
 def parse_uuid(public_id: str) -> UUID:
     """The id of a tenant-wide thing, such as a key or an erasure."""
     try:

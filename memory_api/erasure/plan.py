@@ -93,6 +93,7 @@ def plan(
         created_at=at or tx.now,
         by_model=by_model,
         withdrawn=withdrawal.listed(tx, withdrawn),
+        spaces=sorted({*target.spaces, *by_space(gone), *by_space(withdrawn)}),
     )
     owners = {node.space for node in _with_words(erased)}
     if target.mention:

@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from memory_api.core.validation import Name, RecordId, Reference, Strict
-from memory_api.store.tables.erasure import ErasureStatus
+from memory_api.store.tables.erasure import ErasureKind, ErasureStatus
 
 _TARGETS = ("memory_ids", "owner", "subject", "run_id", "provenance_ref", "mentions")
 
@@ -59,6 +59,7 @@ class ErasureCounts(BaseModel):
 
 class ErasureView(BaseModel):
     id: UUID
+    kind: ErasureKind = Field(description="Its target's name, or `purge` for a correction's.")
     status: ErasureStatus
     counts: ErasureCounts
     read_by_runs: list[str] | None = Field(
@@ -69,7 +70,8 @@ class ErasureView(BaseModel):
         description="What a token or MCP client could only withdraw, or a purge held back.",
     )
     memory_ids: list[str] | None = Field(
-        default=None, description="In a dry run by mentions only: the memories that would go."
+        default=None,
+        description="In a dry run by mentions, subject or provenance_ref: the memories that go.",
     )
     redacted_ids: list[str] | None = Field(
         default=None, description="In a dry run only: the memories that would lose a quote."

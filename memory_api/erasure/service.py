@@ -1,10 +1,11 @@
 """The erasure use cases: ask for one, read one, and list them."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from uuid import UUID
 
 from memory_api.core.crypto.primitives import Signer
-from memory_api.core.errors import NotFound, Unavailable
+from memory_api.core.errors import Forbidden, NotFound, Unavailable
 from memory_api.core.ids import Ref
 from memory_api.core.paging import Page, PageRequest
 from memory_api.erasure import acceptance, completion, plan, targets
@@ -15,9 +16,12 @@ from memory_api.erasure.retry import use_case
 from memory_api.erasure.schemas import ErasureCounts, ErasureRequest, ErasureView
 from memory_api.store import idempotency, queries
 from memory_api.store.caller import Caller
+from memory_api.store.queries.erasures import ErasureFilter as ErasureFilter
 from memory_api.store.services import Services
 from memory_api.store.tables.erasure import Erasure
 from memory_api.store.transaction import Transaction
+
+_SEARCHING = ("mentions", "provenance_ref", "subject")  # Their callers cannot know what they find.
 
 
 @use_case
@@ -37,7 +41,7 @@ def erase(
         with services.transaction(caller) as tx:
             target = targets.authorize(tx, request)
             planned = find_words(tx, target, plan.plan(tx, target)).planned
-            listed = _memory_ids(tx, planned) if target.mention else None
+            listed = _memory_ids(tx, planned) if target.kind in _SEARCHING else None
             tx.audit("erasure.plan", (), **planned.erasure.counts)
         shown = _view(signer, caller, redaction.predict(services, caller.tenant, planned))
         redacted = [ref.public("mem") for ref in planned.redacted]
@@ -74,13 +78,17 @@ def get(services: Services, caller: Caller, erasure_id: UUID) -> ErasureView:
 
 @use_case
 def list_erasures(
-    services: Services, caller: Caller, page: PageRequest, *, unfinished: bool
+    services: Services, caller: Caller, page: PageRequest, wanted: ErasureFilter
 ) -> Page[ErasureView]:
-    """Newest first."""
-    caller.require_role("admin")
+    """Newest first: the tenant's for an admin, and for a user those that they asked for."""
+    caller.require_role("admin", "user")
     signer = services.signing_keys.receipts
     with services.transaction(caller) as tx:
-        shown, cursor = queries.erasures.page(tx, page, unfinished=unfinished)
+        if not caller.is_admin:
+            if wanted.space not in (None, plan.own_space(tx)):
+                raise Forbidden("owner: a user may list only their own erasures.")
+            wanted = replace(wanted, requester=plan.requester_hash(tx))
+        shown, cursor = queries.erasures.page(tx, page, wanted)
     return Page(items=[_view(signer, caller, erasure) for erasure in shown], next_cursor=cursor)
 
 
@@ -106,6 +114,7 @@ def _view(signer: Signer, caller: Caller, erasure: Erasure) -> ErasureView:
         erasure = erasure.changed(completed_at=None)  # What it named is not erased: no receipt.
     return ErasureView(
         id=erasure.id,
+        kind=erasure.kind,
         status=erasure.status,
         counts=counts,
         withdrawn=withdrawn,

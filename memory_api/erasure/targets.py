@@ -36,6 +36,11 @@ class Target:
     # In a replay: by space, the last id of a run that the erasure could have met.
     runs_through: Mapping[UUID, int] = field(default_factory=dict)
 
+    @property
+    def spaces(self) -> set[UUID]:
+        named = [self.whole_space, self.mention.space if self.mention else None]
+        return {*filter(None, named), *(root.space for root in self.roots)}
+
     def cuts_off(self, node: Node) -> bool:
         return node.space == self.whole_space and node.id <= (self.through or node.id)
 

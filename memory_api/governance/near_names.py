@@ -9,6 +9,13 @@ _MOST = 5
 _LEAST_LIKENESS = 0.65
 
 
+def containing(wanted: str, names: Iterable[str]) -> list[str]:
+    """Those that have each of its words as a part: the name itself first, then the shortest."""
+    parts = _folded(wanted).split()
+    found = [name for name in names if parts and all(map(_folded(name).__contains__, parts))]
+    return sorted(found, key=lambda name: (name != wanted, len(name), name))
+
+
 def near_names(wanted: str, names: Iterable[str]) -> list[str]:
     """Nearest first: those that differ in spacing, case or their prefix, or by a typo."""
     whole, tail = _forms(wanted)
@@ -22,6 +29,13 @@ def near_names(wanted: str, names: Iterable[str]) -> list[str]:
         if likeness >= _LEAST_LIKENESS:
             scored.append((-likeness, name))
     return [name for _, name in sorted(scored)[:_MOST]]
+
+
+def _folded(name: str) -> str:
+    if name.isascii():
+        return name.lower()
+    decomposed = unicodedata.normalize("NFKD", name).casefold()
+    return "".join(char for char in decomposed if not unicodedata.combining(char))
 
 
 def _forms(name: str) -> tuple[str, str]:

@@ -69,6 +69,8 @@ def list_memories(
         raise Invalid.field("as_of", "lists active revisions only")
     if listing.namespace is not None and listing.owner is None:
         raise Invalid.field("namespace", "needs an owner")
+    if (listing.subject or listing.provenance_ref) and listing.owner is None:
+        caller.require_role("admin")
     after = () if page.cursor is None else page.position(int, UUID)
     with services.transaction(caller) as tx:
         if listing.owner is None:

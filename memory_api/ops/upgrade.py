@@ -36,8 +36,8 @@ def upgrade(services: Services) -> None:
     with services.database.connection() as connection:
         due = queries.upgrade.due_tenants(connection)
     erased = defaultdict(list)
-    for entry in services.ledger.entries(of_types=["erasure"]) if due else ():
-        if entry["cutoff"] and "runs_through" not in entry:
+    for entry in services.ledger.entries(of_types=["erasure", "purge"]) if due else ():
+        if "runs_through" not in entry:
             erased[UUID(entry["tenant"])].append(entry)
     for tenant_id in due:
         try:
@@ -48,7 +48,10 @@ def upgrade(services: Services) -> None:
 
 
 @use_case
-def _upgrade(services: Services, service: Caller, erased_owners: Sequence[Entry]) -> None:
+def _upgrade(services: Services, service: Caller, erasures: Sequence[Entry]) -> None:
+    with services.transaction(service) as tx:
+        for entry in erasures:
+            _record_owners(tx, entry)
     _in_batches(services, service, queries.upgrade.HASHED, _hash_afresh)
     users, admins = defaultdict(list), []
     with services.transaction(service) as tx:
@@ -58,7 +61,7 @@ def _upgrade(services: Services, service: Caller, erased_owners: Sequence[Entry]
             elif grant["role"] == "admin":
                 admins.append(key.id)
         written = queries.upgrade.written_with(tx, admins)
-    for entry in erased_owners:
+    for entry in (entry for entry in erasures if entry.get("cutoff")):
         with services.transaction(service) as tx:
             access.end_late(tx, entry, users[UUID(entry["cutoff"][0])])
     # Nothing says whether an admin named the source `model`, so all of theirs are protected.
@@ -87,6 +90,14 @@ def _in_batches(
                 batch = rows.batch(tx, space, after, _BATCH)
                 step(tx, batch)
             after = queries.batches.position(batch[-1]) if len(batch) == _BATCH else None
+
+
+def _record_owners(tx: Transaction, entry: Entry) -> None:
+    """Only the ledger says whose records its erasures took."""
+    if erasure := queries.erasures.get(tx, UUID(entry["erasure"])):
+        named = [*entry.get("subjects", ()), *(node[1] for node in entry.get("records", ()))]
+        named += [ref[0] for ref in (entry.get("cutoff"), entry.get("memory")) if ref]
+        tx.update(erasure, spaces=sorted(set(map(UUID, named))))
 
 
 def _hash_afresh(tx: Transaction, revisions: list[Revision]) -> None:

@@ -238,6 +238,7 @@ class ErasureCounts(Reply):
 
 class Erasure(Reply):
     id: str
+    kind: str | None = None
     status: Literal["planned", "in_progress", "held", "completed", "withdrawn"] | str
     counts: ErasureCounts
     withdrawn: list[str] = []
@@ -270,6 +271,7 @@ class UserRequest(Reply):
     owner: str | None
     memory_id: str | None
     content: str | None
+    reason: str | None = None
     erasure_ids: list[str]
     overdue: bool
     created_at: datetime
@@ -312,6 +314,7 @@ class AuditEntry(Reply):
     id: str
     at: datetime
     principal: str | None
+    via: str | None = None
     key_id: str | None
     token_id: str | None
     action: str
@@ -377,3 +380,12 @@ class Key(Reply):
 class Owner(Reply):
     owner: str
     memories: int
+
+
+class Person(Owner):
+    mentioned_in: int
+
+
+class OwnerMatches(Reply):
+    items: list[Person]
+    has_more: bool

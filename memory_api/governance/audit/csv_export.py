@@ -11,7 +11,17 @@ from memory_api.governance.audit.service import AuditFilter, AuditView, list_ent
 from memory_api.store.caller import Caller
 from memory_api.store.services import Services
 
-_COLUMNS = ("at", "sequence", "principal", "action", "record_ids", "counts", "key_id", "token_id")
+_COLUMNS = (
+    "at",
+    "sequence",
+    "principal",
+    "action",
+    "record_ids",
+    "counts",
+    "key_id",
+    "token_id",
+    "via",
+)
 _AT_A_TIME = 500
 
 

@@ -1,6 +1,7 @@
 """List the audit log's entries, and record a refused request in it."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from pydantic import BaseModel, Field
@@ -12,13 +13,19 @@ from memory_api.store import queries
 from memory_api.store.caller import Caller
 from memory_api.store.queries.audit import AuditFilter as AuditFilter
 from memory_api.store.services import Services
+from memory_api.store.tables.audit import AuditEntry
 from memory_api.store.transaction import Transaction
+from policies.access import Grant
+
+_SLACK = timedelta(days=7)  # Sign-ins may have been set to last longer then.
 
 
 class AuditView(BaseModel):
     id: UUID
     at: datetime
     principal: str | None = Field(description="`memsteward` for a command or a background job.")
+    via: str | None = Field(description="Who made the link through which a user did it.")
+    user_id: UUID | None = Field(description="The owner's id, for what a user did in the console.")
     key_id: UUID | None
     token_id: UUID | None
     action: str
@@ -34,8 +41,7 @@ def list_entries(
     caller.require_role("admin")
     with services.transaction(caller) as tx:
         shown, cursor = queries.audit.page(tx, page, wanted)
-        principals = _principals(tx, {entry.key_id for entry in shown if entry.key_id})
-    items = [AuditView(**vars(entry), principal=principals.get(entry.key_id)) for entry in shown]
+        items = _views(services, tx, shown) if shown else []
     return Page(items=items, next_cursor=cursor)
 
 
@@ -45,10 +51,24 @@ def record_refusal(services: Services, caller: Caller, operation: str) -> None:
         tx.audit(f"refused.{operation}")
 
 
-def _principals(tx: Transaction, key_ids: set[UUID]) -> dict[UUID | None, str]:
-    """From the keys' sealed grants: the log itself holds no name."""
-    keys = queries.identity.keys_by_id(tx, key_ids)
-    return {
-        None: Caller.service(tx.tenant).grant.principal,
-        **{key.id: grant.principal for key, grant in intact_grants(tx.tenant, keys)},
-    }
+def _views(services: Services, tx: Transaction, entries: Sequence[AuditEntry]) -> list[AuditView]:
+    """Newest first. Names come from sealed grants and owners: the log itself holds none."""
+    keys = queries.identity.keys_by_id(tx, {entry.key_id for entry in entries if entry.key_id})
+    grants: dict[UUID | None, Grant] = {key.id: g for key, g in intact_grants(tx.tenant, keys)}
+    grants[None] = Caller.service(tx.tenant).grant
+    settings = services.settings
+    lifetime = timedelta(seconds=settings.console_sign_in_seconds + settings.console_link_seconds)
+    tokens = {entry.token_id for entry in entries if entry.token_id}
+    since = entries[-1].at - lifetime - _SLACK
+    users = queries.audit.users_of_sign_ins(tx, tokens, since, entries[0].at + _SLACK)
+    names = queries.owners.named(tx, users.values())
+
+    def view(entry: AuditEntry) -> AuditView:
+        grant = grants.get(entry.key_id)
+        principal, via = grant.principal if grant else None, None
+        space = users.get(entry.token_id) if entry.token_id else None
+        if space and not (grant and grant.role == "user"):
+            principal, via = names[space].owner if space in names else None, principal
+        return AuditView(**vars(entry), principal=principal, via=via, user_id=space)
+
+    return list(map(view, entries))

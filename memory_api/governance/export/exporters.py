@@ -148,9 +148,11 @@ def _requests(tx: Transaction, space: Space, requests: Sequence[UserRequest]) ->
 
 
 def _request_notes(tx: Transaction, space: Space, notes: Sequence[RequestNote]) -> Lines:
-    return _unsealed(
-        tx, notes, lambda n, said: {"request_id": n.request_id, "content": said["content"]}
-    )
+    def line(note: RequestNote, said: Any) -> Line:
+        texts = {name: said[name] for name in ("content", "reason") if name in said}
+        return {"request_id": note.request_id, **texts}
+
+    return _unsealed(tx, notes, line)
 
 
 def _held_copies(tx: Transaction, space: Space, copies: Sequence[HeldCopy]) -> Lines:

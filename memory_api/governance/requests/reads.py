@@ -1,6 +1,7 @@
 """Find and show requests. An admin sees the tenant's, and a user their own."""
 
 from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
 from memory_api.core.errors import NotFound
@@ -35,11 +36,12 @@ def list_requests(
     status: RequestStatus | None,
     overdue: bool | None,
     page: PageRequest,
+    space: UUID | None = None,
 ) -> Page[RequestView]:
     """Newest first."""
     caller.require_role("admin", "user")
     with services.transaction(caller) as tx:
-        shown, cursor = queries.requests.newest_first(tx, page, status, overdue)
+        shown, cursor = queries.requests.newest_first(tx, page, status, overdue, space)
         tx.audit("request.list", (str(request.id) for request in shown))
         return Page(items=views(tx, shown), next_cursor=cursor)
 
@@ -64,21 +66,22 @@ def views(tx: Transaction, requests: Sequence[UserRequest]) -> list[RequestView]
     names = {
         id_: s.owner for id_, s in queries.owners.named(tx, (r.space for r in requests)).items()
     }
-    contents = contents_of(tx, requests)
+    notes = notes_of(tx, requests)
     return [
         RequestView(
             **request.model_dump(exclude={"memory_id"}),
             owner=names.get(request.space),
             memory_id=request.memory.public("mem") if request.memory else None,
-            content=contents.get(request.id),
+            content=notes.get(request.id, {}).get("content"),
+            reason=notes.get(request.id, {}).get("reason"),
             overdue=request.status == "open" and request.due_at < tx.now,
         )
         for request in requests
     ]
 
 
-def contents_of(tx: Transaction, requests: Sequence[UserRequest]) -> dict[UUID, str | None]:
+def notes_of(tx: Transaction, requests: Sequence[UserRequest]) -> dict[UUID, dict[str, Any]]:
     refs = [Ref(request.space, request.note_id) for request in requests if request.note_id]
     tx.admit(ref.space for ref in refs)
     notes = queries.requests.notes(tx, refs)
-    return {note.request_id: payload["content"] for note, payload in unseal_intact(tx, notes)}
+    return {note.request_id: payload for note, payload in unseal_intact(tx, notes)}

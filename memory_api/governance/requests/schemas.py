@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from memory_api.core.validation import RecordId, Strict
+from memory_api.core.validation import Name, RecordId, Reference, Strict
 from memory_api.store.tables.governance import RequestStatus, RequestType
 
 Content = Annotated[str, Field(min_length=1)]
@@ -14,6 +14,7 @@ Content = Annotated[str, Field(min_length=1)]
 
 class NewRequest(Strict):
     type: RequestType
+    owner: Name | None = Field(default=None, description="For whom an admin files it.")
     memory_id: RecordId | None = None
     content: Content | None = Field(
         default=None, description="The right text, for a correction. Otherwise a note to the admin."
@@ -28,7 +29,7 @@ class RequestCompletion(Strict):
 
 
 class RequestDecline(Strict):
-    """Has no fields."""
+    reason: Reference | None = Field(default=None, description="The requester sees it.")
 
 
 class RequestView(BaseModel):
@@ -38,6 +39,7 @@ class RequestView(BaseModel):
     owner: str | None = Field(description="Who asked, for as long as anything is kept for them.")
     memory_id: str | None
     content: str | None = Field(description="Only while the request is open.")
+    reason: str | None = Field(description="Why it was declined.")
     erasure_ids: list[UUID] = Field(description="The erasures that it began.")
     overdue: bool
     created_at: datetime

@@ -4,10 +4,10 @@ What concerns only the user's own data is granted at once. The rest waits for an
 """
 
 from datetime import timedelta
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID, uuid4
 
-from memory_api.core.errors import Conflict, Invalid, NotFound
+from memory_api.core.errors import Conflict, Forbidden, Invalid, NotFound
 from memory_api.core.ids import Ref
 from memory_api.core.validation import check_size
 from memory_api.erasure import acceptance, completion, targets
@@ -29,8 +29,8 @@ from retention.cascade import Node
 
 @use_case
 def file(services: Services, caller: Caller, asked: NewRequest) -> RequestView:
-    caller.require_role("user")
-    own = caller.space_to_write(caller.grant.principal)
+    """One that an admin files for someone stays open, to be completed like any other."""
+    own = _requester(caller, asked)
     if asked.type == "correction" and not (asked.content or "").strip():
         raise Invalid.field("content", "a correction needs the right text")
     check_size("content", asked.content or "", services.settings.max_content_bytes)
@@ -38,11 +38,13 @@ def file(services: Services, caller: Caller, asked: NewRequest) -> RequestView:
 
     def perform() -> RequestView:
         correction = None
-        if asked.type == "correction" and asked.content and ref and ref.space == own.id:
+        is_own = ref and ref.space == own.id and not caller.is_admin
+        if asked.type == "correction" and asked.content and ref and is_own:
             correction = _screened_correction(services, caller, ref, asked.content)
         with services.transaction(caller, own) as tx:
             tx.lock([own.id], shared=[ref.space] if ref else [])
             if ref:
+                tx.admit([ref.space] if caller.is_admin else [])
                 _require_may_ask(tx, own, ref)
             if correction:
                 _correct(tx, correction)
@@ -61,7 +63,9 @@ def file(services: Services, caller: Caller, asked: NewRequest) -> RequestView:
                 closed_at=tx.now if is_done else None,
             )
             if not is_done:
-                request = request.changed(note_id=_add_note(tx, own, request, asked.content))
+                revisions = changes.revisions_now(tx, ref) if ref else None
+                note = {"content": asked.content, "revisions": revisions}
+                request = request.changed(note_id=_add_note(tx, own, request, note))
             tx.add(request)
             ids = [str(request.id), *([ref.public("mem")] if ref else [])]
             tx.audit(f"request.{asked.type}", ids, completed=int(is_done))
@@ -101,14 +105,26 @@ def complete(
 
 
 @use_case
-def decline(services: Services, caller: Caller, request_id: UUID) -> RequestView:
+def decline(
+    services: Services, caller: Caller, request_id: UUID, reason: str | None = None
+) -> RequestView:
     caller.require_role("admin")
 
     def perform() -> RequestView:
         with services.transaction(caller) as tx:
-            return _close(tx, _locked(tx, request_id), "declined")
+            request = _locked(tx, request_id)
+            # First, since the requester's name may go with the note that the closing destroys.
+            note_id = _add_reason(tx, request, reason) if reason and reason.strip() else None
+            return _close(tx, request, "declined", note_id)
 
     return idempotency.once(services, caller, perform, reads.reread)
+
+
+def _requester(caller: Caller, asked: NewRequest) -> Space:
+    caller.require_role("admin", "user")
+    if caller.is_admin and asked.owner is None:
+        raise Forbidden("owner: an admin files a request for someone, so name them.")
+    return caller.space_to_write(asked.owner or caller.grant.principal)
 
 
 def _require_may_ask(tx: Transaction, own: Space, ref: Ref) -> None:
@@ -125,7 +141,7 @@ def _require_may_ask(tx: Transaction, own: Space, ref: Ref) -> None:
 
 def _grant_own_part(tx: Transaction, own: Space, asked: NewRequest, ref: Ref | None) -> bool:
     """Grant what concerns only the user's own data. True if nothing is left for an admin."""
-    if asked.type == "correction" or (ref and ref.space != own.id):
+    if tx.caller.is_admin or asked.type == "correction" or (ref and ref.space != own.id):
         return False
     if asked.type == "export":
         return True
@@ -137,7 +153,19 @@ def _grant_own_part(tx: Transaction, own: Space, asked: NewRequest, ref: Ref | N
     return not queries.requests.others_name_subjects(tx, own.id)
 
 
-def _add_note(tx: Transaction, own: Space, request: UserRequest, content: str | None) -> int:
+def _add_reason(tx: Transaction, request: UserRequest, reason: str) -> int:
+    own = queries.owners.named(tx, [request.space]).get(request.space)
+    if own is None or not queries.overview.with_live_records(tx, [own.id]):
+        raise Conflict(
+            "Nothing of the requester is kept any more, so neither can a reason be. Give none.",
+            code="requester_gone",
+        )
+    if request.memory and not queries.memories.live_memories(tx, [request.memory]):
+        request = request.changed(memory_id=None)  # Nothing can be linked to it any more.
+    return _add_note(tx, own, request, {"content": None, "reason": reason})
+
+
+def _add_note(tx: Transaction, own: Space, request: UserRequest, payload: dict[str, Any]) -> int:
     note = RequestNote.new(
         space=own.id,
         id=queries.owners.reserve_ids(tx, own)[0],
@@ -145,8 +173,7 @@ def _add_note(tx: Transaction, own: Space, request: UserRequest, content: str | 
         request_id=request.id,
         created_at=tx.now,
     )
-    revisions = changes.revisions_now(tx, request.memory) if request.memory else None
-    tx.add(seal(tx, note, {"content": content, "revisions": revisions}))
+    tx.add(seal(tx, note, payload))
     if request.memory:
         tx.add(
             queries.lineage.edge(tx, Node("memory", *request.memory), Node("request", *note.ref))
@@ -163,7 +190,7 @@ def _correction(
             if wording is not None:
                 raise Invalid.field("content", "is only for the correction of a named memory")
             return None
-        content = wording or reads.contents_of(tx, [request]).get(request.id)
+        content = wording or reads.notes_of(tx, [request]).get(request.id, {}).get("content")
         if not content or not queries.memories.live_memories(tx, [request.memory]):
             raise Conflict(
                 "The memory, or the text of this request, has since been erased: decline it.",
@@ -188,7 +215,10 @@ def _locked(tx: Transaction, request_id: UUID) -> UserRequest:
 
 
 def _close(
-    tx: Transaction, request: UserRequest, status: Literal["completed", "declined"]
+    tx: Transaction,
+    request: UserRequest,
+    status: Literal["completed", "declined"],
+    note_id: int | None = None,
 ) -> RequestView:
     if request.note_id:
         discard(tx, [Node("request", request.space, request.note_id)])
@@ -196,7 +226,7 @@ def _close(
         request,
         status=status,
         closed_at=tx.now,
-        note_id=None,
+        note_id=note_id,
         erasure_ids=[*request.erasure_ids, *completion.scheduled(tx)],
     )
     tx.audit("request.complete" if status == "completed" else "request.decline", [str(request.id)])

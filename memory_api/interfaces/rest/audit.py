@@ -7,7 +7,7 @@ from fastapi import Query
 
 from memory_api.core.errors import Invalid
 from memory_api.core.paging import Page
-from memory_api.core.validation import Label, Time
+from memory_api.core.validation import Label, Name, Time
 from memory_api.governance import events
 from memory_api.governance.audit import service as audit_log
 from memory_api.interfaces.http.routing import Paging, TheCaller, TheServices, api_router
@@ -25,9 +25,11 @@ def list_audit_entries(
     key_id: UUID | None = None,
     since: Time | None = None,
     until: Time | None = None,
+    owner: Annotated[Name | None, Query(description="Entries about their records.")] = None,
 ) -> Page[audit_log.AuditView]:
     """Who did what to which ids, newest first. Admins only."""
-    wanted = audit_log.AuditFilter(action, record_id, key_id, since, until)
+    space = caller.space_to_read(owner).id if owner else None
+    wanted = audit_log.AuditFilter(action, record_id, key_id, since, until, space)
     return audit_log.list_entries(services, caller, wanted, page)
 
 

@@ -3,11 +3,14 @@
 from fastapi import APIRouter, Response
 
 from memory_api.core.ids import Ref, parse_uuid
+from memory_api.core.paging import Page
+from memory_api.core.validation import Name
 from memory_api.erasure import service as erasures
 from memory_api.erasure.schemas import ErasureRequest, ErasureView
 from memory_api.interfaces.http.etags import IfMatch, allowed_revisions
-from memory_api.interfaces.http.routing import TheCaller, TheServices, api_router
+from memory_api.interfaces.http.routing import Paging, TheCaller, TheServices, api_router
 from memory_api.memory.withdrawn import erase_or_withdraw
+from memory_api.store.tables.erasure import ErasureStatus
 
 router = api_router("Erasure")
 
@@ -25,6 +28,19 @@ def erase(
 ) -> ErasureView:
     """Erase the target, and all that was made from it."""
     return _answer(erase_or_withdraw(services, caller, body), response)
+
+
+@router.get("/erasures")
+def list_erasures(
+    page: Paging,
+    services: TheServices,
+    caller: TheCaller,
+    status: ErasureStatus | None = None,
+    owner: Name | None = None,
+) -> Page[ErasureView]:
+    """Newest first: the tenant's for an admin, and for a user those that they asked for."""
+    space = caller.space_to_read(owner).id if owner else None
+    return erasures.list_erasures(services, caller, page, erasures.ErasureFilter(status, space))
 
 
 @router.get("/erasures/{erasure_id}")

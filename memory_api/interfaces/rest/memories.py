@@ -39,6 +39,7 @@ NamespaceQuery = Annotated[
 ]
 
 
+_ACROSS_OWNERS = "Without `owner`, for admins only."
 _NAMESPACE: TypeAdapter[list[str]] = TypeAdapter(Namespace)
 
 
@@ -90,11 +91,28 @@ def list_memories(
     namespace: NamespaceQuery = None,
     pinned: bool | None = None,
     superseded: bool | None = None,
+    subject: Annotated[Name | None, Query(description=_ACROSS_OWNERS)] = None,
+    provenance_ref: Annotated[Reference | None, Query(description=_ACROSS_OWNERS)] = None,
+    expires_before: Annotated[Time | None, Query()] = None,
+    without_kind: Kind | None = None,
 ) -> Page[MemoryView]:
     """Newest first. `as_of` gives the revisions that were current then."""
     labels = parse_namespace("namespace", namespace)
     listing = reads.Listing(
-        owner, key, kind, tag, status, as_of, archived, labels, pinned=pinned, superseded=superseded
+        owner,
+        key,
+        kind,
+        tag,
+        status,
+        as_of,
+        archived,
+        labels,
+        pinned=pinned,
+        superseded=superseded,
+        subject=subject,
+        provenance_ref=provenance_ref,
+        expires_before=expires_before,
+        without_kind=without_kind,
     )
     return reads.list_memories(services, caller, listing, page)
 

@@ -1,4 +1,4 @@
-"""The route that lists owners."""
+"""Routes that list and find owners."""
 
 from memory_api.core.paging import Page
 from memory_api.governance import owners
@@ -13,3 +13,14 @@ def list_owners(
 ) -> Page[owners.OwnerSummary]:
     """The owners for whom anything is kept, in no particular order. Admins only."""
     return owners.list_owners(services, caller, page)
+
+
+@router.post("/owners/search")
+def search_owners(
+    body: owners.OwnerSearch, services: TheServices, caller: TheCaller
+) -> owners.OwnerMatches:
+    """Find owners, and people who are only subjects, by part of a name. Admins only.
+
+    If no name has those parts, it gives a few that are spelt nearly so.
+    """
+    return owners.search(services, caller, body)

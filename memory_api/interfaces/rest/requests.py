@@ -21,7 +21,7 @@ router = api_router("Requests and export")
 
 @router.post("/requests", status_code=201)
 def file_request(body: NewRequest, services: TheServices, caller: TheCaller) -> RequestView:
-    """A user asks for a correction, an erasure or an export."""
+    """A user asks for a correction, an erasure or an export, or an admin does for `owner`."""
     return service.file(services, caller, body)
 
 
@@ -32,9 +32,11 @@ def list_requests(
     caller: TheCaller,
     status: RequestStatus | None = None,
     overdue: bool | None = None,
+    owner: Name | None = None,
 ) -> Page[RequestView]:
     """Newest first: the tenant's for an admin, and their own for a user."""
-    return reads.list_requests(services, caller, status, overdue, page)
+    space = caller.space_to_read(owner).id if owner else None
+    return reads.list_requests(services, caller, status, overdue, page, space)
 
 
 @router.get("/requests/{request_id}")
@@ -56,7 +58,7 @@ def decline_request(
     request_id: str, services: TheServices, caller: TheCaller, body: RequestDecline | None = None
 ) -> RequestView:
     """Close the request and change nothing else. Admins only."""
-    return service.decline(services, caller, parse_uuid(request_id))
+    return service.decline(services, caller, parse_uuid(request_id), body.reason if body else None)
 
 
 class JsonLines(StreamingResponse):

@@ -71,6 +71,14 @@ def get_profile(
     return contexts.profile(services, caller, wanted)
 
 
+@router.get("/contexts")
+def list_owners_contexts(
+    owner: Name, page: Paging, services: TheServices, caller: TheCaller
+) -> Page[ContextView]:
+    """What models were shown for an owner, newest first. Admins only."""
+    return reads.of_owner(services, caller, owner, page)
+
+
 @router.get("/contexts/{context_id}")
 def get_context(context_id: str, services: TheServices, caller: TheCaller) -> ContextView:
     """What a model was shown, if this key can read all of its memories and open its run."""

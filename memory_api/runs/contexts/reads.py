@@ -1,5 +1,6 @@
 """Read stored contexts, to see what a model was shown."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -46,19 +47,40 @@ def of_run(services: Services, caller: Caller, run_id: str, page: PageRequest) -
     """Newest first. Pages are cut from what the caller may see, so none hints at the rest."""
     with services.transaction(caller) as tx:
         _, run = queries.runs.load(tx, run_id)
-        found: list[Context] = []
-        batch = page
-        while len(found) <= page.limit:
-            rows, cursor = queries.contexts.of_run(tx, run, batch)
-            visible = queries.contexts.readable_contexts(tx, [row.ref for row in rows])
-            found += [row for row in rows if row.ref in visible]
-            if cursor is None:
-                break
-            batch = PageRequest(page.limit, cursor)
-        shown, cursor = page.cut(found, lambda context: [context.id])
-        items = [view(context, payload) for context, payload in unseal_intact(tx, shown)]
-        ids = (id_ for item in items for id_ in (item.id, *item.memory_ids))
-        tx.audit("context.read", dict.fromkeys(ids))
+        return _page(tx, page, lambda batch: queries.contexts.of_run(tx, run, batch))
+
+
+@use_case
+def of_owner(
+    services: Services, caller: Caller, owner: str, page: PageRequest
+) -> Page[ContextView]:
+    """Newest first, with or without a run. For an admin who traces a wrong answer."""
+    caller.require_role("admin")
+    space = caller.space_to_read(owner)
+    with services.transaction(caller, space) as tx:
+        tx.lock(shared=[space.id])
+        return _page(tx, page, lambda batch: queries.contexts.of_space(tx, space.id, batch))
+
+
+def _page(
+    tx: Transaction,
+    page: PageRequest,
+    fetch: Callable[[PageRequest], tuple[Sequence[Context], str | None]],
+) -> Page[ContextView]:
+    found: list[Context] = []
+    batch = page
+    while len(found) <= page.limit:
+        rows, cursor = fetch(batch)
+        visible = queries.contexts.readable_contexts(tx, [row.ref for row in rows])
+        found += [row for row in rows if row.ref in visible]
+        if cursor is None:
+            break
+        batch = PageRequest(page.limit, cursor)
+    shown, cursor = page.cut(found, lambda context: [context.id])
+    queries.redactions.require_redacted(tx, list({each.run for each in shown if each.run}))
+    items = [view(context, payload) for context, payload in unseal_intact(tx, shown)]
+    ids = (id_ for item in items for id_ in (item.id, *item.memory_ids))
+    tx.audit("context.read", dict.fromkeys(ids))
     return Page(items=items, next_cursor=cursor)
 
 

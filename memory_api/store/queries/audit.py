@@ -1,16 +1,20 @@
 """Read the audit log, and give its entries their places in the hash chain."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
 import sqlalchemy as sa
 
+from memory_api.core.ids import stem_of_ids
 from memory_api.core.paging import PageRequest
 from memory_api.store.conditions import of_tenant
+from memory_api.store.queries import erasures
 from memory_api.store.sql import Query, Select, param
-from memory_api.store.tables.audit import AuditEntry
+from memory_api.store.tables.audit import BEGINS_A_SIGN_IN, AuditEntry
+from memory_api.store.tables.erasure import Erasure
+from memory_api.store.tables.governance import Hold, UserRequest
 from memory_api.store.transaction import Transaction
 
 _c, _LIMIT = AuditEntry.c, param("limit")
@@ -23,7 +27,22 @@ _FILTERS = {
     "key_id": (_c.key_id == param("key_id")) | (_c.token_id == param("key_id")),
     "since": _c.at >= param("since"),
     "until": _c.at < param("until"),
+    "space": _c.record_ids.bool_op("&&")(sa.cast(param("ids"), _c.record_ids.type))
+    | (sa.func.strpos(sa.func.array_to_string(_c.record_ids, " "), param("stem")) > 0),
 }
+_IDS_OF_OWNER = [
+    Query(sa.select(table.c.id).where(of_tenant(table.c), condition))
+    for table, condition in (
+        (Erasure, erasures.OF_OWNER),
+        (Hold, Hold.c.held_space == param("space")),
+        (UserRequest, UserRequest.c.space == param("space")),
+    )
+]
+_SIGN_INS = Query(f"""
+    SELECT record_ids[1]::uuid, record_ids[2]::uuid FROM audit_entries
+    WHERE tenant_id = %(tenant)s AND {BEGINS_A_SIGN_IN} AND at BETWEEN %(since)s AND %(until)s
+      AND record_ids[1] = ANY(%(ids)s::text[]) AND record_ids[2] IS NOT NULL
+""")
 
 _IS_UNCHAINED = of_tenant(_c) & _c.sequence.is_(None)
 _UNCHAINED = Select(AuditEntry, _IS_UNCHAINED, order_by=[_c.at, _c.id], limit=_LIMIT)
@@ -67,6 +86,7 @@ class AuditFilter:
     key_id: UUID | None = None
     since: datetime | None = None
     until: datetime | None = None
+    space: UUID | None = None
 
 
 def page(
@@ -74,7 +94,18 @@ def page(
 ) -> tuple[Sequence[AuditEntry], str | None]:
     """Newest first."""
     given = {name: value for name, value in vars(wanted).items() if value is not None}
-    return _ALL.where(*(_FILTERS[name] for name in given)).page(tx, request, "at", "id", **given)
+    rows = _ALL.where(*(_FILTERS[name] for name in given))
+    if space := wanted.space:
+        ids = [id_ for query in _IDS_OF_OWNER for id_ in query.column(tx, space=space)]
+        given |= {"ids": [str(id_) for id_ in (space, *ids)], "stem": stem_of_ids(space)}
+    return rows.page(tx, request, "at", "id", **given)
+
+
+def users_of_sign_ins(
+    tx: Transaction, ids: Collection[UUID], since: datetime, until: datetime
+) -> dict[UUID, UUID]:
+    """The user's space, for each of these that is a link or a sign-in made in that time."""
+    return dict(_SIGN_INS.run(tx, ids=list(map(str, ids)), since=since, until=until).fetchall())
 
 
 def unchained(tx: Transaction, after: AuditEntry | None, limit: int) -> list[AuditEntry]:

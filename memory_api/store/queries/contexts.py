@@ -1,6 +1,7 @@
 """Find stored contexts. A caller may see one only if it could have it built again now."""
 
 from collections.abc import Collection, Sequence
+from uuid import UUID
 
 import sqlalchemy as sa
 
@@ -16,6 +17,7 @@ from memory_api.store.transaction import Transaction
 
 _LIVE = Select(Context, listed(Context.c), live(Context.c))
 _OF_RUN = Select(Context, live(Context.c), by=["space", "run_id"])
+_OF_SPACE = Select(Context, live(Context.c), by=["space"])
 _PLACE = sa.func.row_number().over(
     partition_by=Context.c.run_revision, order_by=Context.c.id.desc()
 )
@@ -49,6 +51,12 @@ def is_live(tx: Transaction, ref: Ref) -> bool:
 def of_run(tx: Transaction, run: Run, page: PageRequest) -> tuple[Sequence[Context], str | None]:
     """Newest first, whether or not the caller may see them."""
     return _OF_RUN.page(tx, page, "id", space=run.space, run_id=run.id)
+
+
+def of_space(
+    tx: Transaction, space: UUID, page: PageRequest
+) -> tuple[Sequence[Context], str | None]:
+    return _OF_SPACE.page(tx, page, "id", space=space)
 
 
 def latest_of_steps(tx: Transaction, run: Run, first: int, last: int, count: int) -> list[Context]:

@@ -1,14 +1,21 @@
 """Find erasures, and the work that each has left: its targets and its cutoff."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from memory_api.core.paging import PageRequest
 from memory_api.store.conditions import listed, of_tenant
-from memory_api.store.sql import Delete, Query, Select, equal, param
-from memory_api.store.tables.erasure import Cutoff, Erasure, ErasureTarget, RedactionTask
+from memory_api.store.sql import Delete, Query, Select, among, equal, param
+from memory_api.store.tables.erasure import (
+    Cutoff,
+    Erasure,
+    ErasureStatus,
+    ErasureTarget,
+    RedactionTask,
+)
 from memory_api.store.tables.registry import RECORD_TABLES
 from memory_api.store.transaction import Transaction
 from retention.cascade import Node
@@ -17,6 +24,14 @@ _BATCH = 1000
 
 _ALL = Select(Erasure, of_tenant(Erasure.c))
 _UNFINISHED = _ALL.where(Erasure.c.completed_at.is_(None))
+OF_OWNER = param("space") == sa.any_(Erasure.c.spaces)
+_FILTERS = {
+    "status": Erasure.c.status == param("status"),
+    "space": OF_OWNER,
+    "unfinished": Erasure.c.completed_at.is_(None),
+    "requester": Erasure.c.requester_hash == param("requester"),
+}
+_LISTED = _ALL.where(among(Erasure.c.id, "ids"))
 _BY_ID = Select(Erasure, of_tenant(Erasure.c), by=["id"])
 _LOCKED = Select(Erasure, of_tenant(Erasure.c), by=["id"], for_update=True)
 
@@ -47,11 +62,25 @@ def load(tx: Transaction, erasure_id: UUID, *, for_update: bool = False) -> Eras
     return (_LOCKED if for_update else _BY_ID).one(tx, id=erasure_id)
 
 
+@dataclass(frozen=True)
+class ErasureFilter:
+    status: ErasureStatus | None = None
+    space: UUID | None = None
+    unfinished: bool = False
+    requester: bytes | None = None
+
+
 def page(
-    tx: Transaction, request: PageRequest, *, unfinished: bool
+    tx: Transaction, request: PageRequest, wanted: ErasureFilter
 ) -> tuple[Sequence[Erasure], str | None]:
     """Newest first."""
-    return (_UNFINISHED if unfinished else _ALL).page(tx, request, "created_at", "id")
+    given = {name: value for name, value in vars(wanted).items() if value}
+    rows = _ALL.where(*(_FILTERS[name] for name in given))
+    return rows.page(tx, request, "created_at", "id", **given)
+
+
+def by_id(tx: Transaction, ids: list[UUID]) -> list[Erasure]:
+    return _LISTED.all(tx, ids=ids)
 
 
 def unfinished(tx: Transaction) -> list[Erasure]:

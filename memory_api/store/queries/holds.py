@@ -11,12 +11,17 @@ from memory_api.store.transaction import Transaction
 
 _ALL = Select(Hold, of_tenant(Hold.c))
 _BY_ID = Select(Hold, of_tenant(Hold.c), by=["id"])
-_IN_FORCE = _ALL.where(Hold.c.held_space == param("space"), Hold.c.released_at.is_(None))
+_UNRELEASED = _ALL.where(Hold.c.released_at.is_(None))
+_IN_FORCE = _UNRELEASED.where(Hold.c.held_space == param("space"))
 
 
 def is_held(tx: Transaction, space: UUID) -> bool:
     """Ask under the space's lock, which placing a hold takes too."""
     return _IN_FORCE.first(tx, space=space) is not None
+
+
+def held_spaces(tx: Transaction) -> set[UUID]:
+    return {hold.held_space for hold in _UNRELEASED.all(tx)}
 
 
 def get(tx: Transaction, hold_id: UUID) -> Hold | None:

@@ -14,9 +14,10 @@ import sqlalchemy as sa
 
 from memory_api.store import payload
 from memory_api.store.conditions import NOW, of_tenant, readable
-from memory_api.store.queries import owners, successors
+from memory_api.store.queries import owners, people, successors
 from memory_api.store.queries.memories import VERSIONS, Version, m, r
 from memory_api.store.sql import Query, among, param
+from memory_api.store.tables.lineage import Edge
 from memory_api.store.tables.memories import Kind, Status
 from memory_api.store.transaction import Transaction
 
@@ -36,6 +37,10 @@ class Listing:
     review_due: bool = False
     pinned: bool | None = None
     superseded: bool | None = None
+    subject: str | None = None
+    provenance_ref: str | None = None
+    expires_before: datetime | None = None
+    without_kind: Kind | None = None
 
 
 class Namespace(NamedTuple):
@@ -68,6 +73,16 @@ _CONDITIONS = {
     "prefix": m.namespace_hashes[1 : sa.func.cardinality(_PREFIX)] == _PREFIX,
     "current_key": among(m.key_hash, "keys"),
     "key": among(r.key_hash, "keys"),
+    "without_kind": r.kind != param("without_kind"),
+    "expires_before": m.expires_at < param("expires_before"),
+    "provenance_ref": r.ref_hash == param("provenance_ref"),
+    "subject": sa.exists().where(
+        people.NAMES_A_SUBJECT,
+        Edge.c.source_space == param("subject"),
+        Edge.c.space == m.space,
+        Edge.c.record_id == m.id,
+        Edge.c.revision == r.number,
+    ),
     "after": sa.tuple_(m.id, m.space) < _CURSOR,
 }
 
@@ -81,6 +96,11 @@ def memories(
     names = ["tenant" if spaces is None else "space" if len(spaces) == 1 else "spaces", state]
     names += [name for name in ("review_due", "kind", "tag") if params[name]]
     names += [name for name in ("archived", "namespace", "pinned") if params[name] is not None]
+    params["subject"] = listing.subject and tx.keys.space_id(listing.subject)
+    params["provenance_ref"] = payload.ref_hash(tx.keys, listing.provenance_ref)
+    names += [
+        n for n in ("subject", "provenance_ref", "expires_before", "without_kind") if params[n]
+    ]
     names += ["linked"] if listing.superseded else []
     if listing.namespace is not None:
         params["namespace"] = payload.namespace_hashes(tx.keys, params["space"], listing.namespace)

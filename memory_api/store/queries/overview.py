@@ -89,7 +89,7 @@ _HAS_LIVE_RECORD = sa.or_(
     *(sa.exists().where(t.c.space == Owner.c.space, live(t.c)) for t in RECORD_TABLES.values())
 )
 _OWNERS = Select(Owner, of_tenant(Owner.c), _HAS_LIVE_RECORD)
-_OWNER = Select(Owner, _HAS_LIVE_RECORD, by=["space"])
+_OWNERS_AMONG = _OWNERS.where(among(Owner.c.space, "spaces"))
 _MEMORIES_BY_SPACE = Query(
     sa.select(Memory.c.space, sa.func.count())
     .where(among(Memory.c.space, "spaces"), live(Memory.c))
@@ -118,8 +118,8 @@ def owners_with_records(tx: Transaction, page: PageRequest) -> tuple[Sequence[Ow
     return _OWNERS.page(tx, page, "space", ascending=True)
 
 
-def has_live_record(tx: Transaction, space: UUID) -> bool:
-    return _OWNER.first(tx, space=space) is not None
+def with_live_records(tx: Transaction, spaces: list[UUID]) -> set[UUID]:
+    return {owner.space for owner in _OWNERS_AMONG.all(tx, spaces=spaces)}
 
 
 def memory_counts(tx: Transaction, spaces: list[UUID]) -> dict[UUID, int]:

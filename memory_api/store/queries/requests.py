@@ -35,11 +35,17 @@ def get(tx: Transaction, request_id: UUID) -> UserRequest | None:
 
 
 def newest_first(
-    tx: Transaction, page: PageRequest, status: RequestStatus | None, overdue: bool | None
+    tx: Transaction,
+    page: PageRequest,
+    status: RequestStatus | None,
+    overdue: bool | None,
+    space: UUID | None,
 ) -> tuple[Sequence[UserRequest], str | None]:
     requests = _VISIBLE
     if status is not None:
         requests = requests.where(UserRequest.c.status == status)
+    if space is not None:
+        requests = requests.where(UserRequest.c.space == space)
     if overdue is not None:
         requests = requests.where(IS_OVERDUE if overdue else ~IS_OVERDUE)
     return requests.page(tx, page, "created_at", "id")

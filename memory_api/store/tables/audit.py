@@ -28,6 +28,8 @@ from memory_api.store.tables.base import (
 from policies.access import Sensitivity
 
 EventType = Literal["erased", "expired", "corrected", "purged", "withdrawn", "redacted"]
+# Such an entry names the link or the sign-in, and then its user's space if it has one.
+BEGINS_A_SIGN_IN = "action IN ('console.link', 'console.sign_in')"
 
 
 class AuditEntry(Row, table=True):
@@ -40,6 +42,7 @@ class AuditEntry(Row, table=True):
     __table_args__ = (
         partial_index("audit_entries_unchained", "tenant_id", "at", "id", where="sequence IS NULL"),
         partial_index("audit_entries_chain", "tenant_id", "sequence", where="sequence IS NOT NULL"),
+        partial_index("audit_entries_sign_ins", "tenant_id", "at", where=BEGINS_A_SIGN_IN),
     )
     rules: ClassVar[Rules] = Rules(RowSecurity.TENANT, OnErasure.KEPT, export=None)
 

@@ -58,6 +58,8 @@ class Erasure(Row, table=True):
     withdrawn: dict[str, bool] = json(
         default={}
     )  # Each memory, and if the requester could read it.
+    # The owners that it named or took from. Null from release 0.1.0, until its upgrade.
+    spaces: list[UUID] | None = column(ARRAY(sa.Uuid), default=None)
 
 
 class ErasureTarget(SpaceRow, table=True):

@@ -114,7 +114,7 @@ class UserRequest(SpaceRow, table=True):
 
 
 class RequestNote(Record, Sealed, table=True):
-    """The text of an open request: the payload holds its `content`.
+    """The text of a request: an open one's `content`, or a declined one's `reason`.
 
     As a record it is erased with its requester, or with the memory that it names, and it keeps
     the requester's name known for just that long.

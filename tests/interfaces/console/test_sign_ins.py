@@ -90,9 +90,12 @@ def test_a_sign_in_can_start_from_a_grant_without_a_key(service, admin, visitor,
 
 def test_the_audit_log_tells_a_sign_in_from_the_key_that_made_its_link(admin, visitor):
     maker = admin.agent(console_links=True)
+    maker.remember("Likes tea.")
     visitor().open_link(link_for(maker))
     entries = {entry["action"]: entry for entry in admin.items("/v1/audit")}
     made, listed = entries["console.link"], entries["memory.list"]
     assert made["key_id"] == listed["key_id"] == ok(maker.get("/v1/whoami"))["id"]
-    assert made["token_id"] is None
+    assert (made["token_id"], made["principal"], made["via"]) == (None, "agent:helper", None)
+    for entry in (listed, entries["console.link_spent"], entries["console.sign_in"]):
+        assert (entry["principal"], entry["via"]) == (ALICE, "agent:helper")
     assert listed["token_id"] == entries["console.sign_in"]["record_ids"][0]

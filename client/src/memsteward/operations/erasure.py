@@ -21,6 +21,13 @@ class Erasures:
     def get_erasure(self, erasure_id: str) -> Plan[Erasure]:
         return fetch(Erasure, Call("GET", path("/v1/erasures/{}", erasure_id)))
 
+    @listing
+    def list_erasures(
+        self, owner: str | None = None, *, status: str | None = None, page_size: int | None = None
+    ) -> Pages[Erasure]:
+        """Newest first: the tenant's for an admin, and for a user those that they asked for."""
+        return pages(Erasure, "/v1/erasures", page_size, owner=owner, status=status)
+
     @operation
     def delete_memory(self, memory_id: str) -> Plan[Erasure]:
         """As `forget`, which is better: this cannot be retried if its reply is lost."""

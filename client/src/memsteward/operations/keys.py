@@ -2,7 +2,7 @@ from typing import Unpack
 
 from memsteward.binding import listing, operation
 from memsteward.fields import KeyFields, Names, OidcFields, listed
-from memsteward.models import ConsoleLink, Key, NewKey, OidcSettings, Owner, Role
+from memsteward.models import ConsoleLink, Key, NewKey, OidcSettings, Owner, OwnerMatches, Role
 from memsteward.plans import Call, Pages, Plan, fetch, given, pages, path
 
 
@@ -60,3 +60,9 @@ class Keys:
     @listing
     def list_owners(self, *, page_size: int | None = None) -> Pages[Owner]:
         return pages(Owner, "/v1/owners", page_size)
+
+    @operation
+    def search_owners(self, query: str, *, limit: int | None = None) -> Plan[OwnerMatches]:
+        """Find owners, and people who are only subjects, by part of a name."""
+        body = given(query=query, limit=limit)
+        return fetch(OwnerMatches, Call("POST", "/v1/owners/search", body))

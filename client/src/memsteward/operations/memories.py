@@ -48,12 +48,19 @@ class Memories:
         archived: bool | None = None,
         pinned: bool | None = None,
         superseded: bool | None = None,
+        subject: str | None = None,
+        provenance_ref: str | None = None,
+        expires_before: Time | None = None,
+        without_kind: Kind | None = None,
         page_size: int | None = None,
     ) -> Pages[Memory]:
-        """Newest first."""
+        """Newest first. Without `owner`, `subject` and `provenance_ref` need an admin."""
         query = given(owner=owner, key=key, kind=kind, tag=tag, status=status, as_of=as_of)
         query |= given(archived=archived, namespace=in_query(namespace))
-        query |= given(pinned=pinned, superseded=superseded)
+        query |= given(pinned=pinned, superseded=superseded, without_kind=without_kind)
+        query |= given(
+            subject=subject, provenance_ref=provenance_ref, expires_before=expires_before
+        )
         return pages(Memory, "/v1/memories", page_size, **query)
 
     @operation

@@ -9,6 +9,7 @@ class Oversight:
     def list_audit_entries(
         self,
         *,
+        owner: str | None = None,
         action: str | None = None,
         record_id: str | None = None,
         key_id: str | None = None,
@@ -18,7 +19,7 @@ class Oversight:
     ) -> Pages[AuditEntry]:
         """Who did what to which ids, newest first."""
         query = given(action=action, record_id=record_id, key_id=key_id, since=since, until=until)
-        return pages(AuditEntry, "/v1/audit", page_size, **query)
+        return pages(AuditEntry, "/v1/audit", page_size, owner=owner, **query)
 
     @listing
     def list_events(

@@ -58,6 +58,11 @@ class Recall:
         """What a run's model was shown, newest first."""
         return pages(Context, path("/v1/runs/{}/contexts", run_id), page_size)
 
+    @listing
+    def list_owners_contexts(self, owner: str, *, page_size: int | None = None) -> Pages[Context]:
+        """What models were shown for an owner, newest first. Admins only."""
+        return pages(Context, "/v1/contexts", page_size, owner=owner)
+
     @operation
     def put_cached(
         self,

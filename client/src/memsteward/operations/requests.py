@@ -8,10 +8,15 @@ from memsteward.plans import Call, Lines, Pages, Plan, fetch, given, pages, path
 class Requests:
     @operation
     def file_request(
-        self, type: RequestType, *, memory_id: str | None = None, content: str | None = None
+        self,
+        type: RequestType,
+        *,
+        memory_id: str | None = None,
+        content: str | None = None,
+        owner: str | None = None,
     ) -> Plan[UserRequest]:
-        """A user asks for a correction, an erasure or an export."""
-        body = given(type=type, memory_id=memory_id, content=content)
+        """A user asks for a correction, an erasure or an export, or an admin does for `owner`."""
+        body = given(type=type, memory_id=memory_id, content=content, owner=owner)
         return fetch(UserRequest, Call("POST", "/v1/requests", body))
 
     @listing
@@ -20,9 +25,12 @@ class Requests:
         *,
         status: RequestStatus | None = None,
         overdue: bool | None = None,
+        owner: str | None = None,
         page_size: int | None = None,
     ) -> Pages[UserRequest]:
-        return pages(UserRequest, "/v1/requests", page_size, status=status, overdue=overdue)
+        return pages(
+            UserRequest, "/v1/requests", page_size, status=status, overdue=overdue, owner=owner
+        )
 
     @operation
     def get_request(self, request_id: str) -> Plan[UserRequest]:
@@ -40,8 +48,10 @@ class Requests:
         return fetch(UserRequest, Call("POST", path("/v1/requests/{}/complete", request_id), body))
 
     @operation
-    def decline_request(self, request_id: str) -> Plan[UserRequest]:
-        return fetch(UserRequest, Call("POST", path("/v1/requests/{}/decline", request_id)))
+    def decline_request(self, request_id: str, reason: str | None = None) -> Plan[UserRequest]:
+        """The requester sees the reason."""
+        address = path("/v1/requests/{}/decline", request_id)
+        return fetch(UserRequest, Call("POST", address, given(reason=reason)))
 
     @listing
     def export(self, owner: str, *, held: bool = False) -> Lines[dict[str, Any]]:

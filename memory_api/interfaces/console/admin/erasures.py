@@ -43,7 +43,9 @@ def show_erasures(
     caller: TheCaller,
     unfinished: bool = False,
 ) -> Response:
-    found = erasures.list_erasures(services, caller, page, unfinished=unfinished)
+    found = erasures.list_erasures(
+        services, caller, page, erasures.ErasureFilter(unfinished=unfinished)
+    )
     return show(request, "erasures", erasures=found, unfinished=unfinished)
 
 

@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from memory_api.core.paging import PageRequest
-from memory_api.erasure.service import list_erasures
+from memory_api.erasure.service import ErasureFilter, list_erasures
 from memory_api.governance import overview
 from memory_api.governance.requests.reads import list_open
 from memory_api.interfaces.console.admin.charts import Series, stacked
@@ -33,5 +33,5 @@ def show_overview(request: Request, services: TheServices, caller: TheCaller) ->
         writes=stacked(figures.writes, *_OUTCOMES),
         expiring=stacked(figures.expiring, *_RECORDS),
         requests=list_open(services, caller, _FIRST_FEW).items,
-        erasures=list_erasures(services, caller, _FIRST_FEW, unfinished=True).items,
+        erasures=list_erasures(services, caller, _FIRST_FEW, ErasureFilter(unfinished=True)).items,
     )
