@@ -1,5 +1,6 @@
 """Accept an erasure: in one transaction, hide its targets and all that was made from them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -9,7 +10,7 @@ from memory_api.core.clock import microseconds
 from memory_api.core.ids import Ref
 from memory_api.erasure import access, completion, destroy, plan, withdrawal
 from memory_api.erasure.kept_records import rewrites
-from memory_api.erasure.kept_records.search import find_words
+from memory_api.erasure.kept_records.search import Found, find_words
 from memory_api.erasure.plan import Planned
 from memory_api.erasure.redaction import mentions
 from memory_api.erasure.targets import Target
@@ -24,11 +25,19 @@ from retention.cascade import Node
 # Without it they could not follow the erasure to its receipt, and a retry would be told that the
 # memories do not exist, or would erase the owner a second time.
 Requester = dict[str, Any]
+Check = Callable[[Transaction, Found], None]  # It may raise, before anything has changed.
 
 
-def accept(tx: Transaction, target: Target, claim: IdempotencyClaim | None = None) -> Erasure:
+def accept(
+    tx: Transaction,
+    target: Target,
+    claim: IdempotencyClaim | None = None,
+    check: Check | None = None,
+) -> Erasure:
     """`claim` is that of a request whose answer is this erasure."""
-    planned, changes = find_words(tx, target, plan.plan(tx, target))
+    planned, changes = found = find_words(tx, target, plan.plan(tx, target))
+    if check:
+        check(tx, found)
     cutoff = None
     if space := target.whole_space:
         cutoff = (space, queries.owners.last_id(tx, space))
@@ -53,6 +62,7 @@ def accept(tx: Transaction, target: Target, claim: IdempotencyClaim | None = Non
     erasure = _begin(tx, planned, cutoff, withdraws, target.by_user)
     rewrites.rewrite_all(tx, erasure, changes)
     mentions.redact(tx, planned)
+    mentions.redact_message(tx, planned)
     if space:
         access.end(tx, erasure.id, space)
     return erasure

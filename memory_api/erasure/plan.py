@@ -11,6 +11,7 @@ from memory_api.erasure import statements, withdrawal
 from memory_api.erasure.schemas import ErasureCounts
 from memory_api.erasure.targets import Mentioned, Target
 from memory_api.store import queries
+from memory_api.store.promotion_origin import MessageOrigin
 from memory_api.store.queries.readable import READABLE
 from memory_api.store.tables.erasure import Erasure, RedactionTask
 from memory_api.store.transaction import Transaction
@@ -32,6 +33,7 @@ class Planned:
     tasks: list[RedactionTask]  # For the runs that read them, and their owners' other runs.
     withdrawn: withdrawal.Groups = field(default_factory=dict)
     mention: Mentioned | None = None
+    message: MessageOrigin | None = None
     redacted: Collection[Ref] = ()  # The memories that lose a quote, if the caller can read them.
 
     @property
@@ -99,6 +101,7 @@ def plan(
     if target.mention:
         owners.add(target.mention.space)
     searched = queries.erasure_scope.runs_of_owners(tx, owners, target.runs_through)
+    searched |= {target.message.run} if target.message else set()
     staying = {
         run
         for run in searched.union(queries.erasure_scope.kept_runs(tx, have_read))
@@ -112,6 +115,7 @@ def plan(
         _tasks(tx, erasure, staying, have_read),
         withdrawn,
         target.mention,
+        target.message,
     )
 
 

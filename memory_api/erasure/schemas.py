@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from memory_api.core.validation import Name, RecordId, Reference, Strict
 from memory_api.store.tables.erasure import ErasureKind, ErasureStatus
 
-_TARGETS = ("memory_ids", "owner", "subject", "run_id", "provenance_ref", "mentions")
+_TARGETS = ("memory_ids", "owner", "subject", "run_id", "provenance_ref", "mentions", "message")
 
 
 class Mentions(Strict):
@@ -27,6 +27,13 @@ class Mentions(Strict):
         return text
 
 
+class MessageAddress(Strict):
+    """One message of a conversation, with the memories that cite it."""
+
+    run_id: RecordId
+    number: int = Field(ge=1, lt=2**31)
+
+
 class ErasureRequest(Strict):
     """Exactly one target."""
 
@@ -36,6 +43,7 @@ class ErasureRequest(Strict):
     run_id: RecordId | None = None
     provenance_ref: Reference | None = None
     mentions: Mentions | None = None
+    message: MessageAddress | None = None
     dry_run: bool = False
 
     @model_validator(mode="after")

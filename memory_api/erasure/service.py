@@ -31,6 +31,7 @@ def erase(
     request: ErasureRequest,
     if_revision_in: Collection[int] | None = None,
     then: Callable[[Transaction, Erasure], None] = lambda *_: None,
+    check: acceptance.Check | None = None,
 ) -> ErasureView:
     """With `if_revision_in`, a memory named by its id is erased only at one of those revisions.
 
@@ -50,7 +51,7 @@ def erase(
     def perform() -> ErasureView:
         with services.transaction(caller) as tx:
             target = targets.authorize(tx, request, if_revision_in)
-            erasure = acceptance.accept(tx, target, caller.idempotency)
+            erasure = acceptance.accept(tx, target, caller.idempotency, check)
             then(tx, erasure)
             idempotency.save(tx, str(erasure.id))
         return _view(signer, caller, erasure)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
 
-from memory_api.core.errors import Forbidden, PreconditionFailed
-from memory_api.erasure.schemas import ErasureRequest, Mentions
-from memory_api.erasure.withdrawal import Groups, with_copies
-from memory_api.store import payload, queries
+from memory_api.core.errors import Forbidden, Invalid, NotFound, PreconditionFailed
+from memory_api.erasure.schemas import ErasureRequest, Mentions, MessageAddress
+from memory_api.erasure.withdrawal import Groups, node_of, with_copies
+from memory_api.store import payload, promotion_origin, queries
+from memory_api.store.promotion_origin import MessageOrigin
 from memory_api.store.tables.erasure import ErasureKind
 from memory_api.store.tables.owners import OWNER_ID
 from memory_api.store.transaction import Transaction
@@ -33,6 +34,7 @@ class Target:
     keeps_statements: bool = False  # Of an episode that its user named for one sentence.
     withdrawn: Groups | None = None  # What the erasure that is replayed withdrew.
     mention: Mentioned | None = None  # Never stored, so a replay has none.
+    message: MessageOrigin | None = None  # A replay has its redaction's own entry instead.
     # In a replay: by space, the last id of a run that the erasure could have met.
     runs_through: Mapping[UUID, int] = field(default_factory=dict)
 
@@ -65,6 +67,8 @@ def authorize(
         return Target("run_id", [Node("run", *run.ref)])
     if request.mentions is not None:
         return _mentioning(tx, request.mentions)
+    if request.message is not None:
+        return _message(tx, request.message)
     assert request.provenance_ref is not None
     return _from_ref(tx, request.provenance_ref)
 
@@ -100,6 +104,23 @@ def _mentioning(tx: Transaction, asked: Mentions) -> Target:
     memories = queries.memories.unhidden_memories(tx, refs).values()
     roots = [queries.cascade.memory_node(m.space, m.id, m.kind) for m in memories]
     return Target("mentions", roots, mention=Mentioned(space, text))
+
+
+def _message(tx: Transaction, asked: MessageAddress) -> Target:
+    space, run = queries.runs.load(tx, asked.run_id, to_change=True, or_own=True)
+    if not tx.caller.grant.speaks_for(space.owner):
+        raise Forbidden("message: only an admin or the owner may erase one, and no token.")
+    if not run.conversation:
+        # Its state and records may repeat the message.
+        raise Invalid.field("message.run_id", "must be a conversation's. Erase any other run whole")
+    if not run.first_message <= asked.number <= run.message_count:
+        raise NotFound("message.number: the run has no such message.")
+    place = MessageOrigin(run.ref, asked.number)
+    made = {e.ref for e in queries.lineage.out_of(tx, [run.ref]) if e.record_type == "memory"}
+    opened = queries.kept_records.opened(tx, "memory", sorted(made))
+    refs = {row.ref for row, sealed in opened if promotion_origin.of_memory(sealed) == place}
+    memories = queries.memories.unhidden_memories(tx, refs).values()
+    return Target("message", [*map(node_of, memories)], message=place)
 
 
 def _from_ref(tx: Transaction, ref: str) -> Target:

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from memory_api.core.errors import NotFound
+from memory_api.core.errors import Forbidden, NotFound
 from memory_api.core.paging import Page, PageRequest
 from memory_api.core.validation import Name, Strict
 from memory_api.erasure.retry import use_case
@@ -115,3 +115,13 @@ def _people(tx: Transaction, names: list[str]) -> list[Person]:
         for id_, name in spaces.items()
         if id_ in known or id_ in mentions
     ]
+
+
+@use_case
+def timezone_of(services: Services, caller: Caller, owner: str) -> str:
+    """That of their latest conversation to give one, or else UTC."""
+    if not caller.grant.governs(owner):
+        raise Forbidden("Only an admin or the owner may read this.")
+    space = caller.space_to_read(owner)
+    with services.transaction(caller, space) as tx:
+        return queries.owners.timezones(tx, [space.id]).get(space.id, "UTC")

@@ -20,6 +20,8 @@ from memory_api.erasure.schemas import ErasureView
 from memory_api.store.tables.memories import Kind, Status
 from policies.access import Sensitivity, Source, Trust
 
+OUT_OF_DATE = "out-of-date"  # The tag of the note that marks a memory so.
+
 Outcome = Literal["stored", "review", "duplicate", "rejected"]
 RevisionNumber = Annotated[int, Field(ge=0, lt=2**31)]
 Namespace = Annotated[list[Name], Field(max_length=32)]
@@ -90,6 +92,10 @@ class Marks(BaseModel, frozen=True):
 
 class ReviewRequest(Strict):
     revision: RevisionNumber | None = None
+
+
+class Outdating(ReviewRequest):
+    content: str | None = Field(default=None, description="What is true now, if anything is.")
 
 
 class ReasonView(BaseModel):
@@ -174,6 +180,12 @@ class MemoryView(BaseModel):
     @property
     def is_held_back(self) -> bool:
         return HELD_BACK in self.reasons
+
+    @property
+    def is_out_of_date_note(self) -> bool:
+        """It says only that its source no longer holds."""
+        vouched = self.trust == "confirmed" and self.provenance.source == "user"
+        return vouched and OUT_OF_DATE in self.tags and bool(self.provenance.derived_from)
 
     def as_text(self) -> str:
         return as_text(self.content, self.value)

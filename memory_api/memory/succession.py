@@ -8,10 +8,13 @@ from datetime import datetime
 
 from memory_api.core.ids import Ref
 from memory_api.erasure import withdrawal
+from memory_api.erasure.destroy import discard
+from memory_api.memory.schemas import OUT_OF_DATE
 from memory_api.store import queries
 from memory_api.store.tables.memories import Memory
 from memory_api.store.transaction import Transaction
 from policies.access import TRUSTS, Trust
+from retention.cascade import Event, Node
 
 
 def link(
@@ -36,7 +39,20 @@ def link(
 
 def unlink(tx: Transaction, memory: Memory) -> Memory:
     tx.audit("memory.unlink", [memory.ref.public("mem")])
+    _drop_note(tx, memory)
     return tx.update(memory, superseded_by=None, link_is_inferred=False)
+
+
+def _drop_note(tx: Transaction, memory: Memory) -> None:
+    """The note that marked it as out of date would now say what is false."""
+    if memory.link_is_inferred or not memory.superseded_by:
+        return
+    ref = Ref(memory.space, memory.superseded_by)
+    note = queries.memories.live_memories(tx, [ref]).get(ref)
+    is_note = note and OUT_OF_DATE in note.tags and note.source == "user"
+    if is_note and any(link.source == memory.ref for link in queries.lineage.into(tx, [ref])):
+        going = queries.cascade.plan_cascade(tx, Event.LAPSED, [Node("memory", *ref)])
+        discard(tx, going.destroy)
 
 
 def later_ids(tx: Transaction, memory: Memory) -> set[int]:

@@ -31,9 +31,10 @@ def erase_or_withdraw(
     caller: Caller,
     request: ErasureRequest,
     if_revision_in: Collection[int] | None = None,
+    check: acceptance.Check | None = None,
 ) -> ErasureView:
     """An erasure, with what follows for the memories that are or become withdrawn."""
-    return erasures.erase(services, caller, request, if_revision_in, then=_settle)
+    return erasures.erase(services, caller, request, if_revision_in, then=_settle, check=check)
 
 
 def for_user(tx: Transaction, memories: Collection[Memory]) -> list[str]:

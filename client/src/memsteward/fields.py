@@ -152,6 +152,11 @@ class Mentions(TypedDict):
     text: str
 
 
+class MessageAddress(TypedDict):
+    run_id: str
+    number: int
+
+
 class ErasureTarget(TypedDict, total=False):
     memory_ids: Names
     owner: str
@@ -159,6 +164,7 @@ class ErasureTarget(TypedDict, total=False):
     run_id: str
     provenance_ref: str
     mentions: Mentions
+    message: MessageAddress
 
 
 class KeyFields(TypedDict, total=False):

@@ -249,6 +249,43 @@ class Erasure(Reply):
     completed_at: datetime | None
 
 
+class Chat(Reply):
+    run_id: str
+    opening: str
+    is_conversation: bool
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+
+
+class ChatMessage(Reply):
+    number: int
+    role: str
+    speaker: str | None
+    content: str
+    created_at: datetime
+
+
+class RedactedMessage(ChatMessage):
+    run_id: str
+    after: str
+
+
+class RedactedMemory(Reply):
+    id: str
+    before: str
+    after: str
+
+
+class ErasurePreview(Reply):
+    counts: ErasureCounts
+    memories: list[Memory]
+    redacted_memories: list[RedactedMemory]
+    chats: list[Chat]
+    redacted_messages: list[RedactedMessage]
+    seen: str
+
+
 class Rejection(Reply):
     id: str
     revision: int

@@ -10,9 +10,10 @@ from urllib.parse import unquote
 from memory_api.core.ids import Ref
 from memory_api.erasure.destroy import retire
 from memory_api.erasure.redaction import ids, sources
-from memory_api.erasure.redaction.erased_words import ErasedWords, as_recalled
+from memory_api.erasure.redaction.erased_words import ErasedWords, Promoted, as_recalled
 from memory_api.erasure.targets import Mentioned
 from memory_api.store import queries
+from memory_api.store.promotion_origin import MessageOrigin
 from memory_api.store.sealing import seal, unseal_intact
 from memory_api.store.tables.base import Sealed
 from memory_api.store.tables.erasure import RedactionTask
@@ -67,6 +68,7 @@ class Search:
     restated: Collection[str] = ()
     spares_users: bool = False
     mention: Mentioned | None = None
+    message: MessageOrigin | None = None  # One to blank, whatever it says.
     key: bytes = field(default_factory=secrets.token_bytes)  # For new names. The guard gets it.
     removed: set[str] = field(default_factory=set)
     report: Counter[str] = field(default_factory=Counter)
@@ -83,6 +85,8 @@ def find(
         quotes.append(search.mention.text)
     # Once the ledger has redacted a source, its quote is gone and it would pass for a reworded one.
     cited = [] if task.is_counted else sources.locate(tx, run, words.promoted_from(run.ref))
+    if search.message and search.message.run == run.ref:
+        cited += sources.locate(tx, run, [Promoted(search.message, Quotes(()))])
     structure: set[str] = set()
 
     def quotes_in(texts: list[str]) -> list[Span]:

@@ -1,4 +1,4 @@
-"""Redact a mention from its owner's runs, in the transaction that accepts its erasure.
+"""Redact a mention or a message from runs, in the transaction that accepts its erasure.
 
 So the text is never stored, but for a day as a fingerprint against late writes, and the ledger has
 every position before anyone is answered.
@@ -41,6 +41,18 @@ def redact(tx: Transaction, planned: Planned) -> None:
             )
             watch.old_messages.update(map(late_writes.identity, search.users_redacted))
             late_writes.set_up(tx, watch, None)
+
+
+def redact_message(tx: Transaction, planned: Planned) -> None:
+    """It may have made no memory, and then no later pass would find it."""
+    if not (place := planned.message):
+        return
+    with queries.memories.including_unreadable(tx):
+        words = ErasedWords(erased_words.read(tx, planned.quotable))
+        # The policy may have the whole run dropped instead, which leaves it no task.
+        for task in (task for task in planned.tasks if task.ref == place.run):
+            run = queries.erasure_scope.kept_runs(tx, [task.ref])[task.ref]
+            service.redact_run(tx, run, task, words, Search(message=place))
 
 
 def _is_in(tx: Transaction, run: Run, text: Mention) -> bool:

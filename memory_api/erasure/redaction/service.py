@@ -4,7 +4,7 @@ A run is redacted in one transaction, so that its snapshots and patches always a
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from uuid import UUID
 
 from memory_api.erasure import destroy, plan
@@ -55,8 +55,13 @@ def clear_backlog(services: Services, tenant: Tenant, spaces: Collection[UUID]) 
         redact(services, tenant, erasure_id)
 
 
-def predict(services: Services, tenant: Tenant, planned: Planned) -> Erasure:
-    """The dry run's erasure, with the counts that redaction would add."""
+def predict(
+    services: Services,
+    tenant: Tenant,
+    planned: Planned,
+    show: Callable[[Transaction, Run, Sequence[Edit]], None] = lambda *_: None,
+) -> Erasure:
+    """The dry run's erasure, with the counts that redaction would add. `show` gets the edits."""
     erasure, service = planned.erasure, Caller.service(tenant)
     if not planned.tasks:
         return erasure
@@ -65,16 +70,20 @@ def predict(services: Services, tenant: Tenant, planned: Planned) -> Erasure:
     erased = ErasedWords(revisions)
     readers = Readers(services, erased)
     for task in planned.tasks:
-        with services.transaction(service) as tx:
-            runs = queries.erasure_scope.kept_runs(tx, [task.ref] if task.is_reader else [])
-            readings = {ref: readers.read(tx, run) for ref, run in runs.items()}
+        readings = {}
+        if task.is_reader:
+            with services.transaction(service) as tx:
+                runs = queries.erasure_scope.kept_runs(tx, [task.ref])
+                readings = {ref: readers.read(tx, run) for ref, run in runs.items()}
         if missing := readers.missing(readings):
             readers.embed(missing)
-        search = Search(readers.restated(readings.get(task.ref)), erasure.by_model, planned.mention)
+        restated = readers.restated(readings.get(task.ref))
+        search = Search(restated, erasure.by_model, planned.mention, planned.message)
         with services.transaction(service) as tx:
             tx.lock(shared=[task.space])
             for run in queries.erasure_scope.kept_runs(tx, [task.ref]).values():
-                found = edits.find(tx, run, task, erased, search)
+                found = list(edits.find(tx, run, task, erased, search))
+                show(tx, run, found)
                 if removed := [text for edit in found for text in edit.removed()]:
                     contexts = edits.contexts_showing(tx, run, removed) - planned.nodes
                     erasure = erasure.changed(**_counted(erasure, task, len(contexts)))

@@ -1,10 +1,8 @@
 """The audit log as CSV, in which no cell can be taken for a formula."""
 
-import csv
-import io
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from memory_api.core import spreadsheets
 from memory_api.core.paging import PageRequest
 from memory_api.erasure.retry import use_case
 from memory_api.governance.audit.service import AuditFilter, AuditView, list_entries
@@ -34,19 +32,12 @@ def export(services: Services, caller: Caller, wanted: AuditFilter) -> Iterator[
     return _chunks(services, caller, wanted)
 
 
-def as_text(cell: str) -> str:
-    """Spreadsheets pass over leading space, and some take full-width signs for the plain ones."""
-    first = next((char for char in cell if char.isprintable() and not char.isspace()), "")
-    is_formula = unicodedata.normalize("NFKC", first) in ("=", "+", "-", "@")
-    return f"'{cell}" if is_formula or cell.startswith(("\t", "\r", "\n")) else cell
-
-
 def _chunks(services: Services, caller: Caller, wanted: AuditFilter) -> Iterator[bytes]:
-    yield "\N{BYTE ORDER MARK}".encode() + _encoded([_COLUMNS])  # Or Excel guesses the encoding.
+    yield spreadsheets.header(_COLUMNS)
     cursor = None
     while True:
         page = list_entries(services, caller, wanted, PageRequest(_AT_A_TIME, cursor))
-        yield _encoded(map(_cells, page.items))
+        yield spreadsheets.encoded(map(_cells, page.items))
         if (cursor := page.next_cursor) is None:
             return
 
@@ -57,10 +48,4 @@ def _cells(entry: AuditView) -> list[str]:
         "record_ids": " ".join(entry.record_ids),
         "counts": " ".join(f"{name}={count}" for name, count in entry.counts.items()),
     }
-    return ["" if values[name] is None else as_text(str(values[name])) for name in _COLUMNS]
-
-
-def _encoded(rows: Iterable[Iterable[str]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
-    return text.getvalue().encode()
+    return ["" if values[name] is None else str(values[name]) for name in _COLUMNS]

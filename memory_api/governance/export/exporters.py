@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memory_api.core import chat_messages
 from memory_api.core.ids import Prefix
 from memory_api.governance.requests import reads
 from memory_api.memory import views
+from memory_api.runs import chats
 from memory_api.runs.records import threads
 from memory_api.store import queries
 from memory_api.store.caller import Space
@@ -82,7 +82,7 @@ def _runs(tx: Transaction, space: Space, runs: Sequence[Run]) -> Lines:
         outline = {"id": run.public_id, "status": run.status, **_times(run)}
         if not tx.caller.is_admin:
             # An admin has a LangGraph thread's messages among its records.
-            chat = [*filter(None, map(_conversation_only, threads.unlogged(tx, run)))]
+            chat = [*filter(None, map(chats.spoken, threads.unlogged(tx, run)))]
             return {**outline, "messages": chat} if chat else outline
         return {
             **outline,
@@ -98,7 +98,7 @@ def _runs(tx: Transaction, space: Space, runs: Sequence[Run]) -> Lines:
 
 def _steps(tx: Transaction, space: Space, steps: Sequence[Step]) -> Lines:
     def line(step: Step, payload: Any) -> Line:
-        shown = [m if tx.caller.is_admin else _conversation_only(m) for m in payload["messages"]]
+        shown = [m if tx.caller.is_admin else chats.spoken(m) for m in payload["messages"]]
         numbered = enumerate(shown, step.first_message)
         return {
             "run_id": step.ref.public("run"),
@@ -109,14 +109,6 @@ def _steps(tx: Transaction, space: Space, steps: Sequence[Step]) -> Lines:
         }
 
     return _unsealed(tx, steps, line)
-
-
-def _conversation_only(message: chat_messages.Message) -> Line | None:
-    """Tool calls and results may quote what the user cannot read, even inside a user's message."""
-    role = chat_messages.role_of(message)
-    said = [part.text for part in chat_messages.parts_of(message) if part.source != "tool"]
-    is_spoken = said and role in ("user", "assistant")
-    return {"role": role, "content": "\n".join(said)} if is_spoken else None
 
 
 def _states(tx: Transaction, space: Space, snapshots: Sequence[Snapshot]) -> Lines:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -15,7 +15,7 @@ from memory_api.governance.export.exporters import EXPORTERS, Exporter, Line
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Space
 from memory_api.store.services import Services
-from memory_api.store.tables.base import SpaceRow
+from memory_api.store.tables.base import Row, SpaceRow
 from memory_api.store.tables.governance import HeldCopy
 from memory_api.store.tables.memories import CacheEntry, Revision
 from memory_api.store.tables.registry import TABLES
@@ -31,6 +31,11 @@ def export(
     services: Services, caller: Caller, owner: str, *, held: bool = False
 ) -> Iterator[bytes]:
     """Check access at once, then read as the result is iterated. No connection is held idle."""
+    space = begin(services, caller, owner, held=held)
+    return _with_last_line(batches(services, caller, space, held))
+
+
+def begin(services: Services, caller: Caller, owner: str, *, held: bool = False) -> Space:
     if not caller.grant.governs(owner):
         raise Forbidden("Only an admin or the owner may export.")
     if held:
@@ -39,13 +44,13 @@ def export(
     redaction.clear_backlog(services, caller.tenant, [space.id])
     with services.transaction(caller) as tx:
         tx.audit("owner.export", [str(space.id)], held=int(held))
-    return _with_last_line(_batches(services, caller, space, held))
+    return space
 
 
-def _with_last_line(batches: Iterator[list[Line | None]]) -> Iterator[bytes]:
+def _with_last_line(found: Iterator[list[Line | None]]) -> Iterator[bytes]:
     """End with a summary line, so that a reader can tell when a stream was cut short."""
     counts, damaged, checksum = Counter[str](), 0, hashlib.sha256()
-    for batch in batches:
+    for batch in found:
         lines = [line for line in batch if line]
         damaged += len(batch) - len(lines)
         counts.update(line["type"] for line in lines)
@@ -56,10 +61,14 @@ def _with_last_line(batches: Iterator[list[Line | None]]) -> Iterator[bytes]:
     yield _encoded({"type": "end", **summary, "sha256": checksum.hexdigest()})
 
 
-def _batches(
-    services: Services, caller: Caller, space: Space, held: bool
+def batches(
+    services: Services,
+    caller: Caller,
+    space: Space,
+    held: bool = False,
+    tables: Iterable[type[Row]] = TABLES,
 ) -> Iterator[list[Line | None]]:
-    for table in TABLES:
+    for table in tables:
         if table.rules.export is None:
             continue
         assert issubclass(table, SpaceRow)

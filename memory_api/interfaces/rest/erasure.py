@@ -1,12 +1,16 @@
 """Routes for erasures, and the public key of their receipts."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 
 from memory_api.core.ids import Ref, parse_uuid
 from memory_api.core.paging import Page
 from memory_api.core.validation import Name
 from memory_api.erasure import service as erasures
 from memory_api.erasure.schemas import ErasureRequest, ErasureView
+from memory_api.governance import erasure_preview
+from memory_api.governance.erasure_preview import Preview
 from memory_api.interfaces.http.etags import IfMatch, allowed_revisions
 from memory_api.interfaces.http.routing import Paging, TheCaller, TheServices, api_router
 from memory_api.memory.withdrawn import erase_or_withdraw
@@ -24,9 +28,15 @@ _UNFINISHED: dict[int | str, dict[str, object]] = {
 
 @router.post("/erasures", responses=_UNFINISHED)
 def erase(
-    body: ErasureRequest, response: Response, services: TheServices, caller: TheCaller
+    body: ErasureRequest,
+    response: Response,
+    services: TheServices,
+    caller: TheCaller,
+    seen: Annotated[str | None, Query(max_length=100)] = None,
 ) -> ErasureView:
-    """Erase the target, and all that was made from it."""
+    """Erase the target, and all that was made from it. With a preview's `seen`, only that."""
+    if seen is not None:
+        return _answer(erasure_preview.erase_as_seen(services, caller, body, seen), response)
     return _answer(erase_or_withdraw(services, caller, body), response)
 
 
@@ -41,6 +51,12 @@ def list_erasures(
     """Newest first: the tenant's for an admin, and for a user those that they asked for."""
     space = caller.space_to_read(owner).id if owner else None
     return erasures.list_erasures(services, caller, page, erasures.ErasureFilter(status, space))
+
+
+@router.post("/erasures/preview")
+def preview_erasure(body: ErasureRequest, services: TheServices, caller: TheCaller) -> Preview:
+    """The words that an erasure would destroy or redact. For an admin or a user."""
+    return erasure_preview.preview(services, caller, body)
 
 
 @router.get("/erasures/{erasure_id}")

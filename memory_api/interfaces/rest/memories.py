@@ -10,7 +10,7 @@ from memory_api.core.paging import Page
 from memory_api.core.validation import Label, Name, Reference, Time
 from memory_api.interfaces.http.etags import IfMatch, etag, require_match
 from memory_api.interfaces.http.routing import Paging, TheCaller, TheServices, api_router, batch_of
-from memory_api.memory import archive, reads, review, writes
+from memory_api.memory import archive, outdating, reads, review, writes
 from memory_api.memory.reads import LineageView, lineage_of
 from memory_api.memory.schemas import (
     BatchWrite,
@@ -18,6 +18,7 @@ from memory_api.memory.schemas import (
     MemoryView,
     MemoryWrite,
     Namespace,
+    Outdating,
     Rejection,
     ReviewRequest,
     WriteResult,
@@ -173,6 +174,14 @@ def confirm_memory(
 ) -> MemoryView:
     """Vouch for the current revision. An agent's change to it then needs review."""
     return review.confirm(services, caller, memory_id, body.revision if body else None)
+
+
+@router.post("/memories/{memory_id}/outdate")
+def outdate_memory(
+    memory_id: str, services: TheServices, caller: TheCaller, body: Outdating | None = None
+) -> MemoryView:
+    """Mark it as no longer true. To undo that, `PATCH` it with `"superseded_by": null`."""
+    return outdating.outdate(services, caller, memory_id, body or Outdating())
 
 
 @router.post("/memories/{memory_id}/unarchive")

@@ -1,11 +1,16 @@
 """Routes for users' requests, and the export of an owner's data."""
 
+from collections.abc import Iterator
+from typing import Annotated
+
+from fastapi import Query
 from fastapi.responses import StreamingResponse
 
 from memory_api.core.ids import parse_uuid
 from memory_api.core.paging import Page
-from memory_api.core.validation import Name
-from memory_api.governance.export import service as exports
+from memory_api.core.validation import Name, Timezone
+from memory_api.governance.export import formats as exports
+from memory_api.governance.export.formats import MEDIA_TYPES, Format
 from memory_api.governance.requests import reads, service
 from memory_api.governance.requests.schemas import (
     NewRequest,
@@ -65,10 +70,30 @@ class JsonLines(StreamingResponse):
     media_type = "application/x-ndjson"
 
 
-@router.get("/export", response_class=JsonLines)
+def export_file(chunks: Iterator[bytes], name: str, format: Format) -> StreamingResponse:
+    headers = {
+        "Content-Disposition": f'attachment; filename="{name}.{format}"',
+        "X-Content-Type-Options": "nosniff",
+    }
+    return StreamingResponse(chunks, headers=headers, media_type=MEDIA_TYPES[format])
+
+
+@router.get(
+    "/export",
+    response_class=JsonLines,
+    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
+)
 def export_owner(
-    owner: Name, services: TheServices, caller: TheCaller, held: bool = False
-) -> JsonLines:
-    """All that is kept for one owner, a record a line. The last line has the type `end`."""
-    lines = exports.export(services, caller, owner, held=held)
-    return JsonLines(lines, headers={"Content-Disposition": 'attachment; filename="export.jsonl"'})
+    owner: Name,
+    services: TheServices,
+    caller: TheCaller,
+    held: bool = False,
+    format: Format = "jsonl",
+    timezone: Annotated[Timezone | None, Query()] = None,
+) -> StreamingResponse:
+    """All that is kept for one owner, a record a line. The last line has the type `end`.
+
+    `html` is one page that a person can read, and `csv` has the memories.
+    """
+    chunks = exports.export(services, caller, owner, format, held=held, timezone=timezone)
+    return export_file(chunks, "export", format)

@@ -100,6 +100,12 @@ def listing(
     return _locked_page(tx, page, conditions, spaces=spaces, hashes=hashes)
 
 
+def of_owner(tx: Transaction, page: PageRequest, space: UUID) -> list[Run]:
+    """A locked page of those that may hold a chat, even if the caller may not open them."""
+    has_words = (Run.c.message_count > 0) | (Run.c.record_count > 0)
+    return _locked_page(tx, page, [*equal(Run, "space"), has_words], space=space)
+
+
 def children(tx: Transaction, page: PageRequest, parent: Run) -> list[Run]:
     """A locked page of the child runs in the caller's reach, even those that it may not open."""
     links = [link for link in lineage.out_of(tx, [parent.ref]) if link.record_type == "run"]

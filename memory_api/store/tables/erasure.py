@@ -27,7 +27,7 @@ from memory_api.store.tables.owners import OWNER_ID
 from retention.cascade import Node, NodeType
 
 ErasureKind = Literal[
-    "memory_ids", "owner", "subject", "run_id", "provenance_ref", "mentions", "purge"
+    "memory_ids", "owner", "subject", "run_id", "provenance_ref", "mentions", "message", "purge"
 ]
 ErasureStatus = Literal["planned", "in_progress", "held", "completed", "withdrawn"]
 

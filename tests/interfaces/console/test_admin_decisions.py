@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from memory_api.governance.audit.csv_export import as_text
+from memory_api.core.spreadsheets import as_text
 from tests.harness.admin_pages import ADMIN, ORDER, Markup, item, pending, words
 from tests.harness.api import ALICE, BOB, ok
 

@@ -125,6 +125,7 @@ PLAIN = {
     "claim_action": {"tool": "refund", "args": {"amount": 40}},
     "change_records": {"put": [{"name": "a", "value": 1}]},
     "erase": {"memory_ids": ...},
+    "preview_erasure": {"memory_ids": ...},
     "file_request": {"type": "export"},
     "put_write_policy": {"shipped": "default"},
     "put_retention_policy": {"shipped": "default"},

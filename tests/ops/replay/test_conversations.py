@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.api import ALICE
+from tests.harness.api import ALICE, ok
 from tests.harness.chats import ASKED, BOTH, DIET, HOME, reply
 from tests.harness.checks import contents
 
@@ -25,3 +25,16 @@ def test_erased_messages_stay_known(deployment, in_backup, erased):
     exported = admin.get("/v1/export", params={"owner": ALICE}).text
     assert "Berlin" not in exported and ("Hello?" in exported) == bool(erased)
     assert (DIET in exported) == (erased == HOME and in_backup > 1)
+
+
+def test_an_erased_message_stays_erased_whether_or_not_it_made_a_memory(deployment):
+    answer = reply("How about a risotto?")
+    with deployment.service.new_tenant() as admin:
+        run_id = ok(admin.chat("I have asthma.", answer, "I keep bees."))["run_id"]
+        dump = deployment.dump()
+        for number in (1, 2):
+            admin.erase(message={"run_id": run_id, "number": number})
+
+    deployment.restore(dump)
+    kept = deployment.client(admin).get("/v1/export", params={"owner": ALICE}).text
+    assert "bees" in kept and "asthma" not in kept and "risotto" not in kept

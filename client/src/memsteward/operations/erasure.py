@@ -2,7 +2,7 @@ from typing import Any, Unpack
 
 from memsteward.binding import listing, operation
 from memsteward.fields import ErasureTarget
-from memsteward.models import Erasure, Hold
+from memsteward.models import Erasure, ErasurePreview, Hold
 from memsteward.plans import Call, Pages, Plan, fetch, pages, path
 
 
@@ -13,9 +13,17 @@ class Erasures:
         return fetch(Erasure, Call("POST", "/v1/erasures", {"memory_ids": memory_ids}))
 
     @operation
-    def erase(self, *, dry_run: bool = False, **target: Unpack[ErasureTarget]) -> Plan[Erasure]:
-        """Erase exactly one target, and all that was made from it."""
-        return fetch(Erasure, Call("POST", "/v1/erasures", {**target, "dry_run": dry_run}))
+    def erase(
+        self, *, dry_run: bool = False, seen: str | None = None, **target: Unpack[ErasureTarget]
+    ) -> Plan[Erasure]:
+        """Erase exactly one target, and all that was made from it. `seen` is a preview's."""
+        body = {**target, "dry_run": dry_run}
+        return fetch(Erasure, Call("POST", "/v1/erasures", body, {"seen": seen}))
+
+    @operation
+    def preview_erasure(self, **target: Unpack[ErasureTarget]) -> Plan[ErasurePreview]:
+        """The words that the erasure would destroy or redact."""
+        return fetch(ErasurePreview, Call("POST", "/v1/erasures/preview", target))
 
     @operation
     def get_erasure(self, erasure_id: str) -> Plan[Erasure]:

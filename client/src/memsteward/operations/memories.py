@@ -113,6 +113,14 @@ class Memories:
     def confirm(self, memory_id: str, revision: int | None = None) -> Plan[Memory]:
         return fetch(Memory, _verdict("confirm", memory_id, revision))
 
+    @operation
+    def outdate(
+        self, memory_id: str, content: str | None = None, *, revision: int | None = None
+    ) -> Plan[Memory]:
+        """Mark it as no longer true. `content` is what is true now."""
+        body = given(content=content, revision=revision)
+        return fetch(Memory, Call("POST", path("/v1/memories/{}/outdate", memory_id), body))
+
 
 def _verdict(verdict: str, memory_id: str, revision: int | None) -> Call:
     return Call("POST", path("/v1/memories/{}/{}", memory_id, verdict), given(revision=revision))

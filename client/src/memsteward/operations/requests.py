@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Literal
 
 from memsteward.binding import listing, operation
 from memsteward.models import RequestStatus, RequestType, UserRequest
@@ -57,3 +57,11 @@ class Requests:
     def export(self, owner: str, *, held: bool = False) -> Lines[dict[str, Any]]:
         """All that is kept for an owner, as a stream. The last record has the type `end`."""
         return Lines(Call("GET", "/v1/export", query={"owner": owner, "held": held}), dict)
+
+    @operation
+    def export_as(
+        self, owner: str, format: Literal["html", "csv"], *, timezone: str | None = None
+    ) -> Plan[bytes]:
+        """A file to save: one page that a person can read, or the memories as a spreadsheet."""
+        query = {"owner": owner, "format": format, "timezone": timezone}
+        return bytes((yield Call("GET", "/v1/export", query=query)).content)
