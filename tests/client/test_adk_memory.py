@@ -11,6 +11,7 @@ from google.adk.tools import load_memory
 from google.genai.types import Content, Part
 
 from memsteward.adk import MemoryService, SessionService
+from memsteward.adk.messages import origin_of, said, user_text
 from memsteward.errors import HeldForReview
 from tests.harness.adk import OWNER, WHO, connected, event, on_a_loop, reloaded, session_with
 from tests.harness.api import ok
@@ -74,14 +75,14 @@ async def test_a_runner_remembers_across_sessions_and_forgets_after_an_erasure(a
         return (await sessions.get_session(**WHO, session_id=session_id)).model_dump_json()
 
     await say("first", f"Hello! {ALLERGY}")
-    assert await say("second", "What can't I eat?") == ALLERGY
+    assert ALLERGY in await say("second", "What can't I eat?")
     assert await say("second", "What can't I eat?", user_id="bob") == "I don't know."
     assert "peanuts" in await shown("second")
 
-    (stored,) = agent.items("/v1/memories", owner=OWNER)
+    (stored,) = agent.items("/v1/memories", owner=OWNER, kind="fact")
     agent.erase(memory_ids=[stored["id"]])
     for session_id in ("first", "second"):
-        assert await say(session_id, "What can't I eat?") == "I don't know."
+        assert "peanuts" not in await say(session_id, "What can't I eat?")
         assert "[erased]" in await shown(session_id)
         assert "peanuts" not in await shown(session_id)
 
@@ -196,4 +197,60 @@ async def test_an_entry_is_active_only_as_the_user_s_and_is_added_once(memory, a
 async def test_a_session_that_another_principal_keeps_can_be_added(admin, memory):
     sessions = connected(SessionService, admin.agent("agent:web"))
     await memory.add_session_to_memory(await session_with(sessions, event(ALLERGY)))
+    assert kept(admin) == [ALLERGY]
+
+
+@on_a_loop
+async def test_a_whole_message_is_kept_and_stays_erased(sessions, memory, admin):
+    asked = "Which trains go from Porto to Vigo on Sundays?"
+    session = await session_with(sessions, event(asked), event(f"{SHORT} Any tips?"))
+    for _ in range(2):
+        await memory.add_session_to_memory(session)
+    assert kept(admin, kind="episode") == [f"{SHORT} Any tips?", asked]
+    found = (await memory.search_memory(**WHO, query="trains to Vigo")).memories[0]
+    assert (found.author, found.content.parts[0].text) == ("user", asked)
+    stored = admin.items("/v1/memories", owner=OWNER)
+    assert {m["provenance"]["origin"] for m in stored} == set(map(origin_of, session.events))
+
+    admin.erase(memory_ids=[found.id, *(m["id"] for m in stored if m["content"] == SHORT)])
+    await memory.add_session_to_memory(session)
+    await memory.add_events_to_memory(**WHO, events=session.events)
+    assert kept(admin) == ["[erased] Any tips?"]
+
+
+@on_a_loop
+async def test_facts_change_and_the_user_can_ask_to_forget(sessions, memory, admin):
+    session = await session_with(sessions)
+    for text in ("I live in Berlin.", HOME, "I earn 90k a year.", "Forget my salary."):
+        await sessions.append_event(session, event(text))
+        await memory.add_session_to_memory(session)
+    new, old = (await memory.search_memory(**WHO, query="Where do I live?")).memories
+    assert (new.content.parts[0].text, old.custom_metadata["superseded_by"]) == (HOME, new.id)
+
+
+@on_a_loop
+async def test_an_event_that_the_first_release_added_yields_nothing_more(
+    sessions, memory, agent, admin
+):
+    session = await session_with(sessions, event(HOME), event("Is Lisbon expensive?"))
+    # What that release's adapter did.
+    if not (found := agent.items("/v1/runs", owner=OWNER)):
+        start = {"owner": OWNER, "task": "Copy.", "external_id": f"adk:copy:{session.id}"}
+        found = [ok(agent.post("/v1/runs", json=start), 201)]
+        copies = [said("user", user_text(each), origin_of(each)) for each in session.events]
+        step = {"expected_revision": 0, "messages": copies}
+        ok(agent.post(f"/v1/runs/{found[0]['id']}/steps", json=step), 200, 201)
+    (result,) = ok(agent.post(f"/v1/runs/{found[0]['id']}/promote", json={}))["results"]
+    admin.erase(memory_ids=[result["memory"]["id"]])
+
+    await sessions.append_event(session, event("Will it rain?"))
+    await memory.add_session_to_memory(session)
+    assert kept(admin) == ["Will it rain?"]
+
+
+@on_a_loop
+async def test_an_overlong_message_does_not_block_its_session(sessions, memory, admin):
+    await memory.add_session_to_memory(
+        await session_with(sessions, event("data " * 110_000), event(ALLERGY))
+    )
     assert kept(admin) == [ALLERGY]

@@ -34,6 +34,9 @@ class PromotionRequest(Strict):
         default=None, description="Pick from the messages with these numbers only."
     )
     episodes: bool = Field(default=False, description="Also keep each user's message whole.")
+    only_new: bool = Field(
+        default=False, description="Make no episode of a message that was picked from before."
+    )
 
     @model_validator(mode="after")
     def _cites_or_picks(self) -> Self:

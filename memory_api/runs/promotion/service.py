@@ -75,6 +75,7 @@ class _Promotion:
         self._candidates = request.candidates
         self._messages = request.messages
         self._episodes = request.episodes
+        self._only_new = request.only_new
         self._finishing = finishing
         picks = request.candidates is None and not request.episodes
         self._model = services.language_model if picks else None
@@ -89,7 +90,7 @@ class _Promotion:
             if self._candidates is not None:
                 material = excerpts.cited_by(tx, space, run, self._candidates)
             else:
-                numbers = self._to_examine(run) - (done if self._model else set())
+                numbers = self._to_examine(run) - (done if self._model or self._only_new else set())
                 material = excerpts.numbered(tx, space, run, numbers)
                 tx.audit("run.messages", [self._run_id])
         self._material = material
@@ -113,7 +114,8 @@ class _Promotion:
         if self._finishing:
             run = lifecycle.mark_finished(tx, space, run, self._finishing)
         done = self._done(tx, run)
-        kept_whole = duplicates.examined(tx, run, for_episodes=True) if self._episodes else done
+        goes_back = self._episodes and not self._only_new
+        kept_whole = duplicates.examined(tx, run, for_episodes=True) if goes_back else done
 
         def is_done(excerpt: Excerpt) -> bool:
             return excerpt.message in (done if excerpt.is_statement else kept_whole)

@@ -25,8 +25,8 @@ class MemoryService(Connected, BaseMemoryService):
         self._limit = limit
 
     async def add_session_to_memory(self, session: Session) -> None:
-        """Promote the user's lasting statements. A message yields memories once."""
-        await self._client.perform(promoting.add_session(session, self._readers))
+        """Keep the user's messages and their lasting statements. A message yields memories once."""
+        await self._client.perform(promoting.add_session(session))
 
     async def add_events_to_memory(
         self,
@@ -39,7 +39,7 @@ class MemoryService(Connected, BaseMemoryService):
     ) -> None:
         """The same, for these events only. No key of `custom_metadata` has a meaning here."""
         owner = owner_name(app_name, user_id)
-        await self._client.perform(promoting.add_events(owner, session_id, events, self._readers))
+        await self._client.perform(promoting.add_events(owner, session_id, events))
 
     async def add_memory(
         self,
@@ -84,10 +84,13 @@ class MemoryService(Connected, BaseMemoryService):
 def _entry(memory: Memory) -> MemoryEntry:
     source = memory.provenance.source
     text = memory.content or json.dumps(memory.value, ensure_ascii=False)
+    details = {"kind": memory.kind, "key": memory.key, "trust": memory.trust}
+    if memory.superseded_by:
+        details["superseded_by"] = memory.superseded_by
     return MemoryEntry(
         id=memory.id,
         content=Content(role="user" if source == "user" else "model", parts=[Part(text=text)]),
         author=source,
         timestamp=memory.observed_at.isoformat(),
-        custom_metadata={"kind": memory.kind, "key": memory.key, "trust": memory.trust},
+        custom_metadata=details,
     )

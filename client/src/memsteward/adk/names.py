@@ -3,7 +3,7 @@
 SESSION = "adk:session:"
 """Before a session's id, in the external id of its run."""
 COPY = "adk:copy:"
-"""Likewise, for the run with the user's messages from a session that is kept elsewhere."""
+"""Likewise, for the run to which release 0.1.0 copied a session that is kept elsewhere."""
 
 
 def owner_prefix(app_name: str) -> str:

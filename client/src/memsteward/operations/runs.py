@@ -75,9 +75,10 @@ class Runs:
         *,
         messages: Sequence[int] | None = None,
         episodes: bool | None = None,
+        only_new: bool | None = None,
     ) -> Plan[list[WriteResult]]:
         """Write long-term memories from a run: by default, the user's lasting statements."""
-        body = given(candidates=candidates, messages=messages, episodes=episodes)
+        body = given(candidates=candidates, messages=messages, episodes=episodes, only_new=only_new)
         reply = yield Call("POST", path("/v1/runs/{}/promote", run_id), body)
         return [WriteResult.model_validate(result) for result in reply.json()["results"]]
 
