@@ -11,6 +11,8 @@ def upgrade() -> None:
         ALTER TABLE memories ADD part_of bigint;
         ALTER TABLE owners ADD timezone text;
         ALTER TABLE runs ADD conversation jsonb;
+        ALTER TABLE guards ADD asker bigint;
+        CREATE INDEX guards_waiting ON guards (asker) WHERE asker IS NOT NULL;
         ALTER TABLE promotion_marks ADD with_episodes boolean NOT NULL DEFAULT false;
         ALTER TABLE promotion_marks DROP CONSTRAINT promotion_marks_pkey;
         ALTER TABLE promotion_marks ADD PRIMARY KEY

@@ -12,7 +12,7 @@ from memory_api.erasure import access, completion, destroy, plan, withdrawal
 from memory_api.erasure.kept_records import rewrites
 from memory_api.erasure.kept_records.search import Found, find_words
 from memory_api.erasure.plan import Planned
-from memory_api.erasure.redaction import mentions
+from memory_api.erasure.redaction import awaited_replies, mentions
 from memory_api.erasure.targets import Target
 from memory_api.store import idempotency, queries
 from memory_api.store.caller import IdempotencyClaim
@@ -142,6 +142,7 @@ def _begin(
         tenant = {"tenant_id": tx.tenant.id, "erasure_id": erasure.id}
         tx.add(Cutoff.new(space=cutoff[0], through=cutoff[1], **tenant))
         queries.owners.set_timezone(tx, cutoff[0], None)
+        awaited_replies.drop(tx, cutoff[0])
     memories = [node for node in planned.erased if node.type in ("memory", "summary")]
     tx.audit(
         "erasure.accept",

@@ -6,7 +6,7 @@ none pays nothing.
 
 import secrets
 from base64 import b64decode, b64encode
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache, partial
@@ -34,6 +34,7 @@ from retention.speakers import Said, said_in
 
 # The sweeper counts a guard's day in two halves, so that no one jump of the clock can end it.
 HALF_A_DAY = timedelta(hours=12)
+ANY_RUN = 0  # In place of a run's id, in a guard that waits for its run.
 
 # A step logs each message once. A state is sent whole, with its old messages. A call has none.
 Sent = Literal["step", "state", "call"]
@@ -63,22 +64,30 @@ def identity(said: Said) -> str:
 
 
 def set_up(tx: Transaction, watch: Watch, model: str | None) -> None:
-    phrases = watch.quotes.phrases | watch.restated
-    if not watch.runs or not (phrases or watch.quotes.fillers):
+    if not watch.runs or not (watch.quotes.phrases or watch.restated or watch.quotes.fillers):
         return
+    guard = Guard.new(tenant_id=tx.tenant.id, expires_at=tx.now + HALF_A_DAY)
+    guard_id = _add(tx, guard, watch.runs[0].space, payload_of(watch, model))
+    for run in watch.runs:
+        tx.update(run, guards=[*(run.guards or ()), guard_id])
+
+
+def payload_of(watch: Watch, model: str | None) -> dict[str, Any]:
     key = watch.key
-    payload = {
+    return {
         "key": key.hex(),
-        "phrases": fingerprints.table(key, phrases),
+        "phrases": fingerprints.table(key, watch.quotes.phrases | watch.restated),
         "fillers": fingerprints.table(key, watch.quotes.fillers),
         "old_messages": [keyed(key, message) for message in watch.old_messages],
         "model": model,
         "meanings": {id_: [*map(_packed, meaning)] for id_, meaning in watch.meanings.items()},
     }
-    guard = Guard.new(tenant_id=tx.tenant.id, expires_at=tx.now + HALF_A_DAY)
-    guard_id = _add(tx, guard, watch.runs[0].space, payload)
-    for run in watch.runs:
-        tx.update(run, guards=[*(run.guards or ()), guard_id])
+
+
+def hand_over(tx: Transaction, waiting: Sequence[Guard], run: Run) -> Run:
+    """Give the run its own copies of guards that waited for it."""
+    added = [_add(tx, row, run.space, payload) for row, payload in unseal_intact(tx, waiting)]
+    return tx.update(run, guards=[*(run.guards or ()), *added]) if added else run
 
 
 def age(tx: Transaction, guards: Iterable[Guard]) -> list[Guard]:
@@ -119,12 +128,16 @@ class Unjudged(Exception):
 class Guards:
     """Those of one run. The caller holds the lock of its space."""
 
-    def __init__(self, tx: Transaction, run: Run, *, tidy: bool = True) -> None:
+    def __init__(
+        self, tx: Transaction, run: Run, *, tidy: bool = True, waiting: Sequence[Guard] = ()
+    ) -> None:
         """With `tidy`, which needs the exclusive lock, the run forgets guards that have gone."""
         rows = queries.guards.of_run(tx, run) if run.guards else []
         # Oldest first, since the first erasure to find a name gave it its new one.
         rows = sorted(rows, key=lambda row: (run.guards or []).index(row.id))
-        self._opened = [_Opened(row, payload, run.id) for row, payload in unseal_intact(tx, rows)]
+        self._opened = [
+            _Opened(row, payload, run.id) for row, payload in unseal_intact(tx, [*rows, *waiting])
+        ]
         self._finders = [finder for guard in self._opened for finder in guard.finders]
         if tidy and run.guards and len(rows) < len(run.guards):
             tx.update(run, guards=[row.id for row in rows] or None)
@@ -199,7 +212,8 @@ class Guards:
 class _Opened:
     def __init__(self, row: Guard, payload: dict[str, Any], run_id: int) -> None:
         self.row, self.payload = row, payload
-        self.vectors: list[str] | None = payload["meanings"].get(str(run_id))
+        meanings = payload["meanings"]
+        self.vectors: list[str] | None = meanings.get(str(run_id)) or meanings.get(str(ANY_RUN))
         self._run_id = run_id
         self.key = key = bytes.fromhex(payload["key"])
         self._old_messages = set(payload["old_messages"])
@@ -219,7 +233,7 @@ class _Opened:
 
 
 def _add(tx: Transaction, guard: Guard, space: UUID, payload: dict[str, Any]) -> int:
-    row = guard.changed(space=space, id=secrets.randbits(63), key_id=0)
+    row = guard.changed(space=space, id=secrets.randbits(63), key_id=0, asker=None)
     tx.add(seal(tx, row, payload))
     return row.id
 

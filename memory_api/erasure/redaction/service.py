@@ -9,7 +9,7 @@ from uuid import UUID
 
 from memory_api.erasure import destroy, plan
 from memory_api.erasure.plan import Planned
-from memory_api.erasure.redaction import edits, erased_words, late_writes
+from memory_api.erasure.redaction import awaited_replies, edits, erased_words, late_writes
 from memory_api.erasure.redaction.edits import Edit, Search
 from memory_api.erasure.redaction.erased_words import ErasedWords
 from memory_api.erasure.redaction.late_writes import Watch
@@ -30,13 +30,15 @@ def redact(services: Services, tenant: Tenant, erasure_id: UUID) -> None:
     """Returns once every run is done, whichever processes have done them."""
     service = Caller.service(tenant)
     with services.transaction(service) as tx:
-        if queries.redactions.next_task(tx, erasure_id) is None:
+        awaited = awaited_replies.unguarded(tx, erasure_id)
+        if not awaited and queries.redactions.next_task(tx, erasure_id) is None:
             return
         report = Counter[str]()
         revisions = erased_words.read(tx, plan.quotable(tx, erasure_id), report)
         if +report:
             note(tx, erasure_id, report)
     erased = ErasedWords(revisions)
+    awaited_replies.set_up(services, service, awaited, erased)
     readers = Readers(services, erased)
     while True:
         with services.transaction(service) as tx:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memory_api.core.ids import Prefix
+from memory_api.core.ids import Prefix, Ref
 from memory_api.governance.requests import reads
 from memory_api.memory import views
 from memory_api.runs import chats
@@ -37,7 +37,11 @@ def _memories(tx: Transaction, space: Space, memories: Sequence[Memory]) -> Line
     found = queries.export.current_revisions(tx, space.id, memories)
     by_id = {memory.id: memory for memory in memories}
     shown = _viewed(tx, space, [Version(by_id[r.record_id], r) for r in found])
-    return ((m, shown.get((m.ref.public("mem"), m.revision))) for m in memories)
+    for memory in memories:
+        line = shown.get((memory.ref.public("mem"), memory.revision))
+        if line and memory.part_of:
+            line["part_of"] = Ref(space.id, memory.part_of).public("mem")
+        yield memory, line
 
 
 def _other_revisions(tx: Transaction, space: Space, revisions: Sequence[Revision]) -> Lines:

@@ -1,15 +1,17 @@
 """Keep a conversation's run: begin it, add its messages, and note what it has read."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 from memory_api.core.chat_messages import Message
+from memory_api.erasure.redaction import awaited_replies
 from memory_api.runs import deadlines, steps
 from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.queries.conversations import Read
 from memory_api.store.sealing import seal
 from memory_api.store.tables.conversations import KnownMessage
+from memory_api.store.tables.erasure import Guard
 from memory_api.store.tables.runs import Conversation, Run, Snapshot
 from memory_api.store.transaction import Transaction
 from policies.access import NOBODY, Grant, Labels
@@ -46,8 +48,15 @@ def begin(tx: Transaction, space: Space, name: str, unsaved: Run) -> Run:
     return run
 
 
-def unnoted_reads(tx: Transaction, run: Run, name: str) -> tuple[set[Read], Conversation]:
-    """What the run has read since this principal's last call, and the column that says so."""
+class Unnoted(NamedTuple):
+    """What a run has read since this principal's last call."""
+
+    reads: set[Read]
+    conversation: Conversation  # The column that says so.
+    guards: list[Guard]  # For what has been erased of it meanwhile.
+
+
+def unnoted(tx: Transaction, run: Run, name: str) -> Unnoted:
     kept, asker = (
         cast(Conversation, run.conversation),
         str(queries.conversations.asker(tx, run.space)),
@@ -55,7 +64,9 @@ def unnoted_reads(tx: Transaction, run: Run, name: str) -> tuple[set[Read], Conv
     reads, last = queries.conversations.shown_since(tx, run.space, kept["contexts"].get(asker, 0))
     if kept["before"] and not run.revision:
         reads |= queries.conversations.memories_of(tx, run.space, name)
-    return reads, {**kept, "contexts": {**kept["contexts"], asker: last}}
+    erased = awaited_replies.by_caller(tx, run)
+    contexts = {**kept["contexts"], asker: max(last, erased.last_context)}
+    return Unnoted(reads | erased.reads, {**kept, "contexts": contexts}, erased.guards)
 
 
 def note_reads(tx: Transaction, run: Run, reads: Iterable[Read]) -> None:

@@ -14,7 +14,7 @@ from memory_api.core.chat_messages import Message
 from memory_api.core.ids import Ref
 from memory_api.core.validation import check_json
 from memory_api.db.pool import Contended
-from memory_api.erasure.redaction.late_writes import Guards
+from memory_api.erasure.redaction.late_writes import Guards, hand_over
 from memory_api.erasure.retry import use_case
 from memory_api.memory import writes
 from memory_api.memory.schemas import WriteResult
@@ -61,6 +61,7 @@ class _Call:
     _material: Material  # Its messages are the new ones, as the run will keep them.
     _wanted: list[Wanted]
     _hearing: Hearing
+    _waiting: set[int]  # The guards that were waiting for this call, when it was read.
 
     def __init__(
         self, services: Services, caller: Caller, request: ConversationRequest, intake: Intake
@@ -86,9 +87,12 @@ class _Call:
     def perform(self) -> ConversationResult:
         with self._services.transaction(self._caller, self._space) as tx:
             run, history = self._find(tx)
-            if not (new := history.new()):
+            new = history.new()
+            # Only the ledger, or another way in, may know a message that was erased.
+            erased = queries.origins.erased(tx, run.space, [each.origin for each in new.values()])
+            if not new or (not run.id and all(each.origin in erased for each in new.values())):
                 return self._unchanged(tx, history)
-            read = self._read(tx, run, new)
+            read = self._read(tx, run, new, erased)
             exchanges = taken_back.exchanges(tx, run, read.messages)
         self._hearing = Hearing(read, is_live=self._intake.is_live)
         self._hearing.prepare(self._services, self._caller)
@@ -110,21 +114,22 @@ class _Call:
         before = history.last.number if history.last else 0
         return run or log.unsaved_run(tx, space, name, before), history
 
-    def _read(self, tx: Transaction, run: Run, new: Mapping[int, New]) -> Material:
+    def _read(
+        self, tx: Transaction, run: Run, new: Mapping[int, New], erased: set[str]
+    ) -> Material:
         """The new messages less all that has been erased, and the memories that they may repeat."""
         request, by_model = self._request, self._caller.grant.in_model_hands
-        # After a restore, only the ledger may know a message that was erased.
-        erased = queries.origins.erased(tx, run.space, [each.origin for each in new.values()])
         messages: list[Message] = [
             screening.placeholder(message) if each.origin in erased else message
             for index, each in new.items()
             for message in [request.messages[index]]
         ]
-        if run.guards:
+        reads, _, waiting = log.unnoted(tx, run, request.conversation)
+        self._waiting = {guard.id for guard in waiting}
+        if run.guards or waiting:
             tx.lock(shared=[run.space])
-            guards = Guards(tx, run, tidy=False)
+            guards = Guards(tx, run, tidy=False, waiting=waiting)
             messages = guards.redact({"messages": messages}, Step.shape, "step")["messages"]
-        reads, _ = log.unnoted_reads(tx, run, request.conversation)
         reads |= exposure.read_by(tx, [run.ref] if run.id else [])
         said_at = request.observed_at or tx.now
         logged = {
@@ -164,12 +169,14 @@ class _Call:
             return self._unchanged(tx, history)
         if run.id:
             queries.redactions.require_redacted(tx, [run.ref])
-        if {*(run.guards or ())} - {*(material.run.guards or ())}:
-            raise Contended  # An erasure came between, and these messages may quote it.
-        reads, conversation = log.unnoted_reads(tx, run, request.conversation)
+        reads, conversation, waiting = log.unnoted(tx, run, request.conversation)
         while tx.lock(shared={ref.space for ref, _ in reads}):
-            reads, conversation = log.unnoted_reads(tx, run, request.conversation)
+            reads, conversation, waiting = log.unnoted(tx, run, request.conversation)
+        guards = {*(run.guards or ()), *(guard.id for guard in waiting)}
+        if guards - {*(material.run.guards or ()), *self._waiting}:
+            raise Contended  # An erasure came between, and these messages may quote it.
         run = run if run.id else log.begin(tx, space, request.conversation, run)
+        run = hand_over(tx, waiting, run)
 
         wanted = [
             _placed(each, run, new[index])
@@ -195,8 +202,8 @@ class _Call:
 
     def _unchanged(self, tx: Transaction, history: History) -> ConversationResult:
         """No run is begun for known messages, or sending them would undo their owner's erasure."""
-        assert history.last is not None
-        return self._reply(tx, Ref(self._space.id, history.last.run_id), [], withdrawn=[])
+        last = history.last.run_id if history.last else 0
+        return self._reply(tx, Ref(self._space.id, last), [], withdrawn=[])
 
     def _reply(
         self, tx: Transaction, run: Ref, results: list[WriteResult], withdrawn: list[str]

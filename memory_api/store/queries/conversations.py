@@ -40,6 +40,10 @@ _SHOWN = Query("""
       AND e.source_type = 'memory' AND NOT e.is_bridge
     GROUP BY 1, 2, 3
 """)
+_LAST_NOTED = Query("""
+    SELECT coalesce(max((conversation -> 'contexts' ->> %(asker)s::text)::bigint), 0) FROM runs
+    WHERE space = %(space)s
+""")
 _OF_EPISODE = Query("""
     SELECT DISTINCT record_id, revision FROM chunks
     WHERE space = %(space)s AND generation = %(generation)s AND episode = %(episode)s
@@ -106,6 +110,11 @@ def shown_since(tx: Transaction, space: UUID, after: int) -> tuple[set[Read], in
     """The memories in the caller's later contexts for this owner, and the last context's id."""
     rows = _SHOWN.run(tx, asker=asker(tx, space), after=after).fetchall()
     return {(Ref(*row[:2]), row[2]) for row in rows}, max((row[3] for row in rows), default=after)
+
+
+def last_context_noted(tx: Transaction, space: UUID, asker: int) -> int:
+    """The asker's latest context that any of the owner's conversations has read, or 0."""
+    return int(_LAST_NOTED.value(tx, space=space, asker=str(asker)))
 
 
 def memories_of(tx: Transaction, space: UUID, name: str) -> set[Read]:

@@ -116,7 +116,10 @@ class Guard(Sealed, table=True):
     """Fingerprints of erased quotes, as payload, by which some runs' late writes are redacted."""
 
     __tablename__ = "guards"
-    __table_args__ = (sa.Index("guards_expiring", "tenant_id", "expires_at"),)
+    __table_args__ = (
+        sa.Index("guards_expiring", "tenant_id", "expires_at"),
+        partial_index("guards_waiting", "asker", where="asker IS NOT NULL"),
+    )
     rules: ClassVar[Rules] = Rules(
         RowSecurity.TENANT, OnErasure.WITH_LAST_RECORD, None, Backup.NONE
     )
@@ -125,6 +128,7 @@ class Guard(Sealed, table=True):
     record_id: int = bigint(default=OWNER_ID)  # It serves many runs, so its key is the owner's.
     expires_at: datetime = moment()  # The end of the present half of its day.
     is_half_spent: bool = False
+    asker: int | None = bigint(default=None)  # Of one that waits for a conversation call.
 
 
 class RedactionTask(SpaceRow, table=True):

@@ -151,6 +151,72 @@ def test_it_has_read_the_contexts_that_its_principal_got_for_its_owner(admin, ag
     assert kept == {name: ["[erased]" if name == "reader" else RESTATED] for name in chats}
 
 
+@pytest.mark.parametrize("has_run", [False, True])
+def test_a_reply_loses_what_was_erased_since_its_context(admin, agent, has_run):
+    fact, other = agent.remember(HOME), admin.agent("agent:other")
+    if has_run:
+        agent.say("Hello?")
+    runs.context(agent, query="Where do I live?")
+    admin.erase(memory_ids=[fact["id"]])
+    assert logged(other, ok(other.chat(reply(RESTATED), conversation="b"))["run_id"]) == [RESTATED]
+
+    added = ok(agent.chat(reply(f"{RESTATED} {OTHER}"), reply(f"{HOME} Noted."), assistant=True))
+    assert logged(agent, added["run_id"])[-2:] == [f"[erased] {OTHER}", "[erased] Noted."]
+    assert "Berlin" not in json.dumps(added)
+    # The run stays guarded, its user is still heard, and a later conversation is not guarded.
+    agent.say(reply("So your home is in Berlin."), HOME)
+    assert logged(agent, added["run_id"])[-2:] == ["[erased]", HOME]
+    assert logged(agent, ok(agent.chat(reply(RESTATED), conversation="c"))["run_id"]) == [RESTATED]
+
+
+def test_the_rest_of_an_erased_context_still_counts_as_read(admin, agent):
+    home, diet = agent.remember(HOME), agent.remember(DIET)
+    runs.context(agent, query="Where can I eat?")
+    admin.erase(memory_ids=[diet["id"]])
+    added = ok(agent.chat(reply(RESTATED)))
+    assert logged(agent, added["run_id"]) == [RESTATED]
+    admin.erase(memory_ids=[home["id"]])
+    assert logged(agent, added["run_id"]) == ["[erased]"]
+
+
+@pytest.mark.parametrize("end", ["a day", "the owner's erasure"])
+def test_a_guard_that_no_call_takes_is_destroyed_with_its_key(service, clock, admin, agent, end):
+    def keys():
+        return service.sql("SELECT key_id FROM guards WHERE tenant_id = %s", [admin.tenant.id])
+
+    fact = agent.remember(HOME)
+    runs.context(agent, query="Where do I live?")
+    admin.erase(memory_ids=[fact["id"]])
+    (key,) = keys()
+    if end == "a day":
+        for _ in range(2):
+            clock.advance(hours=12, seconds=1)
+            sweep(service, admin)
+    else:
+        admin.erase(owner=ALICE)
+    assert (
+        keys() == service.sql("SELECT 1 FROM memsteward_keys.record_keys WHERE id = %s", key) == []
+    )
+
+
+def test_an_export_says_which_episode_a_statement_is_part_of(admin, agent, alice):
+    episode, diet, home = agent.say(BOTH)
+    (moved,) = agent.say("I moved to Lisbon.")
+    ok(agent.change(diet, pinned=True))
+    for key in (admin, alice):
+        lines = map(json.loads, key.get("/v1/export", params={"owner": ALICE}).text.splitlines())
+        assert {
+            line["id"]: (line.get("part_of"), line["superseded_by"], line["pinned"])
+            for line in lines
+            if line["type"] == "memory"
+        } == {
+            episode["id"]: (None, None, False),
+            diet["id"]: (episode["id"], None, True),
+            home["id"]: (episode["id"], moved["id"], False),
+            moved["id"]: (None, None, False),
+        }
+
+
 def test_a_later_run_has_read_the_memories_of_the_earlier_ones(agent):
     (home,) = agent.say(HOME)
     ok(agent.delete(f"/v1/runs/{home['provenance']['run_id']}"), 204)
