@@ -14,7 +14,7 @@ from tests.harness.service import CHECKOUT
         "how-to/python-client.md",
         *(
             pytest.param(f"how-to/{name}.md", marks=pytest.mark.slow)
-            for name in ("langgraph", "adk")
+            for name in ("langgraph", "langgraph-chat", "adk")
         ),
     ],
 )
@@ -28,3 +28,12 @@ def test_every_method_is_on_the_page():
     page = (CHECKOUT / "docs/reference/python-client.md").read_text()
     names = [name for name, _ in inspect.getmembers(Operations) if not name.startswith("_")]
     assert [name for name in names if f"`{name}`" not in page] == []
+
+
+def test_the_owner_function_of_the_langgraph_page_finds_the_user_in_langmems_namespaces():
+    (example, *_) = code_blocks("how-to/langgraph.md", "python")
+    exec(re.search(r"def owner_of.*?\n\n", example, re.DOTALL)[0], defined := {})
+    for namespace in (("memories", "alice"), ("memories", "alice", "diet"), ("alice", "notes")):
+        assert defined["owner_of"](namespace) == "user:alice"
+    with pytest.raises(IndexError):
+        defined["owner_of"](("memories",))

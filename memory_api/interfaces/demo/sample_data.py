@@ -21,9 +21,9 @@ _MEMORIES: tuple[tuple[str, int, str, str, dict[str, Any]], ...] = (
     (SUPPORT, 80, "document", "Rebook free of charge after a delay of three hours.", {}),
     (SUPPORT, 2, "model", "Alice was upset about a lost bag.", {"subjects": [ALICE]}),
     (ALICE, 90, "import", "Speaks Portuguese and English.", {}),
-    (ALICE, 70, "user", "I live in Porto.", {"key": "home"}),
+    (ALICE, 70, "user", "I collect miles with TAP.", {"key": "airline"}),
     (ALICE, 40, "user", "Send my tickets to alice@example.com.", {}),
-    (ALICE, 21, "user", "I moved to Lisbon this autumn.", {"key": "home"}),
+    (ALICE, 21, "user", "I collect miles with Iberia now.", {"key": "airline"}),
     (ALICE, 14, "document", "Her travel insurance covers skiing.", {"ttl_seconds": 200 * _DAY}),
     (ALICE, 6, "tool", "Has a voucher from a delayed flight.", {"ttl_seconds": 20 * _DAY}),
 )

@@ -80,7 +80,9 @@ def test_the_demo_tells_its_story_and_leaves_no_tenant(service):
     for shown in (
         "token [redacted]",
         "review (orders_to_agent)",
-        "?\n   I am vegetarian",
+        "replaced: I live in Berlin.",
+        "withdrawn: 1",
+        "user: I am vegetarian",
         "403",
         "completed: memories 1, summaries 1",
         "the summary: 404",

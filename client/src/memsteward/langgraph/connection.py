@@ -4,7 +4,7 @@ from memsteward.client import AsyncClient, Client
 
 
 class Connected:
-    """What both adapters have: a client for their sync methods, and one for the async ones."""
+    """What each adapter has: a client for its sync methods, and one for the async ones."""
 
     def __init__(self, url: str, key: str, **client_options: Any) -> None:
         self._client = Client(url, key, **client_options)
