@@ -1,15 +1,9 @@
-"""Choose changes at random, and after each one read in several ways.
-
-Hypothesis picks the rules, and a seed for each. The arguments come from that seed.
-"""
+"""Choose changes at random from a seed, and after each one read in several ways."""
 
 import re
 from collections import Counter
 from contextlib import contextmanager
 from math import inf
-
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from memory_api.core.clock import system_clock
 from memory_api.governance.tenants import delete_tenant
@@ -32,18 +26,13 @@ CAST = [
 ]
 
 
+RULES = []
+
+
 def step(action):
-    """A rule that makes a few changes of one kind, and checks after each."""
-
-    def steps(self, seed):
-        self.random.seed(f"{self.seed} {seed} {self.model.now}")
-        for _ in range(self.random.randint(1, getattr(action, "repeats", 1))):
-            with self.a_second_later():
-                action(self)
-            self.look_around()
-
-    steps.__name__ = action.__name__
-    return rule(seed=st.integers(0, 2**32))(steps)
+    """A rule: one kind of change, which is made a few times in a row."""
+    RULES.append(action)
+    return action
 
 
 def often(action):
@@ -51,7 +40,7 @@ def often(action):
     return action
 
 
-class Machine(Choices, RuleBasedStateMachine):
+class Machine(Choices):
     """One tenant's life. `totals` gathers the counts of every machine."""
 
     def __init__(self, service, totals: Counter):
@@ -68,15 +57,20 @@ class Machine(Choices, RuleBasedStateMachine):
         self.reads = Reads(self.model, self.wire)
         self.keys.append(self.admin)
 
-    # Without zero, Hypothesis does not spend its first example on one rule, repeated.
-    @initialize(seed=st.integers(0, 2**32).filter(bool))
-    def begin(self, seed):
-        self.seed = seed
+    def live(self, seed, steps):
+        """Each life leaves out some rules, so that the others meet more often."""
+        self.random.seed(seed)
+        rules = self.random.sample(RULES, self.random.randint(len(RULES) // 2, len(RULES)))
         self.keys += [self.do.make_key(**grant) for grant in CAST]
         if self.chance(0.3):
             self.do.hold(self.admin, ALICE)
+        for rule in self.random.choices(rules, k=steps):
+            for _ in range(self.random.randint(1, getattr(rule, "repeats", 1))):
+                with self.a_second_later():
+                    rule(self)
+                self.look_around()
 
-    def teardown(self):
+    def close(self):
         self.totals.update(self.wire.calls + self.model.reached)
         self.wire.close()
         self.client.close()
