@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager
+from http import HTTPMethod
 
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
@@ -16,6 +17,7 @@ from memory_api.interfaces.http.telemetry import TelemetryMiddleware
 from memory_api.interfaces.http.tenant_limits import TenantLimits
 from memory_api.interfaces.http.throttle import Throttle
 from memory_api.interfaces.mcp.endpoint import McpEndpoint
+from memory_api.interfaces.mem0 import routes as mem0
 from memory_api.interfaces.rest import (
     actions,
     audit,
@@ -53,6 +55,7 @@ ROUTERS = (
     keys.router,
     owners.router,
     health.probes,
+    mem0.router,
     *CONSOLE,
 )
 
@@ -89,6 +92,7 @@ def create_app(opened: Callable[[], AbstractContextManager[Services]]) -> FastAP
         app.include_router(router)
     # On a GET the SDK would hold open a stream on which nothing is ever sent.
     app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))
+    app.add_route("/mem0/{path:text}", mem0.refuse, list(HTTPMethod), include_in_schema=False)
     return app
 
 

@@ -70,6 +70,7 @@ class Draft:
     vectors: Vectors = field(default_factory=dict, compare=False, repr=False)
     marks: Marks = field(default_factory=Marks)
     repeats: Ref | None = None  # A memory that the caller has found to say this already.
+    is_scoped: bool = False  # It repeats nothing that another conversation said.
     infers_links: bool = True
 
 

@@ -37,6 +37,14 @@ def erase_or_withdraw(
     return erasures.erase(services, caller, request, if_revision_in, then=_settle, check=check)
 
 
+def erase_readable(tx: Transaction, memories: Collection[Memory]) -> Erasure:
+    """As by their ids, for a caller that may write for their owner and holds the lock."""
+    roots = {node for memory in memories for node in withdrawal.with_copies(tx, memory)}
+    erasure = acceptance.accept(tx, Target("memory_ids", roots))
+    _settle(tx, erasure)
+    return erasure
+
+
 def for_user(tx: Transaction, memories: Collection[Memory]) -> list[str]:
     """Withdraw what a user asked to forget. Returns the ids that the caller could read."""
     target = Target("memory_ids", [*map(withdrawal.node_of, memories)], by_user=True)

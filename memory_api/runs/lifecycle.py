@@ -1,5 +1,6 @@
 """Start a run, finish it and delete it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from memory_api.core.errors import Conflict, Forbidden, NotFound
@@ -86,12 +87,19 @@ def mark_finished(tx: Transaction, space: Space, run: Run, request: FinishReques
 def delete(services: Services, caller: Caller, run_id: str) -> None:
     with services.transaction(caller) as tx:
         _, run = queries.runs.find(tx, run_id, to_change=True, or_own=True)
-        if tx.caller.grant.in_model_hands and not run.only_by_tokens:
+        if not may_delete(caller, run):
             raise Forbidden("A token may delete only a run that tokens alone wrote. Use a key.")
-        discard(
-            tx, queries.cascade.plan_cascade(tx, Event.EXPIRED, [Node("run", *run.ref)]).destroy
-        )
-        tx.audit("run.delete", [run_id])
+        remove(tx, [run])
+
+
+def may_delete(caller: Caller, run: Run) -> bool:
+    return run.only_by_tokens or not caller.grant.in_model_hands
+
+
+def remove(tx: Transaction, runs: Sequence[Run]) -> None:
+    nodes = [Node("run", *run.ref) for run in runs]
+    discard(tx, queries.cascade.plan_cascade(tx, Event.EXPIRED, nodes).destroy)
+    tx.audit("run.delete", (run.public_id for run in runs))
 
 
 def _check(limits: Settings, request: RunRequest) -> None:

@@ -15,6 +15,7 @@ from memsteward.langgraph import Store
 from tests.harness.adk import connected
 from tests.harness.api import ok
 from tests.harness.mcp import over_mcp
+from tests.harness.mem0 import mem0_client, sdk
 
 APP, QUERY = "travel", "Where does she sit?"
 ALICE, BOB = owner_name(APP, "alice"), owner_name(APP, "bob")
@@ -69,6 +70,22 @@ class Mcp:
         return result.structured_content
 
 
+class Mem0:
+    def write(self, api, owner, text):
+        self.call(api, "add", text, user_id=owner)
+
+    def read(self, api, owner):
+        found = self.call(api, "search", QUERY, filters={"user_id": owner})
+        return [result["memory"] for result in found["results"]]
+
+    def call(self, api, method, *arguments, **options):
+        Rest().answer(api.get("/mem0/v1/ping/"))  # The client's error for this has no code.
+        try:
+            return getattr(mem0_client(api), method)(*arguments, **options)
+        except sdk().exceptions.MemoryError as error:
+            raise Refused(error.details["code"]) from None
+
+
 class LangGraphStore:
     def write(self, api, owner, text):
         with connected(Store, api, owner=owner) as store:
@@ -97,7 +114,16 @@ class AdkMemory:
         return asyncio.run(called())
 
 
-@pytest.fixture(params=[Rest, PythonClient, Mcp, LangGraphStore, AdkMemory])
+@pytest.fixture(
+    params=[
+        Rest,
+        PythonClient,
+        Mcp,
+        pytest.param(Mem0, marks=pytest.mark.slow),
+        LangGraphStore,
+        AdkMemory,
+    ]
+)
 def interface(request):
     return request.param()
 

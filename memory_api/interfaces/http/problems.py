@@ -48,11 +48,11 @@ def problem_response(status: int, code: str, detail: str, **extra: Any) -> JSONR
 
 def install(app: FastAPI) -> None:
     for error_type in (Problem, RequestValidationError, HTTPException):
-        app.add_exception_handler(error_type, _translate)
+        app.add_exception_handler(error_type, translate)
     app.add_middleware(_LastResort)
 
 
-async def _translate(_request: Request, error: Exception) -> JSONResponse:
+async def translate(_request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         error = invalid(error.errors(), skip=1)
     if isinstance(error, Problem):

@@ -1,6 +1,6 @@
 """Guard /v1: a route made by `api_router` cannot be reached without a key."""
 
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterator
 from contextlib import asynccontextmanager
 from functools import partial, wraps
 from inspect import iscoroutinefunction
@@ -56,6 +56,8 @@ class _CheckedRequest(Request):
 class ApiRoute(APIRoute):
     """Authenticates before it reads the body, so a caller with no key costs next to nothing."""
 
+    schemes: tuple[str, ...] = ("bearer",)
+
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         super().__init__(path, _in_one_thread(endpoint), **options)
 
@@ -64,7 +66,7 @@ class ApiRoute(APIRoute):
         parameters = set(_query_parameters(self.dependant))
 
         async def guarded(request: Request) -> Response:
-            caller = await authenticated(request)
+            caller = await authenticated(request, self.schemes)
             _check_query(request, parameters)
             services = await _services(request)
             body = await bodies.read_body(request, services.settings.max_body_bytes)
@@ -97,9 +99,9 @@ def _in_one_thread(endpoint: Callable[..., Any]) -> Callable[..., Any]:
     return waiting
 
 
-async def authenticated(request: Request) -> Caller:
+async def authenticated(request: Request, schemes: Collection[str] = ApiRoute.schemes) -> Caller:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not secret.strip():
+    if scheme.lower() not in schemes or not secret.strip():
         raise Unauthenticated
     services, secret = await _services(request), secret.strip()
     if bearer.is_jwt(secret):

@@ -1,6 +1,6 @@
 """Unseal a ranking's memories, and choose a page of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -58,6 +58,10 @@ class Hit:
         )
 
 
+Narrowing = Callable[[Transaction, list[Hit]], list[Hit]]
+"""Keeps those of some hits that meet a condition which a `SearchFilter` cannot state."""
+
+
 def unsealed(
     tx: Transaction,
     spaces: Mapping[UUID, Space],
@@ -83,12 +87,13 @@ def page(
     wanted: SearchFilter | None,
     start: int,
     end: int,
+    narrow: Narrowing | None = None,
 ) -> list[Hit]:
     """Unseal down the ranking until there are enough. Of an episode and its statement, one counts.
 
     Earlier pages are unsealed too where their text decides what is on this one.
     """
-    if not (wanted and (wanted.metadata or wanted.value)):
+    if not (narrow or (wanted and (wanted.metadata or wanted.value))):
         ranking = _without_parts(ranking)
         head = list(islice(ranking, end))
         if not {EPISODE, STATEMENT} <= {place.kind for place in head}:
@@ -99,13 +104,14 @@ def page(
     statements: list[Hit] = []
     size = min(end, _LARGEST_PAGE)
     while len(hits) < end and (batch := list(islice(ranking, size))):
-        for hit in unsealed(tx, spaces, batch, wanted):
+        found = unsealed(tx, spaces, batch, wanted)
+        for hit in narrow(tx, found) if narrow else found:
             if hit.ranked.kind == EPISODE:
                 if any(statement.is_sentence_of(hit) for statement in statements):
                     continue
                 episodes.append(hit)
             elif hit.ranked.part_of or hit.view.provenance.message is not None:
-                if any(map(hit.is_sentence_of, episodes)):
+                if any(map(hit.is_sentence_of, reversed(episodes))):
                     continue
                 statements.append(hit)
             hits.append(hit)

@@ -16,7 +16,7 @@ from memory_api.core.validation import check_count, check_size
 from memory_api.erasure.retry import use_case
 from memory_api.memory import usage
 from memory_api.memory.schemas import MemoryView
-from memory_api.memory.search.hits import Hit, page
+from memory_api.memory.search.hits import Hit, Narrowing, page
 from memory_api.memory.search.rank import Ranked, ranked
 from memory_api.memory.search.schemas import SearchRequest
 from memory_api.ml.embedding import ExtraMissing
@@ -63,6 +63,7 @@ def find(
     caller: Caller,
     request: SearchRequest,
     record: Callable[[Transaction, list[Hit]], None] | None = None,
+    narrow: Narrowing | None = None,
 ) -> list[Hit]:
     """Without `record`, the caller must record the reading of whatever it shows."""
     spaces = authorized(services, caller, request)
@@ -72,11 +73,11 @@ def find(
     with services.transaction(caller, *spaces.values()) as tx:
         found = ranking(services, tx, list(spaces), request, vector)
         if not request.rerank:
-            hits = page(tx, spaces, found, request.filter, request.offset, end)
+            hits = page(tx, spaces, found, request.filter, request.offset, end, narrow)
             if record:
                 record(tx, hits)
             return hits
-        hits = page(tx, spaces, found, request.filter, 0, max(end, RERANK_CANDIDATES))
+        hits = page(tx, spaces, found, request.filter, 0, max(end, RERANK_CANDIDATES), narrow)
     hits = _reranked(services, query or "", hits)[request.offset : end]
     with services.transaction(caller, *spaces.values()) as tx:
         # The model is slow enough for an erasure or a correction to have passed meanwhile.

@@ -1,6 +1,6 @@
 """Build a context with no transaction open, then store it if its sources are unchanged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import partial
@@ -8,8 +8,10 @@ from functools import partial
 from memory_api.core.chat_messages import user_text
 from memory_api.core.errors import Conflict, Gone, Invalid, NotFound
 from memory_api.core.ids import Ref
+from memory_api.db.pool import Contended
 from memory_api.erasure.retry import use_case
 from memory_api.memory import usage
+from memory_api.memory.search.hits import Hit
 from memory_api.runs import views
 from memory_api.runs.contexts import gathering, reads
 from memory_api.runs.contexts.layout import (
@@ -81,6 +83,14 @@ def profile(services: Services, caller: Caller, wanted: ProfileRequest) -> Profi
     return ProfileView(text=built.text, tokens=built.tokens, memory_ids=built.memory_ids)
 
 
+def keep_list(tx: Transaction, hits: Sequence[Hit], owners: Sequence[str]) -> None:
+    """A context with no text, for results that the caller lays out itself."""
+    layout = Layout(text="", tokens=0, memory_ids=[hit.view.id for hit in hits])
+    if not (kept := _keep(tx, layout, hits, None)):
+        raise Contended
+    queries.conversations.note_askers(tx, Ref.parse(kept.id, "ctx"), owners)
+
+
 def expiry(tx: Transaction, space: Space, context: Context) -> datetime | None:
     return tx.tenant.schedule.deadlines(facts(space, context)).expires_at
 
@@ -135,7 +145,7 @@ def _lay_out_and_keep(
 
 
 def _keep(
-    tx: Transaction, layout: Layout, included: list[Opened], shown: _RunSnapshot | None
+    tx: Transaction, layout: Layout, included: Sequence[Opened | Hit], shown: _RunSnapshot | None
 ) -> ContextView | None:
     space = shown.space if shown else included[0].space
     memories = [found.memory for found in included]

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from memory_api.core.chat_messages import Message, parts_of, role_of
+from memory_api.core.errors import Invalid
 from memory_api.memory.screen import Screened
 from memory_api.runs.promotion.episodes import own_text
 from memory_api.store.caller import Caller
 from policies.access import Source
+from policies.detectors import SECRETS, redact
 from policies.screening import redact_field
 from policies.write import Proposal, decide
 from retention.quotes import MARKER, Quotes, Shape, apply
@@ -27,6 +29,16 @@ class _Unread:
 def placeholder(message: Message, text: str = MARKER) -> Message:
     """Stands in the log for a message that is not kept, so that the others keep their numbers."""
     return {"role": role_of(message), "content": text}
+
+
+def require_kept_name(caller: Caller, proposal: Proposal) -> None:
+    """A name that lost a part would find none of its memories again."""
+    name = proposal.fields["episode"]
+    if redact(decide(caller.tenant.write_policy, proposal).fields["episode"], SECRETS) != name:
+        raise Invalid(
+            "The write policy would redact an id that names the conversation. Use another.",
+            code="policy_rejected",
+        )
 
 
 def screened(

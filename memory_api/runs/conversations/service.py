@@ -45,6 +45,8 @@ class Intake:
     source: Source | None = None  # In place of `user`.
     is_live: bool = True  # A record of an old chat is not: it can ask to forget nothing.
     times: Mapping[int, datetime] = field(default_factory=dict)  # By a message's index.
+    # Memories are found by the conversation's name, so it keeps its own copy of a statement.
+    is_scope: bool = False
 
 
 @use_case
@@ -82,6 +84,7 @@ class _Call:
             fields={name: getattr(request, name) for name in given},
             conversation=request.conversation,
             source=intake.source,
+            is_scope=intake.is_scope,
         )
 
     def perform(self) -> ConversationResult:
@@ -153,6 +156,8 @@ class _Call:
             sensitivity=request.sensitivity,
             fields={"episode": request.conversation, **self._settings.fields},
         )
+        if self._intake.is_scope:
+            screening.require_kept_name(caller, proposal)
         messages = self._material.messages
         for index, logged in messages.items():
             of_message = [each.write for each in chosen.by_message.get(index, ())]

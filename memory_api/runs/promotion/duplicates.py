@@ -76,6 +76,8 @@ class ExactCopies:
             names = {sealed["fields"]["speaker"], draft.fields["speaker"]} - {None, "user"}
             if len(names) > 1 or (revision.kind == "episode" and sealed["message"]):
                 continue  # Another person's words, or a message that may not last as long.
+            if draft.is_scoped and sealed["fields"]["episode"] != draft.fields["episode"]:
+                continue
             # A user's statement is not refused for a copy that waits, or that a token logged.
             stands = revision.is_a_persons or not sealed["message"]
             if (revision.status == "active" and stands) or revision.source == draft.source:

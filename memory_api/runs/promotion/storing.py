@@ -31,6 +31,7 @@ class Settings:
     fields: Mapping[str, Any] = field(default_factory=dict)
     conversation: str | None = None
     source: Source | None = None  # In place of `user`.
+    is_scope: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,7 @@ def draft_of(
         screen.from_fields(services, caller, space, fields, excerpt.path),
         sources=sorted(sources),
         citation=Citation(run.ref, excerpt.message, rewords_user, labels, is_promoted),
+        is_scoped=settings.is_scope,
     )
 
 

@@ -29,6 +29,13 @@ _MAY_OPEN = sa.or_(
 _LIVE = Select(Run, listed(Run.c), live(Run.c))
 _OPENABLE = _LIVE.where(_MAY_OPEN)
 _OPENABLE_OR_OWN = _LIVE.where(_MAY_OPEN | (Run.c.space == param("own_space")))
+_CONVERSATIONS = Select(
+    Run,
+    live(Run.c),
+    Run.c.conversation.is_not(None),
+    _MAY_OPEN | (Run.c.space == param("own_space")),
+    by=["space"],
+)
 _BY_EXTERNAL_HASH = Select(Run, live(Run.c), by=["space", "external_hash"])
 
 
@@ -73,6 +80,11 @@ def load_again(tx: Transaction, run_id: str, *, or_own: bool = False) -> tuple[S
 def readable_runs(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Run]:
     reach = owners.in_reach(tx, {ref.space for ref in refs})
     return {run.ref: run for run in _OPENABLE.at(tx, (ref for ref in refs if ref.space in reach))}
+
+
+def conversations(tx: Transaction, space: UUID) -> list[Run]:
+    """Those that the caller may open, or owns. The words of the latter are never for a reply."""
+    return _CONVERSATIONS.all(tx, space=space)
 
 
 def live_runs(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Run]:
