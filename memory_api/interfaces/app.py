@@ -7,7 +7,6 @@ from http import HTTPMethod
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
-from starlette.routing import Route
 
 from memory_api.core.telemetry import tracing
 from memory_api.governance.sso.discovery import Discovery
@@ -16,7 +15,7 @@ from memory_api.interfaces.http import openapi, problems
 from memory_api.interfaces.http.telemetry import TelemetryMiddleware
 from memory_api.interfaces.http.tenant_limits import TenantLimits
 from memory_api.interfaces.http.throttle import Throttle
-from memory_api.interfaces.mcp.endpoint import McpEndpoint
+from memory_api.interfaces.mcp import endpoint as mcp
 from memory_api.interfaces.mem0 import routes as mem0
 from memory_api.interfaces.rest import (
     actions,
@@ -90,8 +89,7 @@ def create_app(opened: Callable[[], AbstractContextManager[Services]]) -> FastAP
     app.add_middleware(TelemetryMiddleware)
     for router in ROUTERS:
         app.include_router(router)
-    # On a GET the SDK would hold open a stream on which nothing is ever sent.
-    app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))
+    app.router.routes.extend(mcp.ROUTES)
     app.add_route("/mem0/{path:text}", mem0.refuse, list(HTTPMethod), include_in_schema=False)
     return app
 

@@ -43,4 +43,4 @@ def _template(scope: Scope) -> str:
     """Such as `/v1/cache/{key}`: the path itself can name an owner or a key."""
     if route := scope.get("route"):
         return str(route.path_format)
-    return "/mcp" if scope["path"] == "/mcp" else "other"
+    return "/mcp" if scope["path"].split("/")[1:2] == ["mcp"] else "other"

@@ -16,8 +16,6 @@ from memory_api.core.settings import Settings
 from memory_api.core.validation import invalid
 from memory_api.interfaces.mcp import tools
 
-_LOOPBACK = [f"http://{host}:*" for host in ("localhost", "127.0.0.1", "[::1]")]
-
 # What models write for an argument that they mean to leave out.
 _NOTHING = {"", "null", "none", "nil", "undefined", "n/a"}
 
@@ -89,11 +87,8 @@ async def handle(settings: Settings, scope: Scope, receive: Receive, send: Send)
         stateless_http=True,
         json_response=True,
         max_request_body_size=settings.max_body_bytes,
-        # Any Host will do: a page that rebinds its name to this server still has no key.
-        transport_security=TransportSecuritySettings(
-            validate_host=False,
-            allowed_origins=[*_LOOPBACK, *filter(None, [settings.public_url])],
-        ),
+        # The endpoint has checked the origin.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
     # That call made a manager. With no sessions, one need not outlive its request.
     manager = _SERVER.session_manager
