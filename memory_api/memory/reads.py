@@ -16,6 +16,7 @@ from memory_api.store.caller import Caller
 from memory_api.store.queries.listings import Listing as Listing
 from memory_api.store.queries.readable import READABLE
 from memory_api.store.services import Services
+from retention.mentions import Mention
 
 
 @use_case
@@ -47,6 +48,38 @@ def inspect(services: Services, caller: Caller, memory_ids: Iterable[str]) -> di
 
 
 @use_case
+def waiting(services: Services, caller: Caller, memory_ids: Iterable[str]) -> dict[str, MemoryView]:
+    """For each of these that has one, the revision that waits for review."""
+    caller.require_role("admin")
+    refs = [Ref.parse(memory_id, "mem") for memory_id in memory_ids]
+    with services.transaction(caller) as tx:
+        reach = queries.owners.in_reach(tx, {ref.space for ref in refs})
+        found = queries.memories.readable_memories(tx, [ref for ref in refs if ref.space in reach])
+        versions = [
+            version
+            for memory in found.values()
+            if memory.pending_revision
+            if (version := queries.memories.version(tx, memory, memory.pending_revision))
+        ]
+        shown = {view.id: view for view in views.views(tx, reach, versions)}
+        tx.audit("memory.read", shown)
+    return shown
+
+
+@use_case
+def mentioning(services: Services, caller: Caller, owner: str, text: str) -> list[str]:
+    """The ids of those with the text in any revision, indexed or not, newest first. Opens all."""
+    caller.require_role("admin")
+    space, mention = caller.space_to_read(owner), Mention(text)
+    with services.transaction(caller, space) as tx:
+        every = queries.kept_records.records(tx, "memory", space.id)
+        opened = queries.kept_records.opened(tx, "memory", every)
+        refs = {row.ref for row, sealed in opened if mention.is_in([*sealed["fields"].values()])}
+        readable = queries.memories.readable_memories(tx, refs)
+    return [ref.public("mem") for ref in sorted(readable, reverse=True)]
+
+
+@use_case
 def history(
     services: Services, caller: Caller, memory_id: str, page: PageRequest
 ) -> Page[MemoryView]:
@@ -69,7 +102,9 @@ def list_memories(
         raise Invalid.field("as_of", "lists active revisions only")
     if listing.namespace is not None and listing.owner is None:
         raise Invalid.field("namespace", "needs an owner")
-    if (listing.subject or listing.provenance_ref) and listing.owner is None:
+    across_owners = (listing.subject or listing.provenance_ref) and listing.owner is None
+    # A link may lead to a run or a successor that other callers must not know of.
+    if across_owners or listing.run_id or listing.superseded_by:
         caller.require_role("admin")
     after = () if page.cursor is None else page.position(int, UUID)
     with services.transaction(caller) as tx:

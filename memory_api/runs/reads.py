@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -29,6 +30,7 @@ class Listing:
     owner: str | None = None
     external_id: str | None = None
     status: RunStatus | None = None
+    expires_before: datetime | None = None
 
 
 @use_case
@@ -71,7 +73,9 @@ def list_runs(
             reach = queries.owners.admit_whole_reach(tx)
         else:
             tx.admit(reach := [caller.space_to_read(listing.owner).id])
-        found = queries.runs.listing(tx, page, reach, listing.status, listing.external_id)
+        found = queries.runs.listing(
+            tx, page, reach, listing.status, listing.external_id, listing.expires_before
+        )
         owners = queries.owners.named(tx, (run.space for run in found))
 
         def intact(run: Run) -> RunView | None:

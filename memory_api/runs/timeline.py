@@ -33,15 +33,21 @@ class Moment:
 
 @use_case
 def timeline(
-    services: Services, caller: Caller, run_id: str, page: PageRequest
+    services: Services, caller: Caller, run_id: str, page: PageRequest, message: int | None = None
 ) -> tuple[list[Moment], str | None]:
-    """Oldest first, and the next cursor. For admins, who can read all that a context quotes."""
+    """Oldest first, and the next cursor. For admins, who can read all that a context quotes.
+
+    With no cursor, it is the page that has the number `message`.
+    """
     caller.require_role("admin")
     (after,) = page.position(int) if page.cursor else (-1,)
     if not -1 <= after < 2**31 - 1 - page.limit:
         raise Invalid.field("cursor", "must be a next_cursor of this list")
     with services.transaction(caller) as tx:
         _, run = queries.runs.load(tx, run_id)
+        if message and not page.cursor:
+            step = queries.run_log.revision_of_message(tx, run, message) or 0
+            after = step - step % page.limit - 1
         first, last = after + 1, after + page.limit
         moments = {0: Moment(0, run.created_at)} if after < 0 else {}
         steps = queries.run_log.steps_between(tx, run, first, last)

@@ -7,6 +7,7 @@ import pytest
 from memory_api.erasure import completion
 from retention.mentions import Mention
 from tests.harness import runs
+from tests.harness.admin_pages import Markup
 from tests.harness.api import ALICE, BOB, ok, problem
 from tests.harness.checks import ORDER, ids, rows_of
 from tests.harness.console import Visitor
@@ -107,7 +108,9 @@ def test_the_console_shows_what_would_go_before_it_erases(admin):
         assert form in visitor.read(form.removesuffix("/erase-mention"))
         assert "Erase for good" not in visitor.read(form)
         assert visitor.submit(form, text=" ").status_code == 422
-        assert "Karl owes me money." in visitor.submit(form, text="karl").text
+        preview = visitor.submit(form, text="karl")
+        assert "Karl owes me money." in preview.text
         ok(admin.read(memory))
-        assert "Download the receipt" in visitor.submit(form, text="karl", confirm="true").text
+        done = visitor.submit(form, text="karl", **Markup(preview).hidden("seen"))
+        assert "Download the receipt" in done.text
     problem(admin.read(memory), 404)

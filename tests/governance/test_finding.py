@@ -1,5 +1,7 @@
 """What an admin finds from an owner, a part of a name, a subject or a source."""
 
+from datetime import timedelta
+
 from tests.harness import runs
 from tests.harness.api import ALICE, BOB, ok, problem
 
@@ -115,3 +117,30 @@ def test_an_admin_lists_what_models_were_shown_for_an_owner(admin, agent):
     problem(agent.get("/v1/contexts", params={"owner": ALICE}), 403)
     admin.erase(memory_ids=[memory["id"]])
     assert admin.items("/v1/contexts", owner=ALICE) == []
+
+
+def test_an_admin_lists_what_came_of_a_run_and_what_a_memory_replaced(admin, agent):
+    run = runs.step(agent, runs.start(agent), messages=[runs.said("I always want an aisle seat.")])
+    old = runs.promote(agent, run, {"message": 1})[0]["memory"]
+    new = agent.remember("Wants a window seat.", supersedes=[old["id"]])
+    runs.context(agent, run)
+    for wanted in ({"run_id": run["id"]}, {"superseded_by": new["id"]}):
+        assert ids(admin.items("/v1/memories", **wanted)) == ids([old])
+        problem(agent.get("/v1/memories", params={"owner": ALICE, **wanted}), 403)
+
+
+def test_what_the_overview_counts_can_be_listed(admin, agent, clock):
+    soon = agent.remember("Is in Rome.", ttl_seconds=3600)
+    agent.remember("Likes tea.")
+    assert agent.write("4111 1111 1111 1111").status_code == 422
+    runs.start(agent)
+    chat = {"owner": ALICE, "conversation": "c", "messages": [runs.said("Hi.", "assistant")]}
+    run_id = ok(agent.post("/v1/conversations", json=chat))["run_id"]
+    tomorrow = (clock() + timedelta(days=1)).isoformat()
+    assert ids(admin.items("/v1/memories", expires_before=tomorrow)) == ids([soon])
+    assert admin.items("/v1/runs", expires_before=tomorrow) == []
+    assert ids(admin.items("/v1/runs", expires_before="2999-01-01")) == [run_id]
+    by_outcome = [
+        len(admin.items("/v1/audit", outcome=o)) for o in ("stored", "rejected", "review")
+    ]
+    assert by_outcome == [2, 1, 0]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from html import unescape
 from html.parser import HTMLParser
-from re import sub
+from re import findall, sub
 
 from tests.harness import runs
 from tests.harness.api import ALICE, BOB, ok
@@ -30,6 +30,19 @@ def words(page):
     """What a page's main part says, on one line."""
     markup = getattr(page, "text", page).partition("<main")[2]
     return " ".join(unescape(sub(r"<[^>]*>", " ", markup)).split())
+
+
+def erase_as_previewed(browser, path, **fields):
+    """Press both buttons. Gives the preview, and the page that follows."""
+    preview = browser.submit(path, **fields)
+    return preview, browser.submit(path, **fields, **Markup(preview).hidden("seen"))
+
+
+def link_to(page, text):
+    """The address of the first link of the page's main part whose words have this."""
+    main = getattr(page, "text", page).partition("<main")[2]
+    links = findall(r'(?s)<a [^>]*?href="([^"]*)"[^>]*>(.*?)</a>', main)
+    return next(unescape(href) for href, label in links if text in words(f"<main>{label}"))
 
 
 class Markup(HTMLParser):
@@ -62,6 +75,7 @@ class Furnished:
     request: dict
     hold: dict
     erasure: dict
+    chat: str
 
 
 def furnish(admin, mark=""):
@@ -95,6 +109,8 @@ def furnish(admin, mark=""):
     )
     ok(agent.change(labelled, content=ORDER + mark, provenance={"source": "tool"}), 202)
     waiting = pending(agent, f"{ORDER} Today.{mark}", owner, ref=f"page/7{mark}")
+    talk = {"owner": owner, "conversation": f"chat{mark}", "messages": [runs.said(f"Hi.{mark}")]}
+    chat = ok(agent.post("/v1/conversations", json=talk))["run_id"]
     user = admin.user(asker, owners=[owner])
     ok(user.post("/v1/requests", json={"type": "erasure", "content": f"All of it.{mark}"}))
     asked = {"type": "correction", "memory_id": memory["id"], "content": f"A window seat.{mark}"}
@@ -106,4 +122,4 @@ def furnish(admin, mark=""):
     erasure = admin.erase(memory_ids=[agent.remember("Lives in Faro.", asker)["id"]])
     rule = {"name": f"trips{mark}", "match": {"owners": [owner]}, "max_age": "P1Y"}
     ok(admin.put("/v1/policies/retention?confirm=true", json={"rules": [rule]}))
-    return Furnished(run, memory, summary, context, waiting, request, hold, erasure)
+    return Furnished(run, memory, summary, context, waiting, request, hold, erasure, chat)

@@ -7,9 +7,11 @@ from memory_api.core.errors import NotFound
 from memory_api.interfaces.console import assets, pages, sign_in, sso
 from memory_api.interfaces.console.admin import (
     audit,
+    erasing,
     erasures,
     holds,
     keys,
+    mending,
     overview,
     owners,
     policies,
@@ -17,6 +19,7 @@ from memory_api.interfaces.console.admin import (
     requests,
     reviews,
 )
+from memory_api.interfaces.console.admin import memories as all_memories
 from memory_api.interfaces.console.routing import open_router
 from memory_api.interfaces.console.user import memories
 from memory_api.interfaces.console.user import requests as own_requests
@@ -41,6 +44,9 @@ ADMIN_ROUTERS = (
     reviews.router,
     requests.router,
     owners.router,
+    erasing.router,  # Before `/memories/{memory_id}`, which would take its `/memories/erase`.
+    all_memories.router,
+    mending.router,
     records.router,
     erasures.router,
     holds.router,

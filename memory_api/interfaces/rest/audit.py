@@ -11,6 +11,7 @@ from memory_api.core.validation import Label, Name, Time
 from memory_api.governance import events
 from memory_api.governance.audit import service as audit_log
 from memory_api.interfaces.http.routing import Paging, TheCaller, TheServices, api_router
+from memory_api.memory.schemas import Outcome
 
 router = api_router("Audit and events")
 
@@ -26,10 +27,11 @@ def list_audit_entries(
     since: Time | None = None,
     until: Time | None = None,
     owner: Annotated[Name | None, Query(description="Entries about their records.")] = None,
+    outcome: Annotated[Outcome | None, Query(description="Writes that had it.")] = None,
 ) -> Page[audit_log.AuditView]:
     """Who did what to which ids, newest first. Admins only."""
     space = caller.space_to_read(owner).id if owner else None
-    wanted = audit_log.AuditFilter(action, record_id, key_id, since, until, space)
+    wanted = audit_log.AuditFilter(action, record_id, key_id, since, until, space, outcome)
     return audit_log.list_entries(services, caller, wanted, page)
 
 

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from memory_api.core.errors import Invalid
 from memory_api.core.paging import Page
-from memory_api.core.validation import Label, Name, Reference, Time
+from memory_api.core.validation import Label, Name, RecordId, Reference, Time
 from memory_api.interfaces.http.etags import IfMatch, etag, require_match
 from memory_api.interfaces.http.routing import Paging, TheCaller, TheServices, api_router, batch_of
 from memory_api.memory import archive, outdating, reads, review, writes
@@ -96,6 +96,8 @@ def list_memories(
     provenance_ref: Annotated[Reference | None, Query(description=_ACROSS_OWNERS)] = None,
     expires_before: Annotated[Time | None, Query()] = None,
     without_kind: Kind | None = None,
+    run_id: Annotated[RecordId | None, Query(description="For admins only.")] = None,
+    superseded_by: Annotated[RecordId | None, Query(description="For admins only.")] = None,
 ) -> Page[MemoryView]:
     """Newest first. `as_of` gives the revisions that were current then."""
     labels = parse_namespace("namespace", namespace)
@@ -114,6 +116,8 @@ def list_memories(
         provenance_ref=provenance_ref,
         expires_before=expires_before,
         without_kind=without_kind,
+        run_id=run_id,
+        superseded_by=superseded_by,
     )
     return reads.list_memories(services, caller, listing, page)
 

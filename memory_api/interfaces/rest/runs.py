@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from memory_api.core.paging import Page
-from memory_api.core.validation import Name, Reference
+from memory_api.core.validation import Name, Reference, Time
 from memory_api.interfaces.http.routing import Paging, TheCaller, TheServices, api_router, batch_of
 from memory_api.memory.schemas import WriteResults
 from memory_api.runs import leases, lifecycle, reads, steps
@@ -40,9 +40,11 @@ def list_runs(
     owner: Name | None = None,
     external_id: Reference | None = None,
     status: RunStatus | None = None,
+    expires_before: Time | None = None,
 ) -> Page[RunView]:
     """The runs that this key can open, newest first."""
-    return reads.list_runs(services, caller, reads.Listing(owner, external_id, status), page)
+    listing = reads.Listing(owner, external_id, status, expires_before)
+    return reads.list_runs(services, caller, listing, page)
 
 
 @router.get("/runs/{run_id}")

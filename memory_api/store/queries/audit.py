@@ -25,6 +25,8 @@ _FILTERS = {
     | sa.func.starts_with(_c.action, param("action").concat(".")),
     "record_id": param("record_id") == sa.any_(_c.record_ids),
     "key_id": (_c.key_id == param("key_id")) | (_c.token_id == param("key_id")),
+    "outcome": _c.action.in_([sa.literal_column(f"'memory.{a}'") for a in ("write", "change")])
+    & (_c.counts.op("->>", return_type=sa.Text)(sa.cast(param("outcome"), sa.Text)) != "0"),
     "since": _c.at >= param("since"),
     "until": _c.at < param("until"),
     "space": _c.record_ids.bool_op("&&")(sa.cast(param("ids"), _c.record_ids.type))
@@ -87,6 +89,7 @@ class AuditFilter:
     since: datetime | None = None
     until: datetime | None = None
     space: UUID | None = None
+    outcome: str | None = None
 
 
 def page(

@@ -12,6 +12,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
+from memory_api.core.ids import Ref
 from memory_api.store import payload
 from memory_api.store.conditions import NOW, of_tenant, readable
 from memory_api.store.queries import owners, people, successors
@@ -41,6 +42,8 @@ class Listing:
     provenance_ref: str | None = None
     expires_before: datetime | None = None
     without_kind: Kind | None = None
+    run_id: str | None = None
+    superseded_by: str | None = None
 
 
 class Namespace(NamedTuple):
@@ -83,6 +86,15 @@ _CONDITIONS = {
         Edge.c.record_id == m.id,
         Edge.c.revision == r.number,
     ),
+    "run_id": sa.exists().where(
+        Edge.c.source_space == param("run_space"),
+        Edge.c.source_id == param("run_id"),
+        ~Edge.c.is_bridge,
+        Edge.c.space == m.space,
+        Edge.c.record_id == m.id,
+    ),
+    "superseded_by": (m.space == param("successor_space"))
+    & (m.superseded_by == param("superseded_by")),
     "after": sa.tuple_(m.id, m.space) < _CURSOR,
 }
 
@@ -102,6 +114,12 @@ def memories(
         n for n in ("subject", "provenance_ref", "expires_before", "without_kind") if params[n]
     ]
     names += ["linked"] if listing.superseded else []
+    if listing.run_id:
+        params["run_space"], params["run_id"] = Ref.parse(listing.run_id, "run")
+        names.append("run_id")
+    if listing.superseded_by:
+        params["successor_space"], params["superseded_by"] = Ref.parse(listing.superseded_by, "mem")
+        names.append("superseded_by")
     if listing.namespace is not None:
         params["namespace"] = payload.namespace_hashes(tx.keys, params["space"], listing.namespace)
     if listing.key:

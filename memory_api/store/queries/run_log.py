@@ -113,6 +113,11 @@ def messages_between(tx: Transaction, run: Run, first: int, last: int) -> list[L
     return found
 
 
+def revision_of_message(tx: Transaction, run: Run, number: int) -> int | None:
+    step = _MESSAGES.first(tx, **Step.address(run), first=number, last=number)
+    return step.revision if step else None
+
+
 def message_at(tx: Transaction, run: Run, number: int) -> LoggedMessage | None:
     return next(iter(messages_between(tx, run, number, number)), None)
 

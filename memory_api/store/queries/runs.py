@@ -1,6 +1,7 @@
 """Find and list runs. A run that the caller may not open is treated as absent."""
 
 from collections.abc import Collection
+from datetime import datetime
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -99,11 +100,14 @@ def listing(
     spaces: list[UUID] | None,
     status: RunStatus | None,
     external_id: str | None,
+    expires_before: datetime | None,
 ) -> list[Run]:
     """A locked page of the runs that the caller may open, in `spaces` or in the whole tenant."""
     conditions, hashes = [_MAY_OPEN], []
     if status:
         conditions.append(Run.c.status == status)
+    if expires_before:
+        conditions.append(Run.c.expires_at < expires_before)
     if external_id is not None:
         spaces = owners.every_space(tx) if spaces is None else spaces
         hashes = [external_hash(tx, space, external_id) for space in spaces]

@@ -61,7 +61,11 @@ def test_requests_are_completed_or_declined_once(admin, agent, as_admin):
         )
     )
     listed = Markup(as_admin.read(f"{ADMIN}/requests")).values("href")
-    assert listed[-3:] == [erasure, correction, refused]
+    assert [a for a in listed if re.search(r"/requests/.{36}$", a)] == [
+        erasure,
+        correction,
+        refused,
+    ]
     assert "window pls" in as_admin.read(correction)
     assert as_admin.submit(f"{correction}/complete", content=" ").status_code == 422
     as_admin.submit(f"{correction}/complete", content="Bob sits by the window.")

@@ -17,10 +17,11 @@ def crawl(browser):
     """Every page that links lead to, by address. The log grows as it is read, so once only."""
     pages, waiting = {}, [ADMIN]
     while waiting:
-        address = waiting.pop()
+        address = waiting.pop().partition("#")[0]
         if address not in pages and not ("/audit?" in address and f"{ADMIN}/audit" in pages):
             pages[address] = browser.get(address)
-            waiting += [a for a in Markup(pages[address]).values("href") if a.startswith(ADMIN)]
+            links = Markup(pages[address]).values("href")
+            waiting += [a for a in links if a.startswith(ADMIN) and "form=" not in a]
     return pages
 
 
@@ -35,14 +36,19 @@ def requests_for(admin, things):
         "context_id": things.context["id"],
         "entry_id": admin.items("/v1/audit", action="cache.put")[0]["record_ids"][0],
         "erasure_id": things.erasure["id"],
-        "target": "memories",
-        "target_id": things.memory["id"],
+        "mark": "pin",
         "hold_id": things.hold["id"],
         "key_id": ok(admin.get("/v1/whoami"))["id"],
         "kind": "retention",
         "number": 1,
     }
-    return [(method, route.path.format(**ids)) for route in ROUTES for method in route.methods]
+
+    def filled(path):
+        if path.endswith("/source"):
+            return path.format(memory_id=things.waiting["id"])
+        return path.format(**ids | ({"run_id": things.chat} if "/messages/" in path else {}))
+
+    return [(method, filled(route.path)) for route in ROUTES for method in route.methods]
 
 
 def send(browser, method, path, **fields):
@@ -50,10 +56,13 @@ def send(browser, method, path, **fields):
 
 
 def test_every_page_is_linked_and_shows_hostile_text_as_text(admin, as_admin):
-    furnish(admin, HOSTILE)
+    things = furnish(admin, HOSTILE)
     pages = crawl(as_admin)
+    posted = {route.path for route in ROUTES if "POST" in route.methods} | {
+        f"{ADMIN}/reviews/reject"
+    }
     for route in ROUTES:
-        if "GET" in route.methods:
+        if "GET" in route.methods and route.path not in posted:
             assert any(route.path_regex.match(a.partition("?")[0]) for a in pages), route.path
     del pages[f"{ADMIN}/audit/download"]
     assert sum(HOSTILE in words(page) for page in pages.values()) > 20
@@ -61,8 +70,14 @@ def test_every_page_is_linked_and_shows_hostile_text_as_text(admin, as_admin):
     draft = {"document": f"rules: [{{name: r, when: 'true', action: store}}] # {HOSTILE}"}
     ok(admin.put("/v1/policies/write", json={"rules": [rule]}))
     for path, fields in {
-        f"{ADMIN}/owners": {"owner": HOSTILE},
-        owner_page(admin, ALICE + HOSTILE): {"query": HOSTILE},
+        f"{ADMIN}/owners": {"query": HOSTILE},
+        owner_page(admin, ALICE + HOSTILE): {"text": HOSTILE},
+        f"{owner_page(admin, ALICE + HOSTILE)}/erase-mention": {"text": HOSTILE},
+        f"{ADMIN}/sources": {"ref": f"page/7{HOSTILE}"},
+        f"{ADMIN}/sources/erase": {"ref": f"page/7{HOSTILE}"},
+        f"{ADMIN}/requests/new": {"owner": HOSTILE, "type": "export", "content": HOSTILE},
+        f"{ADMIN}/reviews/reject": {"item": item(things.waiting)},
+        f"{ADMIN}/audit": {"name": HOSTILE},
         f"{ADMIN}/holds/new": {"owner": HOSTILE, "reason": HOSTILE},
         f"{ADMIN}/keys/new": {"principal": HOSTILE, "role": "agent"},
         f"{ADMIN}/policies/write/try": {"content": HOSTILE},
@@ -119,9 +134,10 @@ def test_bad_ids_cursors_and_fields_get_a_refusal_and_never_a_failure(admin, as_
         for bad in ("x" * 200, uuid4()):
             path = re.sub(r"\{\w+_id\}|\{number\}", str(bad), route.path)
             if path != route.path:
-                path = path.format(kind="write", target="runs")
+                path = path.format(kind="write", mark="pin")
                 assert send(as_admin, min(route.methods), path).status_code in (404, 422), path
     names = "owner owner_id reason principal role document version content query item name amount"
+    names += " text ref successor type person revision value action"
     for method, path in requests_for(admin, things):
         if method == "GET":
             assert as_admin.get(path, params={"cursor": "junk"}).status_code in (200, 422), path

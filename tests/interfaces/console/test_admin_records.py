@@ -7,7 +7,15 @@ from memory_api.governance.record_lineage import MOST_PER_STEP
 from memory_api.interfaces.console.admin.charts import Series, stacked
 from memory_api.runs.timeline import MOST_CONTEXTS_PER_STEP
 from tests.harness import runs
-from tests.harness.admin_pages import ADMIN, Markup, furnish, owner_page, pending, words
+from tests.harness.admin_pages import (
+    ADMIN,
+    Markup,
+    erase_as_previewed,
+    furnish,
+    owner_page,
+    pending,
+    words,
+)
 from tests.harness.api import ALICE, BOB, ok
 
 
@@ -41,17 +49,6 @@ def test_bars_are_stacked_and_to_scale():
     assert chart.levels[-1] == (40, upper.y)
 
 
-def test_an_owner_is_found_by_exact_name_and_addressed_by_id(admin, agent, as_admin):
-    agent.remember_all(["Prefers aisle seats.", "Is allergic to peanuts."])
-    agent.remember("Keeps bees.", BOB)
-    found = as_admin.submit(f"{ADMIN}/owners", owner=f" {ALICE} ")
-    assert found.url.path == owner_page(admin)
-    assert "aisle" in found.text and "bees" not in found.text
-    assert as_admin.submit(f"{ADMIN}/owners", owner="user:ali").status_code == 404
-    ranked = words(as_admin.submit(owner_page(admin), query="where to sit on a plane"))
-    assert ranked.index("aisle") < ranked.index("peanuts")
-
-
 def test_an_admins_look_is_audited_and_does_not_put_off_expiry(admin, agent, as_admin, clock):
     ok(
         admin.put(
@@ -62,7 +59,7 @@ def test_an_admins_look_is_audited_and_does_not_put_off_expiry(admin, agent, as_
     memory = agent.remember("Prefers aisle seats.")
     clock.advance(minutes=40)
     assert "aisle" in as_admin.read(f"{ADMIN}/memories/{memory['id']}")
-    assert "aisle" in words(as_admin.submit(owner_page(admin), query="seat"))
+    assert "aisle" in words(as_admin.submit(owner_page(admin), text="seat"))
     entries = admin.items("/v1/audit", record_id=memory["id"])
     looks = {entry["action"] for entry in entries if entry["principal"] == "admin"}
     assert looks == {"memory.read", "memory.history", "memory.search", "lineage.read"}
@@ -76,20 +73,21 @@ def test_an_erasure_is_previewed_and_then_gives_a_receipt(admin, agent, as_admin
     mention, unrelated = agent.remember("Met Alice.", BOB, subjects=[ALICE]), runs.start(agent, BOB)
     assert "Memories 2 Summaries 1" in words(as_admin.read(f"{owner_page(admin)}/erase"))
     assert admin.read(memory).status_code == 200
-    done = as_admin.submit(f"{owner_page(admin)}/erase")
+    _, done = erase_as_previewed(as_admin, f"{owner_page(admin)}/erase")
     erasure = ok(admin.get(f"/v1/erasures/{done.url.path.rpartition('/')[2]}"))
     assert as_admin.read(f"{done.url.path}/receipt") == erasure["receipt"]
     assert {admin.read(gone).status_code for gone in (memory, mention)} == {404}
     assert "Nothing is kept" in words(as_admin.get(owner_page(admin)))
     assert admin.get(runs.url(unrelated)).status_code == 200
-    as_admin.submit(f"{ADMIN}/runs/{unrelated['id']}/erase")
+    erase_as_previewed(as_admin, f"{ADMIN}/runs/{unrelated['id']}/erase")
     assert admin.get(runs.url(unrelated)).status_code == 404
 
 
 def test_what_a_hold_keeps_is_in_the_export_and_on_no_page(admin, agent, as_admin):
     memory = agent.remember("Prefers aisle seats.")
     ok(admin.post("/v1/holds", json={"owner": ALICE, "reason": "A dispute."}))
-    assert "defers" in words(as_admin.submit(f"{ADMIN}/memories/{memory['id']}/erase"))
+    _, done = erase_as_previewed(as_admin, f"{ADMIN}/memories/{memory['id']}/erase")
+    assert "defers" in words(done)
     page = as_admin.read(owner_page(admin))
     assert "aisle" not in page
     export = as_admin.submit(f"{owner_page(admin)}/export", **Markup(page).hidden("held"))
@@ -141,7 +139,7 @@ def test_a_timeline_puts_each_context_after_the_step_that_it_saw(admin, agent, a
 
 def test_an_admins_search_does_not_hide_what_was_never_indexed(admin, as_admin):
     admin.remember("Collects stamps.", index=False)
-    assert "Collects stamps." in words(as_admin.submit(owner_page(admin), query="stamps"))
+    assert "Collects stamps." in words(as_admin.submit(owner_page(admin), text="stamps"))
 
 
 def test_two_keys_of_one_name_can_be_told_apart(admin, as_admin):

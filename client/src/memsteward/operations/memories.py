@@ -52,6 +52,8 @@ class Memories:
         provenance_ref: str | None = None,
         expires_before: Time | None = None,
         without_kind: Kind | None = None,
+        run_id: str | None = None,
+        superseded_by: str | None = None,
         page_size: int | None = None,
     ) -> Pages[Memory]:
         """Newest first. Without `owner`, `subject` and `provenance_ref` need an admin."""
@@ -61,6 +63,7 @@ class Memories:
         query |= given(
             subject=subject, provenance_ref=provenance_ref, expires_before=expires_before
         )
+        query |= given(run_id=run_id, superseded_by=superseded_by)
         return pages(Memory, "/v1/memories", page_size, **query)
 
     @operation

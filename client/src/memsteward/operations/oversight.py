@@ -11,6 +11,7 @@ class Oversight:
         *,
         owner: str | None = None,
         action: str | None = None,
+        outcome: str | None = None,
         record_id: str | None = None,
         key_id: str | None = None,
         since: Time | None = None,
@@ -19,7 +20,7 @@ class Oversight:
     ) -> Pages[AuditEntry]:
         """Who did what to which ids, newest first."""
         query = given(action=action, record_id=record_id, key_id=key_id, since=since, until=until)
-        return pages(AuditEntry, "/v1/audit", page_size, owner=owner, **query)
+        return pages(AuditEntry, "/v1/audit", page_size, owner=owner, outcome=outcome, **query)
 
     @listing
     def list_events(

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Literal, Unpack
 
 from memsteward.binding import listing, operation
-from memsteward.fields import Candidate, RunFields, StepFields
+from memsteward.fields import Candidate, RunFields, StepFields, Time
 from memsteward.models import ChildRun, Lease, Message, RunStatus, RunView, WriteResult
 from memsteward.plans import Call, Pages, Plan, fetch, given, pages, path
 
@@ -25,11 +25,12 @@ class Runs:
         *,
         external_id: str | None = None,
         status: RunStatus | None = None,
+        expires_before: Time | None = None,
         page_size: int | None = None,
     ) -> Pages[RunView]:
         """Newest first."""
         query = given(owner=owner, external_id=external_id, status=status)
-        return pages(RunView, "/v1/runs", page_size, **query)
+        return pages(RunView, "/v1/runs", page_size, expires_before=expires_before, **query)
 
     @operation
     def delete_run(self, run_id: str) -> Plan[None]:

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from memory_api.core.errors import Conflict, Invalid, NotFound, SlotTaken
 from memory_api.core.validation import check_count
-from memory_api.interfaces.console import pages
+from memory_api.interfaces.console import forms, pages
 from memory_api.interfaces.console.admin.routing import (
     PAGE_SIZE,
     ThePage,
@@ -48,6 +48,17 @@ def show_reviews(
     return show(request, "reviews", queue=queue, proposals=proposed, due=due, **outcome)
 
 
+@router.get("/reject")
+def show_rejection(
+    request: Request, form: TheForm, services: TheServices, caller: TheCaller
+) -> Response:
+    """Only those that are as they were when they were ticked."""
+    items = dict(map(_parsed, form.getlist("item")))
+    waiting = reads.waiting(services, caller, items).values()
+    shown = [m for m in waiting if m.revision == items[m.id] and not m.is_withdrawn]
+    return show(request, "reject", memories=shown, skipped=len(items) - len(shown))
+
+
 @router.post("/{decision}")
 def decide_reviews(
     decision: str, request: Request, form: TheForm, services: TheServices, caller: TheCaller
@@ -58,6 +69,8 @@ def decide_reviews(
     decide, verb = _DECISIONS[decision]
     items = [_parsed(item) for item in dict.fromkeys(form.getlist("only") or form.getlist("item"))]
     check_count("item", len(items), PAGE_SIZE)
+    if decision == "reject" and items and "only" not in form and "confirmed" not in form:
+        return forms.carried(request, request.url.path)
     skipped = 0
     for memory_id, revision in items:
         try:
@@ -67,6 +80,8 @@ def decide_reviews(
                 raise
             skipped += 1
     done = len(items) - skipped
+    if done and decision == "approve" and "stay" in form:
+        return go_to(request, f"/memories/{items[0][0]}", "It is approved.")
     queue = pages.address(
         "/reviews",
         due=decision == "confirm" or None,
