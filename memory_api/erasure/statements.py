@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
+from uuid import UUID
 
 from memory_api.core.ids import Ref, by_space
 from memory_api.erasure import withdrawal
@@ -59,6 +60,13 @@ def going_with(tx: Transaction, erased: Collection[Node]) -> set[Node]:
                 Node("memory", *row.ref) if is_current else Node("revision", *row.ref, row.number)
             )
     return found
+
+
+def said(tx: Transaction, space: UUID) -> list[Ref]:
+    """Those that were taken from a message, and so carry the description of its chat."""
+    rows = queries.kept_records.opened(tx, "memory", queries.conversations.statements(tx, space))
+    cited = {row.ref for row, payload in rows if payload["message"] is not None}
+    return sorted(cited - {*queries.kept_records.episodes(tx, space)})
 
 
 def episodes(tx: Transaction, nodes: Sequence[Node]) -> list[Text]:

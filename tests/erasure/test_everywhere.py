@@ -71,6 +71,16 @@ def plant_runs(admin):
     runs.context(admin, run, query=FACT), runs.context(admin, query=FACT)
 
 
+def plant_chats(admin):
+    messages = [
+        {**said(f"I am a baker. {FACT} Any ideas?"), "name": FACT},
+        said(f"Noted. {FACT}", "assistant"),
+    ]
+    described = {"metadata": NAMED, "tags": [FACT], "assistant": True}
+    ok(admin.chat(*messages, conversation=FACT, **described))
+    ok(admin.chat(said(FACT), conversation="later"))
+
+
 def every_get(api, names):
     """Each route with each id that any reply gives. `names` keeps them for the next look."""
     replies = {}
@@ -117,6 +127,7 @@ def places_with_words(admin, names):
 def test_no_route_page_or_tool_shows_erased_words(admin, alice, how):
     memory = plant_memories(admin, alice)
     plant_runs(admin)
+    plant_chats(admin)
     names = {name: set() for name in ("memory_id", "run_id", "context_id", "id")}
     names["key"] = {"answer", quote(FACT)}
     before = " ".join(places_with_words(admin, names))

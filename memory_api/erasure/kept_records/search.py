@@ -25,7 +25,9 @@ from retention.mentions import Mention, strings
 from retention.quotes import Quotes, Shape, Span
 
 # A namespace and a subject say where a memory lies and whom it is about, and must go on doing so.
-_FIELDS: Shape = {"namespace": "fixed", "subjects": "fixed", "value": "marked"}
+_FIELDS: Mapping[str, Shape] = {"namespace": "fixed", "subjects": "fixed", "value": "marked"}
+# A statement's words are a memory of their own. What its chat was called or tagged is not.
+_DESCRIPTION: Shape = {**_FIELDS, "content": "fixed", "value": "fixed"}
 
 
 class Found(NamedTuple):
@@ -110,6 +112,7 @@ class _Search:
             # A statement's own episode is reached as by a cascade, whatever its labels.
             own = {m.part_of for m in queries.memories.unhidden_memories(tx, _refs(nodes)).values()}
             episodes = sorted({*episodes, *(ref for ref in every_episode if ref.id in own)})
+        said = [] if self._by_model else self._in_hand(self._staying(statements.said(tx, space)))
         if not self._by_agent:
             notes = self._staying(queries.kept_records.records(tx, "request", space))
         cached = []
@@ -117,7 +120,7 @@ class _Search:
             cached = self._staying(queries.kept_records.records(tx, "cache", space))
         self.episodes += episodes
         self.episodes_spared += len(every_episode) - len(episodes)
-        if not (episodes or notes or cached or is_purge):
+        if not (episodes or said or notes or cached or is_purge):
             return
         erased = erased_words.read(tx, nodes)
         memories = queries.memories.unhidden_memories(tx, {each.memory for each in erased})
@@ -128,7 +131,8 @@ class _Search:
         told = [each for each in erased if each.memory not in summaries]
         quotes = ErasedWords(told).quotes(space)
         self._redact("request", notes, quotes)
-        self._follow(self._redact("memory", episodes, quotes), quotes)
+        described = self._redact("memory", said, quotes, _DESCRIPTION)
+        self._follow(self._redact("memory", episodes, quotes) | described, quotes)
         self._drop_cached(cached, quotes)
         if is_purge:
             self._for_dropped_statements(nodes)
@@ -242,9 +246,11 @@ class _Search:
     def _may_change(self, memory: Memory) -> bool:
         return not self._by_model or (memory.kind != "episode" and not memory.is_a_persons)
 
-    def _redact(self, node_type: NodeType, refs: list[Ref], quotes: Quotes) -> set[Ref]:
+    def _redact(
+        self, node_type: NodeType, refs: list[Ref], quotes: Quotes, fields: Shape = _FIELDS
+    ) -> set[Ref]:
         """Returns those that hold a quote."""
-        shape = _FIELDS if node_type == "memory" else "data"
+        shape = fields if node_type == "memory" else "data"
         return {
             row.ref
             for row, payload in self._rows(node_type, refs)

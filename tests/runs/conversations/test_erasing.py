@@ -54,6 +54,15 @@ def test_an_erased_episode_takes_its_statements_whichever_message_they_cite(admi
     assert [ok(admin.read(memory))["content"] for memory in stays] == contents(stays)
 
 
+def test_a_chat_that_is_titled_with_erased_words_loses_them_from_its_statements(admin, agent):
+    titled = {"conversation": HOME, "metadata": {"title": HOME}}
+    (home,), (diet,) = agent.say(HOME, **titled), agent.say(DIET, **titled)
+    assert admin.erase(memory_ids=[home["id"]])["counts"]["memories_redacted"] == 1
+    left = ok(admin.read(diet))
+    assert left["content"] == DIET
+    assert (left["metadata"], left["provenance"]["episode"]) == ({"title": "[erased]"}, "[erased]")
+
+
 def test_an_agent_reaches_a_closed_memory_only_through_its_own_message(admin, agent):
     closed = {"sensitivity": "restricted"}
     admin.say(HOME, conversation="private", **closed)
