@@ -16,7 +16,7 @@ from benchmarks.neighbours import prose
 from benchmarks.server import post
 from memory_api.core.settings import KIB
 from memory_api.ops.imports.formats import read_items
-from memory_api.ops.imports.service import sources_first
+from memory_api.ops.imports.order import sources_first
 from policies.detectors import redact_credentials
 from retention import quotes
 

@@ -30,7 +30,8 @@ class Text(NamedTuple):
 
     @property
     def cited(self) -> tuple[str | None, int | None]:
-        return self.payload["run_id"], self.payload["message"]
+        """An imported message has no run, but still names its conversation."""
+        return self.payload["run_id"] or self.payload["fields"]["episode"], self.payload["message"]
 
     @property
     def sentences(self) -> set[str]:

@@ -394,7 +394,7 @@ def _payload(tx: Transaction, draft: Draft) -> Payload:
         written_by=tx.caller.grant.principal,
         confirmed_by=None,
         run_id=draft.citation.run.public("run") if draft.citation else None,
-        message=draft.citation.message if draft.citation else None,
+        message=draft.citation.message if draft.citation else draft.message,
         reasons=[],
     )
     if draft.amendment is None:

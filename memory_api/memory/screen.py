@@ -62,6 +62,7 @@ class Draft:
     path: str = ""  # Comes before a field's name in an error, such as "memories[3]."
     by_person: bool = False
     citation: Citation | None = None
+    message: int | None = None  # Its number in a run that an import has left behind.
     amendment: Amendment | None = None
     # The revisions that the text was made from, which must still be current when it is stored.
     read_revisions: Mapping[Ref, tuple[int, datetime]] = field(default_factory=dict)

@@ -37,10 +37,13 @@ def _memories(tx: Transaction, space: Space, memories: Sequence[Memory]) -> Line
     found = queries.export.current_revisions(tx, space.id, memories)
     by_id = {memory.id: memory for memory in memories}
     shown = _viewed(tx, space, [Version(by_id[r.record_id], r) for r in found])
+    by_person = {r.record_id for r in found if r.by_person and r.source == "model"}
     for memory in memories:
         line = shown.get((memory.ref.public("mem"), memory.revision))
         if line and memory.part_of:
             line["part_of"] = Ref(space.id, memory.part_of).public("mem")
+        if line and memory.id in by_person:
+            line["by_person"] = True
         yield memory, line
 
 

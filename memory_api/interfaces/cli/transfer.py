@@ -45,7 +45,8 @@ def import_file(
 
     from memory_api.ops.imports.formats import read_items
     from memory_api.ops.imports.items import ImportOptions
-    from memory_api.ops.imports.service import OUTCOMES, Importer
+    from memory_api.ops.imports.service import Importer
+    from memory_api.ops.imports.tally import OUTCOMES
     from memory_api.ops.startup import check_embedder
     from memory_api.store.caller import Caller
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from memory_api.ops.imports.dates import Dates
-from memory_api.ops.imports.fields import keyword
+from memory_api.ops.imports.fields import is_true, keyword
 from memory_api.ops.imports.items import (
     Broken,
     BrokenRecord,
@@ -48,6 +48,8 @@ class _Conversation:
 
 
 def read_chatgpt(record: dict[str, Any], place: Place, dates: Dates) -> Iterator[Entry]:
+    if is_true(record.get("is_do_not_remember")):
+        return iter([Skipped("a chat that is marked not to be remembered", place)])
     nodes = record["mapping"]
     if not isinstance(nodes, dict) or not all(isinstance(node, dict) for node in nodes.values()):
         raise BrokenRecord("mapping must be an object of message nodes")
@@ -180,4 +182,4 @@ def _entry(conversation: _Conversation, turn: _Turn, place: Place, dates: Dates)
         "episode": episode,
         "origin": origin(episode, turn.id or digest(turn.text, body.get("observed_at"))),
     }
-    return Item(check_storable(body), place)
+    return Item(check_storable(body), place, is_turn=True)

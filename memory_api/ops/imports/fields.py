@@ -58,6 +58,10 @@ def keyword(value: Any) -> str:
     return unicodedata.normalize("NFKC", written).strip().removesuffix(".").lower()
 
 
+def is_true(value: Any) -> bool:
+    return keyword(value) in ("true", "t", "yes", "y", "1", "1.0")
+
+
 def as_text(value: Any, field: str) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise BrokenRecord(f"{field} must be text")

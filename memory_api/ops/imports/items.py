@@ -56,8 +56,8 @@ class Place:
 class Item:
     """A memory to write: `body` is that of POST /v1/memories, without `owner`.
 
-    The other fields are what the file calls its owner, and for our own export the ids that it
-    and its sources had, which mean nothing in another tenant.
+    `former_owner` is what the file calls its owner. The other `former_` fields are the ids in our
+    own export, which mean nothing in another tenant.
     """
 
     body: dict[str, Any]
@@ -68,6 +68,12 @@ class Item:
     was_confirmed: bool = False
     former_revision: int = 1
     former_successor: str | None = None
+    former_episode: str | None = None  # The one of which it is a sentence.
+    message: int | None = None  # Its number in its conversation.
+    by_person: bool = False
+    is_archived: bool = False
+    is_turn: bool = False  # A user's message, in the chat that `provenance.episode` names.
+    owner: str | None = None  # From the owner field.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Read one memory from a CSV row, a JSON line, mem0's listing or our own export."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from memory_api.ops.imports import fields
@@ -67,27 +68,31 @@ def read_exported(line: dict[str, Any], place: Place, dates: Dates) -> Item | Sk
     value = settable.pop("value", None)  # Here it is never a column with another meaning.
     given, others = _sort_fields({**settable, "provenance": provenance})
     item = _item(given if value is None else {**given, "value": value}, others, place, dates)
-    former_id = fields.as_text(memory["id"], "id") if memory.get("id") else None
-    was_confirmed = memory.get("trust") == "confirmed"
-    # Unless the line says otherwise, it may be the oldest revision, which any purge has erased.
-    number = str(memory.get("revision")).removesuffix(".0")
-    revision = int(number) if number.isdecimal() and len(number) < 10 else 1
-    body = (
-        {**item.body, "pinned": True}
-        if fields.keyword(str(memory.get("pinned"))) == "true"
-        else item.body
+    ids = {
+        name: fields.as_text(memory.get(name) or "", name) or None
+        for name in ("id", "superseded_by", "part_of")
+    }
+    # Release 0.1.0, which had no pins, does not say who wrote in person.
+    may_be_persons = "pinned" not in memory and item.body.get("kind") != "summary"
+    return replace(
+        item,
+        body={**item.body, "pinned": True} if fields.is_true(memory.get("pinned")) else item.body,
+        former_id=ids["id"],
+        former_sources=tuple(sources),
+        was_confirmed=memory.get("trust") == "confirmed",
+        # Unless the line says otherwise, it may be the oldest revision, which any purge has erased.
+        former_revision=_count(memory.get("revision")) or 1,
+        former_successor=ids["superseded_by"],
+        former_episode=ids["part_of"],
+        message=_count(provenance.get("message")),
+        by_person=fields.is_true(memory.get("by_person", may_be_persons)),
+        is_archived=fields.is_true(memory.get("archived")),
     )
-    successor = fields.as_text(memory.get("superseded_by") or "", "superseded_by") or None
-    return Item(
-        body,
-        place,
-        item.former_owner,
-        former_id,
-        tuple(sources),
-        was_confirmed,
-        revision,
-        successor,
-    )
+
+
+def _count(value: Any) -> int | None:
+    number = str(value).removesuffix(".0")
+    return int(number) if number.isdecimal() and len(number) < 10 else None
 
 
 def _sort_fields(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -47,6 +47,7 @@ class Intake:
     times: Mapping[int, datetime] = field(default_factory=dict)  # By a message's index.
     # Memories are found by the conversation's name, so it keeps its own copy of a statement.
     is_scope: bool = False
+    ref: str | None = None  # Each memory's `provenance.ref`.
 
 
 @use_case
@@ -85,6 +86,7 @@ class _Call:
             conversation=request.conversation,
             source=intake.source,
             is_scope=intake.is_scope,
+            ref=intake.ref,
         )
 
     def perform(self) -> ConversationResult:

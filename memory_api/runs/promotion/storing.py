@@ -32,6 +32,7 @@ class Settings:
     conversation: str | None = None
     source: Source | None = None  # In place of `user`.
     is_scope: bool = False
+    ref: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ def draft_of(
     source = (settings.source if excerpt.source == "user" else None) or excerpt.source
     provenance = ProvenanceIn(
         source=source,
+        ref=settings.ref,
         speaker=excerpt.speaker,
         episode=settings.conversation or run.public_id,
         origin=excerpt.named_origin or str(excerpt.origin),

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memory_api.core.chat_messages import Message, origin_of, role_of
 from memory_api.core.ids import Ref, by_space
-from memory_api.store.payload import origin_hash
+from memory_api.store.payload import origin_hash, ref_hash
 from memory_api.store.queries.lineage import node_params
 from memory_api.store.sql import Query
 from memory_api.store.tables.erasure import ErasedOrigin, RepeatedOrigin
@@ -50,6 +50,10 @@ _ERASED = Query("""
     SELECT origin_hash FROM repeated_origins
     WHERE space = %(space)s AND origin_hash = ANY(%(hashes)s)
       AND record_id <= (SELECT max(through) FROM cutoffs WHERE space = %(space)s)
+""")
+_UNDER_REF = Query("""
+    SELECT DISTINCT origin_hash FROM revisions
+    WHERE space = %(space)s AND ref_hash = %(ref)s AND origin_hash = ANY(%(hashes)s)
 """)
 
 
@@ -101,6 +105,13 @@ def note_logged(tx: Transaction, run: Ref, hashes: Mapping[int, bytes]) -> None:
 def erased(tx: Transaction, space: UUID, origins: Collection[str]) -> set[str]:
     by_hash = {origin_hash(tx.keys, space, origin): origin for origin in origins}
     return {by_hash[found] for found in erased_hashes(tx, space, by_hash)}
+
+
+def stored(tx: Transaction, space: UUID, ref: str, origins: Collection[str]) -> set[str]:
+    """Those that any revision with this `provenance.ref` has. Only the ref is indexed."""
+    by_hash = {origin_hash(tx.keys, space, origin): origin for origin in origins}
+    found = _UNDER_REF.column(tx, space=space, ref=ref_hash(tx.keys, ref), hashes=list(by_hash))
+    return {by_hash[digest] for digest in found}
 
 
 def erased_hashes(tx: Transaction, space: UUID, hashes: Collection[bytes | None]) -> set[bytes]:

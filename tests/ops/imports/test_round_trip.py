@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.harness.api import ALICE, BOB, ok
+from tests.harness.chats import BOTH, DIET, HOME
 
 SET_ANEW = ("id", "owner", "revision", "created_at", "updated_at", "review_at", "reasons", "trust")
 MEMORIES = [
@@ -124,3 +125,51 @@ def test_an_export_comes_back_with_its_pins_and_just_its_links(run, admin):
     lisbon, berlin, first, second = admin.items("/v1/memories", owner=BOB)
     assert [m["superseded_by"] for m in (lisbon, berlin, first)] == [None, None, second["id"]]
     assert (first["pinned"], second["pinned"]) == (False, True)
+
+
+def by_content(admin, owner):
+    return {memory["content"]: memory for memory in admin.items("/v1/memories", owner=owner)}
+
+
+@pytest.mark.parametrize("first_lines", [0, 1, 2])
+def test_a_statement_stays_tied_to_its_episode_even_after_a_break(run, admin, first_lines):
+    messages = [{"role": "user", "content": text} for text in (BOTH, "I live in Lisbon.")]
+    chat = {"owner": ALICE, "conversation": "c", "messages": messages}
+    ok(admin.post("/v1/conversations", json=chat))
+    lines = exported(admin)
+    if first_lines:
+        run([line for line in lines if line["type"] == "memory"][:first_lines], BOB, partial=True)
+    run(lines, BOB)
+    got = {line["content"]: line for line in exported(admin, BOB) if line["type"] == "memory"}
+    assert got[DIET]["part_of"] == got[HOME]["part_of"] == got[BOTH]["id"]
+    assert got[HOME]["superseded_by"] == got["I live in Lisbon."]["id"]
+
+    admin.erase(memory_ids=[got[BOTH]["id"]])
+    assert by_content(admin, BOB).keys() == {"I live in Lisbon."}
+    assert len(by_content(admin, ALICE)) == 4
+
+
+def test_importing_again_does_not_put_back_a_link_that_was_removed(run, admin):
+    admin.remember("The plan is B.", supersedes=[admin.remember("The plan is A.")["id"]])
+    run(lines := exported(admin), BOB)
+    ok(admin.change(by_content(admin, BOB)["The plan is A."], superseded_by=None))
+    run(lines, BOB)
+    assert by_content(admin, BOB)["The plan is A."]["superseded_by"] is None
+
+
+@pytest.mark.parametrize("release", ["this", "0.1.0"])
+def test_what_an_admin_wrote_stays_protected_from_tokens(run, admin, agent, release):
+    admin.remember("Has asthma.")
+    agent.remember("Likes tea.")
+    lines = exported(admin)
+    if release == "0.1.0":
+        lines = [
+            {k: v for k, v in line.items() if k not in ("by_person", "pinned")} for line in lines
+        ]
+    run(lines, BOB)
+    token = admin.token(BOB)
+    statuses = {
+        content: token.change(memory, content=f"Not so: {content}").status_code
+        for content, memory in by_content(admin, BOB).items()
+    }
+    assert statuses == {"Has asthma.": 202, "Likes tea.": 200 if release == "this" else 202}

@@ -1,5 +1,5 @@
 from memory_api.ops.imports.items import Item, Place
-from memory_api.ops.imports.service import sources_first
+from memory_api.ops.imports.order import sources_first
 
 
 class CountedSources(tuple):
