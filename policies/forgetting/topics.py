@@ -42,7 +42,7 @@ _WAYS = {
     "birthday birth birthdate": rf"{_MY}(?:birthday|date of birth)|{_DOES}(?:was )?born "
     r"(?:on|in \d)",
     "name": rf"{_MY}(?:first |last )?(?:sur)?name(?: is|'s|:)|\bcall me [a-z]+\W*$|\bi"
-    "(?:'m| am) called\b",
+    r"(?:'m| am) called\b",
     "job work employer occupation profession career workplace": (
         rf"{_MY}(?:job|employer|occupation|profession|career|workplace)\b"
         rf"|{_DOES}(?:work(?:s|ed|ing)?|employed) (?:at|for|as|by|in)\b"
@@ -50,9 +50,9 @@ _WAYS = {
     "weight weigh": rf"{_MY}weight\b|{_DOES}weighs?\b",
     "debt debts owe": rf"{_MY_OWN}(?:debts?|loans?)\b|{_DOES}(?:owes?|in debt)\b",
     "diet": rf"{_MY}diet\b|{_DOES}(?:an? )?(?:vegan|vegetarian|pescatarian|on an? .*diet"
-    "|don't eat)\b",
+    r"|don't eat)\b",
     "medication medications medicine meds": rf"{_MY}(?:medic\w+|meds|pills)\b"
-    "|{_DOES}tak\\w+ .*\\d ?mg\b",
+    rf"|{_DOES}tak\w+ .*\d ?mg\b",
 }
 # Words for the same thing or person.
 _SYNONYMS = (

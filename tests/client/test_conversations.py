@@ -23,3 +23,10 @@ def test_a_run_is_finished_with_its_episodes(client):
     client.append_step(run.id, 0, messages=[said(ASKED)])
     client.finish_run(run.id, episodes=True)
     assert [result.outcome for result in client.promote(run.id, episodes=True)] == ["duplicate"]
+
+
+def test_a_turn_that_takes_a_statement_back_is_kept_under_its_idempotency_key(client):
+    for said in ("I live in Berlin.", "Just kidding. I own a boat."):
+        added = client.add_messages(ALICE, "chat", [{"role": "user", "content": said}])
+    assert added.results[0].memory.content == said
+    assert "Berlin" not in client.profile(ALICE).text

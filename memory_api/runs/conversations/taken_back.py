@@ -5,6 +5,7 @@ The statement becomes an episode: it was said, but it is no fact. Nothing is des
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from memory_api.core.chat_messages import name_of, user_text
 from memory_api.core.errors import Conflict, Forbidden, NotFound
@@ -46,6 +47,8 @@ def take_back(
     unsaid = [each.text for each in found if each.message and each.is_taken_back]
     if not unsaid:
         return
+    # The key stands for the whole call, whose answer this change must not save in its place.
+    caller = replace(caller, idempotency=None)
     with suppress(Forbidden, NotFound, Conflict):
         page = PageRequest(limit=_MEMORIES_SEARCHED)
         for memory in reads.list_memories(services, caller, reads.Listing(owner), page).items:
