@@ -93,6 +93,7 @@ _CORRECTS = any_of(
     rf"(?:^|(?<=[,;(—–-]) ?|\b(?:{_OOPS}\W+)+)I meant\b(?: to (?:say|write|type))?(?! to\b)[:,]?",
     r"(?:^|(?<=[,;(—–-]) ?)I mean(?= (?!it\b|that\b|\w+ly\b|come on)[\w'’-]+(?: [\w'’-]+){0,2}"
     r"[.!)]*$)",
+    rf"^(?:{_OOPS}\W+)*(?:correction|typo)(?=[:,.!]| [-–—]|$)[:,.!]?",
     r"^(?:correction|typo|(?:no,? wait|wait,? no))\b[:,.!]?",
     rf"^(?:{_OOPS}\W+)+(?=(?:it['’]s |that['’]s )?(?:not [\w ]{{1,30}}, |[\w ]{{1,30}}, not )\w)",
     r"\b(?:quise decir|quería decir|perdón, quiero decir|je voulais dire|pardon, je veux dire"

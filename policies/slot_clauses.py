@@ -12,7 +12,7 @@ _FOR_SHE = "|".join(forms[1] for forms in HABITS)
 _FOR_I = "|".join(forms[0] for forms in HABITS)
 _AFTER_STOPPED = "|".join(forms[2] for forms in HABITS)
 _PAST = "moved|relocated|quit|stopped|gave up|sold|left|started|got|turned|became|changed|used to"
-_MONTH = "january|february|march|april|may|june|july|august|september|october|november|december"
+MONTH = "january|february|march|april|may|june|july|august|september|october|november|december"
 
 
 def _pattern(source: str) -> re.Pattern[str]:
@@ -52,7 +52,7 @@ _LATELY = (
     r"|(?:earlier |since )?(?:last|this) "
     r"(?:week(?:end)?|month|year|spring|summer|autumn|fall|winter)"
     r"|(?:about )?(?:an?|a few|a couple of|\w+) (?:day|week|month)s? ago"
-    rf"|(?:in|since|last) (?:{_MONTH})|(?:on|last) \w+day(?<!holiday)|again|instead"
+    rf"|(?:in|since|last) (?:{MONTH})|(?:on|last) \w+day(?<!holiday)|again|instead"
 )
 _OPENING = _pattern(
     r"^(?:(?:actually|by the way|btw|fyi|well|so|oh|ok(?:ay)?|hi|hey|hello|yes|yeah|and|but|anyway"
@@ -61,7 +61,9 @@ _OPENING = _pattern(
 )
 _CLOSING = _pattern(
     r"(?:,? (?:by the way|btw|actually|though|currently|at the moment|right now|for good"
-    rf"|for (?:work|(?:a|my) (?:new )?job)|(?P<lately>{_LATELY})))+$"
+    rf"|for (?:work|(?:a|my) (?:new )?job)|(?P<lately>{_LATELY}"
+    r"|(?<=, )not (?!(?:yet|really|quite|always|often|much|sure|that|any\w*)\b)(?:in |at |an? )?"
+    r"\w+(?: (?-i:[A-Z])\w+)?)))+$"
 )
 _ADVERB = _pattern(
     r"\b(I|we|am|is|have) (?:(?:(?P<lately>just|recently|now|finally)"

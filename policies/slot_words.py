@@ -3,6 +3,8 @@
 They are model-written, in lower case, and a hyphen stands for a space.
 """
 
+import re
+
 
 def _listed(names: str) -> frozenset[str]:
     return frozenset(name.replace("-", " ") for name in names.split())
@@ -55,6 +57,11 @@ PLACE_ALIASES = {
     **{"la": "los angeles", "sf": "san francisco", "holland": "netherlands", "lisboa": "lisbon"},
     **{"münchen": "munich", "köln": "cologne", "south korea": "korea", "new delhi": "delhi"},
 }
+# Endings that towns have, and tools or methods hardly ever.
+LIKE_A_TOWN = re.compile(
+    r"(?:ville|burgh?|bury|borough|[cs]h?ester|field|ford|ham|mouth|wich|ington|ampton|town|dale"
+    r"|stadt|dorf|(?<!tele)(?<!pass)(?<!air)(?<!re)(?<!im)(?<!ex)port| (?:beach|springs|falls))$"
+)
 # What else people move to, or live in.
 NOT_PLACES = _listed("""
     python java rust go golang ruby rails kotlin swift scala typescript javascript react vue angular

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from policies import slot_words as known
-from policies.slot_clauses import Clause, clauses
+from policies.slot_clauses import MONTH, Clause, clauses
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _contradicts(new: Claim, old: Claim) -> bool:
     if not new.holds:
         return new.value <= old.value
     if not old.holds:
-        return new.value == old.value
+        return old.value <= new.value if new.is_habit else new.value == old.value
     if new.slot == "title" and new.is_news:
         return not new.value <= old.value  # From engineer to senior engineer.
     if new.value <= old.value or old.value <= new.value:
@@ -103,14 +103,17 @@ _PLAIN = (
 )
 _PHRASE = rf"{_PLAIN}(?: {_PLAIN}){{0,3}}"
 _PLACE = rf"(?:the )?(?P<place>{_NAME}(?:, {_NAME})?|{_PHRASE})"
+_DWELLING = r"(?:an?|our|my) (?:\w+ )?(?:flat|apartment|house|studio|home|place) in "
 _WITH = r"(?: with my \w+(?: and (?:my |our )?(?:\w+ )?\w+)?)?"
-_FIRM = rf"(?P<firm>(?:the )?{_NAME}|(?P<some>(?:an?|the) {_PHRASE}))"
+_INSTITUTION = r"(?: (?:hospital|clinic|school|college|university|library|bank|hotel))?"
+_FIRM = rf"(?P<firm>(?:the )?{_NAME}{_INSTITUTION}|(?P<some>(?:an?|the) {_PHRASE}))"
 _TITLE = rf"(?:an? |the )?(?P<title>{_PHRASE})"
 _NUMBER = r"(?:about |around )?[$€£]?\d[\w.,'/ $€£-]{0,30}"
+_DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
 _MY = r"my (?:(?P<new>new) |current )?"
 _OFTEN = (
-    r"(?: (?:every \w+|daily|weekly|regularly|a lot|on \w+days|(?:on|at) (?:the )?weekends"
-    r"|(?:once|twice|\w+ times) a \w+))+$"
+    r"(?: (?:(?:every \w+|on \w+days)(?:(?:,| and) \w+days?)*|daily|weekly|regularly|a lot"
+    r"|(?:on|at) (?:the )?weekends|(?:once|twice|\w+ times) a \w+))+$"
 )
 _FILLER = frozenset(("a", "an", "the", "my", "our", "about", "around", "inc", "ltd", "dr"))
 _PARTNER = "wife|husband|spouse|partner|girlfriend|boyfriend|fianc[eé]e?"
@@ -119,6 +122,7 @@ _STATUS = {"divorced": "single divorced", "widowed": "single widowed"}
 _VERBS = ["am", *(forms[0] for forms in known.HABITS)]
 _ONE_OF_MANY = frozenset(("part", "thing", "one", "bit", "moment", "way"))
 _SAME_VERB = {"love": "like", "enjoy": "like", "own": "have", "practise": "practice"}
+_GOING = {forms[2]: forms[0] for forms in known.HABITS}  # "I go running" is "I run".
 _SAME_NOUN = {"boss": "manager", "gp": "doctor", "last name": "surname", "time zone": "timezone"}
 
 
@@ -155,12 +159,14 @@ def _whole(text: str) -> frozenset[str]:
 
 
 @_shape(
-    rf"(?:I|we) (?:live|reside|am living|am based|have been living) in {_PLACE}{_WITH}"
+    rf"(?:I|we) (?:live|reside|am living|am based|have been living) in "
+    rf"(?:{_DWELLING})?{_PLACE}{_WITH}"
     rf"(?: for \w+ (?:years|months))?",
     rf"{_MY}(?:home|city) is (?:in )?{_PLACE}",
-    rf"(?P<who>I|we) (?P<new>moved|relocated)(?: house| home| back)?(?: from {_NAME})? to {_PLACE}"
-    rf"(?: from {_NAME})?{_WITH}"
+    rf"(?P<who>I|we) (?P<new>moved|relocated)(?:(?P<house> house| home)| back)?(?: again)?,?"
+    rf"(?: from {_NAME})? to {_PLACE}(?: from {_NAME})?{_WITH}(?: this time)?"
     r"(?P<long_ago> in \d{4}| (?:a few|\w+) years? ago)?",
+    rf"(?:I|we) (?P<new>moved) (?:in ?)?to {_DWELLING}{_PLACE}{_WITH}",
     rf"(?:I|we) (?P<gone>moved (?:out of|away from)) {_PLACE}",
 )
 def _home(found: re.Match[str]) -> Claims:
@@ -169,7 +175,8 @@ def _home(found: re.Match[str]) -> Claims:
     place = known.PLACE_ALIASES.get(place, place)
     is_known = place in known.COUNTRY_OF or place in known.COUNTRIES or place in known.REGIONS
     # "We moved to Kanban": a team moves to all sorts of things.
-    could_be = (parts.get("who") or "").lower() != "we" and parts["place"].title() == re.sub(
+    is_of_home = (parts.get("who") or "").lower() != "we" or parts["house"]
+    could_be = (is_of_home or known.LIKE_A_TOWN.search(place)) and parts["place"].title() == re.sub(
         r"\b(?:de|del|da|am|upon|on|of)\b", lambda word: word[0].title(), parts["place"]
     )
     is_other = _words(place) & known.NOT_PLACES or re.search(r"\d|'s\b", place)
@@ -236,6 +243,14 @@ def _nickname(found: re.Match[str]) -> Claims:
 @_shape(r"(?:I am|I turned|my age is) (?P<age>[1-9]\d)(?: years old)?")
 def _age(found: re.Match[str]) -> Claims:
     yield Claim("age", _words(found["age"]))
+
+
+@_shape(
+    rf"my birthday is (?:on )?(?:the )?{_DAY} (?:of )?(?P<month>{MONTH})",
+    rf"my birthday is (?:on )?(?P<month>{MONTH}) (?:the )?{_DAY}",
+)
+def _birthday(found: re.Match[str]) -> Claims:
+    yield Claim("birthday", _whole(f"{int(found['day'])}{found['month']}"))
 
 
 @_shape(
@@ -306,7 +321,8 @@ def _car(found: re.Match[str]) -> Claims:
 def _sold(found: re.Match[str]) -> Claims:
     thing = _words(found["thing"])
     yield Claim(_habit_slot("have", thing), holds=False)
-    if thing == {"car"} or thing & known.CAR_MAKES:
+    # "The Fiesta" can end only a car that has that word in its name.
+    if thing == {"car"} or thing & known.CAR_MAKES or re.search(_CAPITAL, found["thing"]):
         yield Claim("car", thing - {"car"}, holds=False)
 
 
@@ -358,6 +374,19 @@ def _given_up(found: re.Match[str]) -> Claims:
         yield Claim("diet", thing, holds=False)
 
 
+@_shape(rf"(?:I|we) have an? (?P<thing>{_PLAIN}) (?:called|named) (?P<name>{_NAME})")
+def _named(found: re.Match[str]) -> Claims:
+    yield Claim(_habit_slot("have", _words(found["thing"])), _words(found["name"]))
+
+
+@_shape(
+    rf"(?:my|our) (?P<pet>dog|cat|rabbit|hamster|parrot|horse)(?: (?P<name>{_NAME}))? "
+    r"(?P<new>(?:has )?(?:died|passed away)|was put (?:down|to sleep))"
+)
+def _pet_died(found: re.Match[str]) -> Claims:
+    yield Claim(_habit_slot("have", _words(found["pet"])), _words(found["name"]), holds=False)
+
+
 @_shape(
     rf"I (?P<verb>{'|'.join(_VERBS)})"
     rf"(?P<thing>(?: {_PLAIN})??(?: (?:to|of|from|at|in|on|with))??(?: {_PLAIN}){{0,4}}?)"
@@ -366,6 +395,8 @@ def _given_up(found: re.Match[str]) -> Claims:
 def _habit(found: re.Match[str]) -> Claims:
     """Each thing is a slot of its own, so a second pet or allergy replaces nothing."""
     verb, thing = found["verb"].lower(), _words(found["thing"])
+    if verb == "go" and (sport := _GOING.get(" ".join(thing))):
+        verb, thing = sport, frozenset()
     if verb in ("hate", "dislike"):
         yield Claim(_habit_slot("like", thing), holds=False)
     else:

@@ -29,8 +29,8 @@ _WAYS = {
     ),
     "address": _AT_A_STREET,
     "live location city whereabouts": (
-        rf"{_AT_A_STREET}|{_DOES}(?:liv(?:e|es|ing) (?:in|near)|(?:moved|moving|relocated) to"
-        r"|based in)\b"
+        rf"{_AT_A_STREET}|{_DOES}(?:liv(?:e|es|ing) (?:in|near)|(?:moved|moving|relocated)"
+        r"(?: house| home| back| again)*,? to|based in)\b"
     ),
     "phone mobile cell telephone": (
         rf"{_MY}(?:(?:(?:tele|cell )?phone|mobile|cell)(?: number|:| is [+(\d])|number is)"

@@ -26,7 +26,7 @@ def test_a_run_is_finished_with_its_episodes(client):
 
 
 def test_a_turn_that_takes_a_statement_back_is_kept_under_its_idempotency_key(client):
-    for said in ("I live in Berlin.", "Just kidding. I own a boat."):
-        added = client.add_messages(ALICE, "chat", [{"role": "user", "content": said}])
-    assert added.results[0].memory.content == said
+    for text in ("I live in Berlin.", "Just kidding. I own a boat."):
+        added = client.add_messages(ALICE, "chat", [said(text)])
+    assert added.results[0].memory.content == text
     assert "Berlin" not in client.profile(ALICE).text

@@ -7,6 +7,17 @@ from hypothesis import strategies as st
 from policies import slots
 
 CHANGED = """
+I drive a Ford Fiesta. | I sold the Fiesta and bought a Toyota Yaris.
+I have a dog called Biscuit. | I don't have a dog anymore.
+I don't have a dog. | I have a dog called Rex.
+I have a cat named Tom. | My cat died last week.
+My favourite colour is green. | Actually my favourite colour is blue, not green.
+I go running every Tuesday and Thursday. | I've stopped running because of my knee.
+I live in Leeds. | We've just moved again, to Stockport this time.
+I live in Leeds. | We moved house to Ilkley.
+I live in a flat in Leeds. | I moved into a new house in Bristol.
+I'm a nurse at St Mary's hospital. | I quit my job at the hospital.
+My birthday is on 12 March. | My birthday is March 21st.
 I live in Berlin. | I moved to Lisbon.
 I live in Berlin. | Big news! We've just moved to Lisbon.
 I live in Berlin. | I live in Tromsø now.
@@ -88,6 +99,14 @@ I'm allergic to eggs. | I'm no longer allergic to eggs.
 I play the piano. | I used to play the piano.
 """
 BOTH_STAND = """
+I drive a Ford Fiesta. | I sold my PlayStation.
+I have a cat named Tom. | I have a cat named Sue.
+I have a cat named Tom. | My cat Sue died.
+I live in Leeds. | We moved to Teleport.
+I live in Leeds. | I moved to York, not yet.
+I live in Leeds. | I moved to a bigger place in the office.
+I go running on Mondays. | I've stopped swimming.
+My birthday is on 12 March. | My birthday is March 12th.
 I'm allergic to peanuts. | I'm allergic to shellfish.
 I'm allergic to peanuts. | I'm no longer allergic to eggs.
 I have a dog. | I have a cat.

@@ -22,6 +22,7 @@ _CORRECTION_REACH = 4  # Sentences.
 _MOST_CORRECTIONS_WEIGHED = 3  # In one message, since each is embedded.
 _MOST_WORDS_WEIGHED = 20
 _ALIKE = 0.4  # The cosine of two words of one sort, such as two towns.
+_DENIED = re.compile(r"\bnot (?:an? |in |to |at )?(\w+)")
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
@@ -87,6 +88,8 @@ def _meant(
         return None
     last, is_same_message = earlier[-1], earlier[-1].message == message
     if back.how == "corrects" and back.rest:
+        if not is_same_message and _is_about_another(back.rest, earlier):
+            return None
         if slip := embed and _slip(back.rest, earlier, embed):
             sentence, word = slip
             # In "I'm vegan, so what is open on Friday?", another day leaves the diet standing.
@@ -99,10 +102,16 @@ def _meant(
     return last if is_plain and not ASKS.search(last.text) else None
 
 
+def _is_about_another(correction: str, earlier: list[Sentence]) -> bool:
+    """In "Actually it's blue, not green", what is corrected must have said "green"."""
+    denied = {word for found in _DENIED.findall(correction.lower()) for word in _words(found)}
+    return bool(denied) and not any(denied & {*_words(each.text)} for each in earlier)
+
+
 def _slip(correction: str, earlier: list[Sentence], embed: Embed) -> tuple[Sentence, str] | None:
     """The word that is corrected, and its sentence: one that is denied, or most like a new one."""
     places = {word: sentence for sentence in earlier for word in _words(sentence.text)}
-    for denied in re.findall(r"\bnot (?:an? |in |to |at )?(\w+)", correction.lower()):
+    for denied in _DENIED.findall(correction.lower()):
         if denied in places:
             return places[denied], denied
     new = _words(correction)
