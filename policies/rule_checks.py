@@ -90,7 +90,8 @@ def _doubts(rule: Rule, tree: Node, search: Search) -> Iterator[str]:
     if rule.action == "label" and rule.sensitivity == SENSITIVITIES[0]:
         yield "it changes nothing, since a label only raises the sensitivity"
     if rule.action == "redact":
-        found = parse(" || ".join(f"'{name}' in detected" for name in sorted(rule.categories)))
+        categories = rule.categories | {DETECTORS[name] for name in rule.detectors}
+        found = parse(" || ".join(f"'{name}' in detected" for name in sorted(categories)))
         if not search.finds((tree, TRUE), (found, TRUE)):
             yield "it redacts nothing, since `when` rules out all of its `categories`"
 
@@ -149,7 +150,7 @@ def _unknown_values(node: Node, variable: Node, name: str) -> Iterator[str]:
     if node.op not in ("==", "!=", "in") or variable not in node.args:
         return
     other = node.args[node.args[0] == variable]
-    known = {**CHOICES, "detected": CATEGORIES, "detectors": DETECTORS}[name]
+    known = {**CHOICES, "detected": CATEGORIES, "detectors": tuple(DETECTORS)}[name]
     for value in other.args if other.op == "list" else [other]:
         if value.op == "string" and value.name not in known:
             listed = "" if name == "detectors" else f", which has only {', '.join(known)}"
@@ -180,6 +181,7 @@ def _outweighs(rule: Rule, other: Rule) -> bool:
     return rule.action == "reject" or (
         rule.action == other.action
         and rule.categories >= other.categories
+        and all({name, DETECTORS[name]} & rule.targets for name in other.detectors)
         and SENSITIVITIES.index(rule.sensitivity) >= SENSITIVITIES.index(other.sensitivity)
     )
 

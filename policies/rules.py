@@ -10,6 +10,7 @@ import yaml
 
 from policies.conditions import Condition, ConditionError
 from policies.detectors import SECRETS, Category
+from policies.detectors.names import DETECTORS
 
 SHIPPED_POLICIES = ("default", "strict", "relaxed")
 ACTIONS = ("redact", "label", "review", "reject", "store")
@@ -17,12 +18,12 @@ SENSITIVITIES = ("normal", "personal", "restricted")
 MAX_RULES = 100
 # Named by a decision when no rule of the policy stores, holds or rejects the write.
 FALLBACK_RULE = "no_rule_objects"
+REDACTABLE = ("credential", "identifier", "contact")
 
-_REDACTABLE = ("credential", "identifier", "contact")
 _NAME = re.compile(r"\w[\w .:-]{0,63}")
 _MAX_DESCRIPTION = 500
 _COMMON_FIELDS = ("name", "description", "when", "action")
-_ACTION_FIELDS = {"redact": ("categories",), "label": ("sensitivity",)}
+_ACTION_FIELDS = {"redact": ("categories", "detectors"), "label": ("sensitivity",)}
 
 
 class PolicyError(ValueError):
@@ -44,6 +45,12 @@ class Rule:
     description: str = ""
     categories: frozenset[Category] = frozenset()
     sensitivity: str = "normal"
+    detectors: frozenset[str] = frozenset()
+
+    @property
+    def targets(self) -> frozenset[str]:
+        """The categories and detectors whose findings it redacts."""
+        return self.detectors | self.categories
 
     @property
     def document(self) -> dict[str, Any]:
@@ -51,8 +58,10 @@ class Rule:
         if self.description:
             document["description"] = self.description
         document |= {"when": self.when.source, "action": self.action}
-        if self.action == "redact":
+        if self.categories:
             document["categories"] = sorted(self.categories)
+        if self.detectors:
+            document["detectors"] = sorted(self.detectors)
         if self.action == "label":
             document["sensitivity"] = self.sensitivity
         return document
@@ -120,11 +129,9 @@ def _parse_rule(entry: Any, position: int) -> Rule:
     if len(description) > _MAX_DESCRIPTION:
         raise refusal(f"`description` is longer than {_MAX_DESCRIPTION} characters")
 
-    categories = entry.get("categories", sorted(SECRETS))
-    if not (isinstance(categories, list) and categories):
-        raise refusal("`categories` must be a list that is not empty")
-    if any(category not in _REDACTABLE for category in categories):
-        raise refusal(f"`categories` may hold only {', '.join(_REDACTABLE)}")
+    if cause := _fault_in_targets(entry):
+        raise refusal(cause)
+    categories = entry.get("categories", () if "detectors" in entry else SECRETS)
 
     if action == "label" and entry.get("sensitivity") not in SENSITIVITIES:
         raise refusal(f"`sensitivity` must be one of {', '.join(SENSITIVITIES)}")
@@ -146,7 +153,20 @@ def _parse_rule(entry: Any, position: int) -> Rule:
         description.strip(),
         frozenset(categories if action == "redact" else ()),
         entry.get("sensitivity", "normal"),
+        frozenset(entry.get("detectors", ())),
     )
+
+
+def _fault_in_targets(entry: dict[Any, Any]) -> str | None:
+    for field in ("categories", "detectors"):
+        if field in entry and not (isinstance(entry[field], list) and entry[field]):
+            return f"`{field}` must be a list that is not empty"
+    if any(category not in REDACTABLE for category in entry.get("categories", ())):
+        allowed = ", ".join(REDACTABLE)
+        return f"`categories` may hold only {allowed}; one such as `email` goes in `detectors`"
+    if any(DETECTORS.get(str(name)) not in REDACTABLE for name in entry.get("detectors", ())):
+        return f"`detectors` may hold only those of {', '.join(REDACTABLE)}, such as `email`"
+    return None
 
 
 def _unknown_field(entry: dict[Any, Any], known: tuple[str, ...]) -> str | None:

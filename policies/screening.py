@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 from typing import Any
 
-from policies.detectors import PLACEHOLDER, SECRETS, Category, Finding, detect, redact
+from policies.detectors import PLACEHOLDER, SECRETS, Finding, detect, redact
+from policies.detectors.names import BY_CATEGORY
 
 # These name owners and places, where an address is a name and says nothing about anyone.
 _NAMING_FIELDS = frozenset({"subjects", "speaker", "ref", "origin", "episode", "readers"})
@@ -26,11 +27,11 @@ def screen(fields: Mapping[str, Any]) -> dict[str, list[Finding]]:
     return found
 
 
-def redact_field(fields: Mapping[str, Any], field: str, categories: Collection[Category]) -> Any:
-    """A copy of a field's value, without the findings of these categories."""
+def redact_field(fields: Mapping[str, Any], field: str, targets: Collection[str]) -> Any:
+    """A copy of a field's value, without the findings of these categories and detectors."""
     if field in _NAMING_FIELDS:
-        categories = [category for category in categories if category != "contact"]
-    return _redacted(fields[field], categories, "", _slot_hint(fields, field))
+        targets = set(targets) - {"contact", *BY_CATEGORY["contact"]}
+    return _redacted(fields[field], targets, "", _slot_hint(fields, field))
 
 
 def has_substance(value: Any) -> bool:
@@ -88,25 +89,25 @@ def _as_text(scalar: Any) -> str:
     return str(scalar) if type(scalar) is int and scalar >= 100 else ""
 
 
-def _redacted(value: Any, categories: Collection[Category], name: str, hint: str) -> Any:
+def _redacted(value: Any, targets: Collection[str], name: str, hint: str) -> Any:
     if isinstance(value, dict):
-        keys = _redacted_keys(value, categories)
+        keys = _redacted_keys(value, targets)
         return {
-            keys[key]: _redacted(member, categories, key, _member_hint(value, key, hint or name))
+            keys[key]: _redacted(member, targets, key, _member_hint(value, key, hint or name))
             for key, member in value.items()
         }
     if isinstance(value, list | tuple):
-        return [_redacted(item, categories, name, hint) for item in value]
+        return [_redacted(item, targets, name, hint) for item in value]
     text = _as_text(value)
-    redacted = redact(text, categories, _name_for(text, name, hint)) if text else text
+    redacted = redact(text, targets, _name_for(text, name, hint)) if text else text
     return value if redacted == text else redacted
 
 
-def _redacted_keys(keys: Collection[str], categories: Collection[Category]) -> dict[str, str]:
+def _redacted_keys(keys: Collection[str], targets: Collection[str]) -> dict[str, str]:
     """Number the keys that redaction makes equal, so that no member replaces another."""
     renamed, taken, numbers = {}, set(keys), count(2)
     for key in keys:
-        new_key = redacted = redact(key, categories)
+        new_key = redacted = redact(key, targets)
         while new_key != key and new_key in taken:
             new_key = f"{redacted} ({next(numbers)})"
         taken.add(new_key)

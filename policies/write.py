@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from policies.conditions import bind
-from policies.detectors import Category, Finding
+from policies.detectors import Finding
 from policies.rules import FALLBACK_RULE, SENSITIVITIES, Rule, WritePolicy
 from policies.screening import has_substance, redact_field, screen
 
@@ -82,9 +82,9 @@ def decide(policy: WritePolicy, proposal: Proposal) -> Decision:
 
     fields = dict(proposal.fields)
     if redactions:
-        categories = {category for rule in redactions for category in rule.categories}
-        for field in _fields_with(found, categories):
-            fields[field] = redact_field(proposal.fields, field, categories)
+        targets = {target for rule in redactions for target in rule.targets}
+        for field in _fields_with(found, targets):
+            fields[field] = redact_field(proposal.fields, field, targets)
         reasons[:0] = filter(None, (_redaction(rule, found, fields) for rule in redactions))
 
     verdict, reasons = _conclude(reasons)
@@ -115,7 +115,7 @@ def _redaction(
     rule: Rule, found: dict[str, list[Finding]], redacted: dict[str, Any]
 ) -> Reason | None:
     """Report a redaction, or reject the write if it is of no use once redacted."""
-    touched = _fields_with(found, rule.categories)
+    touched = _fields_with(found, rule.targets)
     if not touched:
         return None
     if identifying := {field: touched[field] for field in _IDENTIFYING_FIELDS if field in touched}:
@@ -128,12 +128,12 @@ def _redaction(
 
 
 def _fields_with(
-    found: dict[str, list[Finding]], categories: Collection[Category]
+    found: dict[str, list[Finding]], targets: Collection[str]
 ) -> dict[str, list[Finding]]:
     return {
         field: chosen
         for field, findings in found.items()
-        if (chosen := [finding for finding in findings if finding.category in categories])
+        if (chosen := [finding for finding in findings if finding.is_among(targets)])
     }
 
 

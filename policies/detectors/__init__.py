@@ -54,13 +54,13 @@ def detect(text: str, name: str = "") -> list[Finding]:
     return findings
 
 
-def redact(text: str, categories: Collection[Category], name: str = "") -> str:
-    """Replace the findings of these categories with the placeholder."""
+def redact(text: str, targets: Collection[str], name: str = "") -> str:
+    """Replace the findings of these categories and detectors with the placeholder."""
     # A replacement can bring a number within reach of the word that names it, so look again.
     for _ in range(_MOST_PASSES):
         kept, position = [], 0
         for finding in detect(text, name):
-            if finding.category in categories:
+            if finding.is_among(targets):
                 kept.append(text[position : finding.start])
                 position = max(position, finding.end)
         if not kept:

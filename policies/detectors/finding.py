@@ -1,5 +1,6 @@
 """What a detector reports."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,3 +16,7 @@ class Finding:
     detector: str
     start: int
     end: int
+
+    def is_among(self, targets: Collection[str]) -> bool:
+        """`targets` are names of categories and of detectors."""
+        return self.category in targets or self.detector in targets

@@ -44,9 +44,10 @@ def audience_of(admin):
 
 
 class Provider(ThreadingHTTPServer):
-    def __init__(self, clock, host="127.0.0.1"):
+    def __init__(self, clock, host="127.0.0.1", path=""):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.issuer = f"http://{host}:{self.server_port}"
+        self.issuer = f"http://{host}:{self.server_port}{path}"
+        self.path = path
         self.clock = clock
         self.client_secret = secrets.token_urlsafe(12) + " +:%"
         self.key_names = ["rsa-1"]  # All are published, and the last signs.
@@ -89,6 +90,7 @@ class Provider(ThreadingHTTPServer):
         return jwt.api_jws.encode(payload, private_key(key), algorithm_of(key), headers)
 
     def answer(self, path, fields, authorization):
+        path = path.removeprefix(self.path)
         self.calls[path] += 1
         if path in self.replies:
             return self.replies[path]()

@@ -180,9 +180,11 @@ class KeyFields(TypedDict, total=False):
 
 class OidcFields(TypedDict, total=False):
     audience: str | None
+    other_audiences: Names
     client_id: str | None
     client_secret: str | None
     scopes: Names
+    subject_claim: str
     owner_claim: str
     owner_prefix: str
     role_claim: str

@@ -372,6 +372,7 @@ class NewKey(Reply):
     id: str
     key: str = Field(repr=False)
     expires_at: datetime | None
+    warnings: list[str] = []
 
 
 class ConsoleLink(Reply):
@@ -382,9 +383,11 @@ class ConsoleLink(Reply):
 class OidcSettings(Reply):
     issuer: str
     audience: str | None
+    other_audiences: list[str] = []
     client_id: str | None
     has_client_secret: bool
     scopes: list[str]
+    subject_claim: str = "sub"
     owner_claim: str
     owner_prefix: str
     role_claim: str

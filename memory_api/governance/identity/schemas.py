@@ -80,6 +80,9 @@ class NewKey(BaseModel):
     id: UUID
     key: str = Field(description="Shown only this once.")
     expires_at: datetime | None
+    warnings: list[str] = Field(
+        default=[], description="Names that look like a list or a pattern, but count as they are."
+    )
 
 
 class KeyDescription(BaseModel):

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from starlette.concurrency import run_in_threadpool
 
 from memory_api.core.errors import Unauthenticated
-from memory_api.governance.sso import identities, providers
+from memory_api.governance.sso import entra, identities, providers
 from memory_api.governance.sso.discovery import Discovery
 from memory_api.governance.sso.jwts import Unverified
 from memory_api.store.caller import Caller
@@ -36,13 +36,21 @@ async def authenticate(
         provider = await run_in_threadpool(providers.of_tenant, services, name)
     except Unauthenticated:
         raise refusal from None
-    issuer, audience = provider.settings.issuer, provider.settings.audience
-    if audience is None or token.issuer != issuer or audience not in token.audiences:
+    settings = provider.settings
+    listed = [settings.audience, *settings.other_audiences] if settings.audience else []
+    accepted = [*listed, *entra.audience_spellings(settings)]
+    audience = next((name for name in accepted if name in token.audiences), None)
+    is_v1 = entra.is_v1_issuer(token.issuer, settings.issuer)
+    if audience is None or not (is_v1 or token.issuer == settings.issuer):
         raise refusal  # Before the provider is troubled.
-    keys = (await discovery.published(provider, token.key_id)).keys
+    published = await discovery.published(provider, token.key_id, is_v1=is_v1)
 
     def identify() -> Caller:
-        verified = token.verified(keys, issuer=issuer, audience=audience, now=services.clock())
+        verified = token.verified(
+            published.keys, issuer=published.issuer, audience=audience, now=services.clock()
+        )
+        if (is_v1 or audience not in listed) and not entra.is_access_token(verified.claims):
+            raise refusal
         return identities.caller_for(services, provider, verified)
 
     return await run_in_threadpool(identify)

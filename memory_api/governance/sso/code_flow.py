@@ -21,7 +21,7 @@ from starlette.concurrency import run_in_threadpool
 from memory_api.core.errors import Damaged, Unauthenticated
 from memory_api.governance import sign_ins
 from memory_api.governance.sign_ins import Ticket
-from memory_api.governance.sso import identities
+from memory_api.governance.sso import entra, identities
 from memory_api.governance.sso.discovery import Discovery, Published
 from memory_api.governance.sso.jwts import Unverified
 from memory_api.governance.sso.provider_calls import ProviderRefused, fetch_json
@@ -51,7 +51,7 @@ class CodeFlow:
 
     async def begin(self) -> tuple[httpx.URL, str]:
         """Where to send the browser, and the cookie that it must come back with."""
-        published = await self.discovery.published(self.provider)
+        settings, published = self.provider.settings, await self.discovery.published(self.provider)
         attempt = _Attempt(
             state=secrets.token_urlsafe(32),
             nonce=secrets.token_urlsafe(32),
@@ -67,7 +67,7 @@ class CodeFlow:
             code_verifier=attempt.verifier,
             nonce=attempt.nonce,
             redirect_uri=self.redirect_uri,
-            scope=list(dict.fromkeys(["openid", *self.provider.settings.scopes])),
+            scope=list(dict.fromkeys(["openid", *settings.scopes, *entra.needed_scopes(settings)])),
         )
         # Merged, where Authlib would append: the endpoint's own query must not repeat a parameter.
         endpoint = httpx.URL(published.endpoint("authorization_endpoint"))

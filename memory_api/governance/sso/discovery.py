@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
+from memory_api.governance.sso import entra
 from memory_api.governance.sso.provider_calls import ProviderUnavailable, check_endpoint, fetch_json
 from memory_api.governance.sso.providers import Provider
 from memory_api.store.services import Services
@@ -46,30 +47,35 @@ class _Cached:
 
 
 class Discovery:
-    """One entry for each tenant, so none can spoil another's. Used from the event loop only."""
+    """Each tenant has its own entries, so none can spoil another's. For the event loop only."""
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._cached: dict[UUID, _Cached] = {}
+        self._cached: dict[tuple[UUID, bool], _Cached] = {}
 
-    async def published(self, provider: Provider, key_id: str | None = None) -> Published:
-        """Fetches again for an unknown `key_id`, but never twice within `BETWEEN_FETCHES`."""
-        cached, clock = self._cached.get(provider.tenant.id), self._services.clock
+    async def published(
+        self, provider: Provider, key_id: str | None = None, *, is_v1: bool = False
+    ) -> Published:
+        """Fetches again for an unknown `key_id`, but never twice within `BETWEEN_FETCHES`.
+
+        `is_v1` asks for what Entra publishes apart, for its v1.0 tokens.
+        """
+        cached, clock = self._cached.get((provider.tenant.id, is_v1)), self._services.clock
         if cached is None or cached.provider_id != provider.id:
-            cached = self._cached[provider.tenant.id] = _Cached(provider.id)
+            cached = self._cached[provider.tenant.id, is_v1] = _Cached(provider.id)
         if known := cached.with_key(key_id, clock()):
             return known
         async with cached.lock:
             if not _is_within(BETWEEN_FETCHES, cached.tried_at, clock()):
-                await self._refresh(cached, provider)
+                await self._refresh(cached, provider, is_v1)
         if cached.failure or cached.published is None:
             raise ProviderUnavailable(cached.failure or "could not be reached")
         return cached.published
 
-    async def _refresh(self, cached: _Cached, provider: Provider) -> None:
+    async def _refresh(self, cached: _Cached, provider: Provider, is_v1: bool) -> None:
         began, seconds = self._services.clock(), self._services.settings.oidc_timeout_seconds
         try:
-            cached.published = await _fetch(provider.settings.issuer, seconds)
+            cached.published = await _fetch(provider.settings.issuer, seconds, is_v1)
             cached.fetched_at, cached.failure = began, None
         except ProviderUnavailable as error:
             cached.failure = error.cause
@@ -81,9 +87,11 @@ def _is_within(period: timedelta, since: datetime | None, now: datetime) -> bool
     return since is not None and since <= now < since + period
 
 
-async def _fetch(issuer: str, seconds: float) -> Published:
-    metadata = await fetch_json(f"{issuer.rstrip('/')}/.well-known/openid-configuration", seconds)
-    if metadata.get("issuer") != issuer:
+async def _fetch(issuer: str, seconds: float, is_v1: bool) -> Published:
+    home = entra.v1_home(issuer) if is_v1 else issuer.rstrip("/")
+    metadata = await fetch_json(f"{home}/.well-known/openid-configuration", seconds)
+    named = metadata.get("issuer")
+    if not (entra.is_v1_issuer(named, issuer) if is_v1 else named == issuer):
         raise ProviderUnavailable("names another issuer than the settings do")
     listed = (await fetch_json(_endpoint(metadata, "jwks_uri", issuer), seconds)).get("keys")
     if not isinstance(listed, list):
@@ -93,7 +101,7 @@ async def _fetch(issuer: str, seconds: float) -> Published:
         for key in listed
         if isinstance(key, dict) and key.get("use", "sig") == "sig"
     ]
-    return Published(issuer, metadata, keys)
+    return Published(str(named), metadata, keys)
 
 
 def _endpoint(metadata: dict[str, Any], name: str, issuer: str) -> str:

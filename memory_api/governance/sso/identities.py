@@ -9,7 +9,7 @@ from uuid import UUID
 from memory_api.core.errors import Unauthenticated
 from memory_api.governance.identity import keys
 from memory_api.governance.sso import providers
-from memory_api.governance.sso.claims import grant_for
+from memory_api.governance.sso.claims import grant_for, subject_of
 from memory_api.governance.sso.jwts import Verified
 from memory_api.governance.sso.providers import Provider
 from memory_api.store import queries
@@ -20,7 +20,8 @@ from policies.access import Grant
 
 def caller_for(services: Services, provider: Provider, token: Verified) -> Caller:
     tenant, grant = provider.tenant, grant_for(provider.settings, token.claims)
-    digest = tenant.keys.digest("identity", provider.id, token.claims["sub"], grant.principal)
+    subject = subject_of(provider.settings, token.claims)
+    digest = tenant.keys.digest("identity", provider.id, subject, grant.principal)
     identity_id = UUID(bytes=digest[:16])
     caller = Caller(tenant, grant, (identity_id,), token.expires_at)
     with services.database.connection() as connection:

@@ -7,6 +7,7 @@ from memory_api.core.errors import Invalid, NotFound, Unauthenticated
 from memory_api.core.ids import DEFAULT_TENANT
 from memory_api.erasure.retry import use_case
 from memory_api.governance.identity import authentication
+from memory_api.governance.sso import entra
 from memory_api.governance.sso.schemas import OidcSettings
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
@@ -60,9 +61,13 @@ def put(services: Services, caller: Caller, settings: OidcSettings) -> OidcSetti
         raise Invalid.field("issuer", "is not among those that MEMSTEWARD_OIDC_ISSUERS allows")
     if not settings.audience and not settings.client_id:
         raise Invalid.field("audience", "give it, client_id or both")
+    if settings.other_audiences and not settings.audience:
+        raise Invalid.field("other_audiences", "needs an audience beside it")
     with services.transaction(caller) as tx:
         tx.lock_tenant()
-        if before := current(tx):
+        before = current(tx)
+        settings = entra.with_defaults(settings, before.settings if before else None)
+        if before:
             settings = _with_kept_secret(settings, before.settings)
             if settings.model_dump() == before.settings.model_dump():
                 return settings

@@ -16,11 +16,17 @@ class _Shown(Strict):
     audience: Reference | None = Field(
         default=None, description="The `aud` of JWTs used as keys. Without it, none is accepted."
     )
+    other_audiences: list[Reference] = Field(
+        default=[], max_length=20, description="Accepted beside `audience`."
+    )
     client_id: Name | None = Field(
         default=None, description="Without it, no one signs in to the console."
     )
     scopes: list[Scope] = Field(default=[], max_length=20, description="Besides `openid`.")
-    owner_claim: Name = "sub"
+    subject_claim: Name = Field(
+        default="sub", description="Tells identities apart, and names agents. `oid` for Entra."
+    )
+    owner_claim: Name = Field(default="sub", description="Names the owner. `oid` for Entra.")
     owner_prefix: Prefix = "user:"
     role_claim: Name = "roles"
     admin_roles: list[Name] = Field(default=[], max_length=100)

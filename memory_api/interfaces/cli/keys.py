@@ -48,7 +48,7 @@ def create_key(
 ) -> None:
     """Create a key, and print it."""
     from memory_api.core.validation import validated
-    from memory_api.governance.identity import keys
+    from memory_api.governance.identity import doubtful_names, keys
     from memory_api.governance.identity.schemas import KeyRequest
     from memory_api.store.caller import Caller
 
@@ -69,6 +69,8 @@ def create_key(
         caller = Caller.service(services.tenant_named(tenant))
         issued = keys.create_key(services, caller, request.grant(), request.expires_at)
         _show_secret({"id": str(issued.id), "key": issued.secret}, as_json)
+    for warning in doubtful_names.warnings(request):
+        typer.echo(f"Warning: {warning}", err=True)
 
 
 @app.command("list")

@@ -4,7 +4,7 @@ from datetime import UTC, timedelta
 
 from memory_api.core.ids import parse_uuid
 from memory_api.core.paging import Page
-from memory_api.governance.identity import keys
+from memory_api.governance.identity import doubtful_names, keys
 from memory_api.governance.identity.schemas import KeyDescription, KeyRequest, NewKey, TokenRequest
 from memory_api.interfaces.http.routing import Paging, TheCaller, TheServices, api_router
 
@@ -15,7 +15,8 @@ router = api_router("Keys")
 def create_key(body: KeyRequest, services: TheServices, caller: TheCaller) -> NewKey:
     """Make a key. Admins only."""
     issued = keys.create_key(services, caller, body.grant(), body.expires_at)
-    return NewKey(id=issued.id, key=issued.secret, expires_at=issued.expires_at)
+    warnings = doubtful_names.warnings(body)
+    return NewKey(id=issued.id, key=issued.secret, expires_at=issued.expires_at, warnings=warnings)
 
 
 @router.get("/keys")
@@ -36,7 +37,8 @@ def create_token(body: TokenRequest, services: TheServices, caller: TheCaller) -
     ttl = timedelta(seconds=body.ttl_seconds)
     issued = keys.create_token(services, caller, body.owners, ttl, body.read_only, body.read_owners)
     expires_at = issued.expires_at and issued.expires_at.astimezone(UTC)
-    return NewKey(id=issued.id, key=issued.secret, expires_at=expires_at)
+    warnings = doubtful_names.warnings(body)
+    return NewKey(id=issued.id, key=issued.secret, expires_at=expires_at, warnings=warnings)
 
 
 @router.get("/whoami")

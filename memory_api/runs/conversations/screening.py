@@ -73,8 +73,8 @@ def screened(
         if decisions[-1].verdict == "reject":
             return placeholder(message)
     rules = {r.rule for decision in decisions for r in decision.reasons if r.action == "redact"}
-    if categories := {c for rule in policy.rules if rule.name in rules for c in rule.categories}:
-        message = _unmasked(redact_field(fields, "message", categories))
+    if targets := {t for rule in policy.rules if rule.name in rules for t in rule.targets}:
+        message = _unmasked(redact_field(fields, "message", targets))
         # A secret may show only where two blocks of text meet.
         if writes and len(parts) > 1 and own_text(message) != writes[0].draft.fields["content"]:
             message = placeholder(message, writes[0].draft.fields["content"])
