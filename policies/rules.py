@@ -20,8 +20,8 @@ MAX_RULES = 100
 FALLBACK_RULE = "no_rule_objects"
 REDACTABLE = ("credential", "identifier", "contact")
 
-_NAME = re.compile(r"\w[\w .:-]{0,63}")
-_MAX_DESCRIPTION = 500
+NAME = re.compile(r"\w[\w .:-]{0,63}")
+MAX_DESCRIPTION = 500
 _COMMON_FIELDS = ("name", "description", "when", "action")
 _ACTION_FIELDS = {"redact": ("categories", "detectors"), "label": ("sensitivity",)}
 
@@ -111,7 +111,7 @@ def _parse_rule(entry: Any, position: int) -> Rule:
     if not isinstance(entry, dict):
         raise PolicyError("must be an object", position)
     name = entry.get("name")
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
+    if not isinstance(name, str) or not NAME.fullmatch(name):
         raise PolicyError("`name` must be 1 to 64 letters, digits, spaces or `_.:-`", position)
 
     def refusal(cause: str) -> PolicyError:
@@ -126,8 +126,8 @@ def _parse_rule(entry: Any, position: int) -> Rule:
     description = entry.get("description", "")
     if not (isinstance(description, str) and description.strip().isprintable()):
         raise refusal("`description` must be one line of text")
-    if len(description) > _MAX_DESCRIPTION:
-        raise refusal(f"`description` is longer than {_MAX_DESCRIPTION} characters")
+    if len(description) > MAX_DESCRIPTION:
+        raise refusal(f"`description` is longer than {MAX_DESCRIPTION} characters")
 
     if cause := _fault_in_targets(entry):
         raise refusal(cause)

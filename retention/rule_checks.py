@@ -40,6 +40,8 @@ def _why_it_cannot_match(rule: Rule) -> str | None:
 
 
 def _doubts(rule: Rule) -> Iterator[str]:
+    if (span := rule.archive_after) and not span.months and span.remainder < timedelta(days=1):
+        yield f"it takes memories out of search only {span.in_words()} after they are written"
     for field, values in (("owners", rule.owners or ()), ("tags", rule.tags or ())):
         if any("*" in value for value in values):
             yield f"match.{field} takes whole names, so * matches only itself"

@@ -28,7 +28,7 @@ DURATIONS = ("max_age", "max_idle", "review_after", "archive_after")
 
 # A field that cannot apply to a record is refused, so that no admin relies on a rule that is idle.
 _REVISIONS = ("memory", "pending", "old_revision")
-_APPLIES_ONLY_TO: Mapping[str, tuple[str, ...]] = {
+APPLIES_ONLY_TO: Mapping[str, tuple[str, ...]] = {
     "max_idle": ("memory", "run", "finished_run", "context", "cache"),
     "review_after": ("memory",),
     "archive_after": ("memory",),
@@ -159,7 +159,7 @@ def _parse_duration(field: str, text: Any) -> Duration:
 
 def _check_applicable(fields: Iterable[str], records: frozenset[str]) -> None:
     for field in fields:
-        applicable = _APPLIES_ONLY_TO.get(field, RECORDS)
+        applicable = APPLIES_ONLY_TO.get(field, RECORDS)
         if others := sorted(records.difference(applicable)):
             raise RuleError(
                 f"{field} does not apply to {', '.join(others)}, only to {', '.join(applicable)}"

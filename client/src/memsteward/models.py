@@ -337,6 +337,7 @@ class PolicyImpact(Reply):
 
     examined: int
     rules: list[dict[str, Any]]
+    examples: dict[str, list[str]] = {}
     warnings: list[RuleWarning] = []
 
 

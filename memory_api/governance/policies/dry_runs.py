@@ -12,9 +12,11 @@ from memory_api.erasure.retry import use_case
 from memory_api.governance.policies import documents
 from memory_api.governance.policies.documents import parse_document
 from memory_api.governance.policies.schemas import (
+    Examples,
     RetentionImpact,
     RetentionRuleImpact,
     RuleImpact,
+    RuleWarning,
     Sample,
     TrialResult,
     WriteImpact,
@@ -26,7 +28,7 @@ from memory_api.store.caller import Caller, Space
 from memory_api.store.payload import Payload
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.services import Services
-from memory_api.store.tables.memories import Revision
+from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.transaction import Transaction
 from policies.rules import WritePolicy
 from policies.write import Proposal, decide
@@ -34,6 +36,7 @@ from retention.cascade import Node
 from retention.schedule import Facts, Schedule, earliest
 
 _UNSEALED_AT_A_TIME = 100
+_EXAMPLES = 3
 _DAY = timedelta(days=1)
 _OUTCOMES = {"store": "stored", "review": "review", "reject": "rejected"}
 
@@ -53,15 +56,27 @@ def of_retention(services: Services, service: Caller, schedule: Schedule) -> Ret
 
 
 def of_write(services: Services, service: Caller, policy: WritePolicy) -> WriteImpact:
-    acted: Counter[str] = Counter()
+    rules = {rule.name: RuleImpact(name=rule.name) for rule in policy.rules}
+    examples: Examples = {}
     outcomes = dict.fromkeys(_OUTCOMES.values(), 0)
     for space in every_space(services, service):
-        for proposal in _as_if_written_again(services, service, space):
+        for ref, proposal in _as_if_written_again(services, service, space):
             decision = decide(policy, proposal)
-            acted.update({reason.rule for reason in decision.reasons})
+            for name in rules.keys() & {reason.rule for reason in decision.reasons}:
+                _count(rules[name], examples, ref)
             outcomes[_OUTCOMES[decision.verdict]] += 1
-    rules = [RuleImpact(name=rule.name, matches=acted[rule.name]) for rule in policy.rules]
-    return WriteImpact(rules=rules, examined=sum(outcomes.values()), outcomes=outcomes)
+    return WriteImpact(
+        rules=[*rules.values()],
+        examples=examples,
+        examined=sum(outcomes.values()),
+        outcomes=outcomes,
+    )
+
+
+def _count(impact: RuleImpact, examples: Examples, memory: Ref | None) -> None:
+    impact.matches += 1
+    if memory and len(ids := examples.setdefault(impact.name, [])) < _EXAMPLES:
+        ids.append(memory.public("mem"))
 
 
 class _RetentionTally:
@@ -69,7 +84,9 @@ class _RetentionTally:
         self._schedule = schedule
         self._alone = {rule.name: Schedule({}, [rule], "redact") for rule in schedule.rules}
         self._rules = {name: RetentionRuleImpact(name=name) for name in self._alone}
-        self._examined = self._cut_short = 0
+        self._examined = self._cut_short = self._archived = 0
+        self._examples: Examples = {}
+        self._archived_by: Counter[str] = Counter()
         self._expired: set[Node] = set()
         self._gone: set[Node] = set()
 
@@ -84,9 +101,15 @@ class _RetentionTally:
             if reached(overall.expires_at):
                 expired.append(row.changed(expires_at=overall.expires_at))
             self._cut_short += _is_cut_short(tx, row, facts, overall.expires_at)
+            is_memory = isinstance(row, Memory)
+            in_search = (
+                is_memory and not row.is_archived(tx.now) and not reached(overall.expires_at)
+            )
+            self._archived += in_search and reached(overall.archive_at)
             for name in overall.rules:
                 due, counts = self._alone[name].deadlines(facts), self._rules[name]
-                counts.matches += 1
+                _count(counts, self._examples, row.ref if is_memory else None)
+                self._archived_by[name] += in_search and reached(due.archive_at)
                 counts.expire_at_once += reached(due.expires_at)
                 counts.archive_at_once += reached(due.archive_at)
                 counts.review_at_once += reached(due.review_at)
@@ -105,13 +128,25 @@ class _RetentionTally:
         ]
         return RetentionImpact(
             rules=list(self._rules.values()),
+            examples=self._examples,
+            warnings=list(self._archiving_warnings()),
             examined=self._examined,
+            archive_at_once=self._archived,
             expire_at_once=len(self._expired),
             derived_at_once=len(self._gone - self._expired),
             expire_within_a_day=self._cut_short,
             short_lived_rules=short_lived,
             would_destroy=bool(self._cut_short or short_lived),
         )
+
+    def _archiving_warnings(self) -> Iterator[RuleWarning]:
+        for position, rule in enumerate(self._schedule.rules, start=1):
+            if count := self._archived_by[rule.name]:
+                message = (
+                    f"it takes {count:,} of the stored memories out of search at once. A looser "
+                    "rule does not put them back: each must be unarchived"
+                )
+                yield RuleWarning(rule=rule.name, position=position, message=message)
 
 
 def _is_cut_short(tx: Transaction, row: Any, facts: Facts, proposed: datetime | None) -> bool:
@@ -121,7 +156,9 @@ def _is_cut_short(tx: Transaction, row: Any, facts: Facts, proposed: datetime | 
     return in_force is None or proposed < in_force
 
 
-def _as_if_written_again(services: Services, service: Caller, space: Space) -> Iterator[Proposal]:
+def _as_if_written_again(
+    services: Services, service: Caller, space: Space
+) -> Iterator[tuple[Ref, Proposal]]:
     """No transaction is open while the caller screens one."""
     after: queries.batches.Position | None = ()
     while after is not None:
@@ -129,7 +166,7 @@ def _as_if_written_again(services: Services, service: Caller, space: Space) -> I
             rows = queries.retention.LIVE_MEMORIES.batch(tx, space.id, after, _UNSEALED_AT_A_TIME)
             current = queries.memories.current_versions(tx, (memory.ref for memory in rows))
             opened = unseal_intact(tx, [version.revision for version in current.values()])
-        yield from (_proposal(space, revision, payload) for revision, payload in opened)
+        yield from ((row.ref, _proposal(space, row, payload)) for row, payload in opened)
         after = queries.batches.position(rows[-1]) if len(rows) == _UNSEALED_AT_A_TIME else None
 
 

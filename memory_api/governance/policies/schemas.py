@@ -1,7 +1,7 @@
 """The requests and replies of reading, replacing and trying policies."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,6 +11,9 @@ from memory_api.memory.schemas import MemoryFields, ReasonView
 from policies.access import Role, Sensitivity
 
 PolicyKind = Literal["write", "retention"]
+Examples = Annotated[
+    dict[str, list[str]], Field(description="By rule, the ids of up to three memories it matches.")
+]
 
 
 class PolicyStamp(BaseModel):
@@ -53,12 +56,14 @@ class RetentionRuleImpact(RuleImpact):
 class RetentionImpact(BaseModel):
     dry_run: Literal[True] = True
     rules: list[RetentionRuleImpact]
+    examples: Examples = {}
     warnings: list[RuleWarning] = []
     examined: int = 0
     expire_at_once: int = Field(
         default=0, description="Each record once, however many rules expire it."
     )
     derived_at_once: int = Field(default=0, description="Further records that would go with those.")
+    archive_at_once: int = Field(default=0, description="Memories that would leave search now.")
     expire_within_a_day: int = Field(
         default=0,
         description="Memories, revisions and runs that the policy in force would keep for longer.",
@@ -74,6 +79,7 @@ class WriteImpact(BaseModel):
 
     dry_run: Literal[True] = True
     rules: list[RuleImpact]
+    examples: Examples = {}
     warnings: list[RuleWarning] = []
     examined: int
     outcomes: dict[str, int]

@@ -70,7 +70,7 @@ def replace(
     warnings, impact = documents.warnings(policy), None
     if isinstance(policy, Schedule) and not confirm:
         impact = dry_runs.of_retention(services, Caller.service(caller.tenant), policy)
-        impact.warnings = warnings
+        warnings = impact.warnings = warnings + impact.warnings
     with services.transaction(caller) as tx:
         tx.lock_tenant()
         current = newest.version if (newest := queries.policies.get(tx, kind)) else 0
@@ -112,7 +112,7 @@ def dry_run(
     )
     with services.transaction(caller) as tx:
         tx.audit("policy.dry_run", [f"policy/{kind}"], examined=impact.examined)
-    impact.warnings = warnings
+    impact.warnings = warnings + impact.warnings
     return impact
 
 

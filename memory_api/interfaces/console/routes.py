@@ -14,12 +14,13 @@ from memory_api.interfaces.console.admin import (
     mending,
     overview,
     owners,
-    policies,
     records,
     requests,
     reviews,
+    sign_on,
 )
 from memory_api.interfaces.console.admin import memories as all_memories
+from memory_api.interfaces.console.admin.policies import routes as policies
 from memory_api.interfaces.console.routing import open_router
 from memory_api.interfaces.console.user import memories
 from memory_api.interfaces.console.user import requests as own_requests
@@ -52,6 +53,7 @@ ADMIN_ROUTERS = (
     holds.router,
     policies.router,
     keys.router,
+    sign_on.router,
     audit.router,
 )
 ROUTERS = (

@@ -82,13 +82,17 @@ async def _flow(request: Request, services: Services, tenant: str) -> CodeFlow:
     client_id, discovery = provider.settings.client_id, request.app.state.discovery
     if client_id is None:
         raise unknown
-    redirect_uri = _redirect_uri(request, provider.tenant.name)
-    return CodeFlow(services, discovery, provider, client_id, redirect_uri)
+    callback = redirect_uri(request, provider.tenant.name)
+    return CodeFlow(services, discovery, provider, client_id, callback)
 
 
-def _redirect_uri(request: Request, tenant: str) -> str:
+def redirect_uri(request: Request, tenant: str) -> str:
     # One for each tenant, so that a code from one's provider is never sent on to another's.
     return f"{cookies.public_url(request)}/console/sso/{quote(tenant, safe='')}/callback"
+
+
+def sign_in_url(request: Request, tenant: str) -> str:
+    return pages.address(f"{cookies.public_url(request)}/console/sso", tenant=tenant)
 
 
 def _refused(request: Request, tenant: str, status: int, reason: str) -> Response:
@@ -99,6 +103,6 @@ def _view(request: Request, tenant: str, settings: OidcSettings) -> OidcSettings
     return OidcSettingsView(
         **settings.model_dump(exclude={"client_secret"}),
         has_client_secret=settings.client_secret is not None,
-        redirect_uri=_redirect_uri(request, tenant),
-        sign_in_url=pages.address(f"{cookies.public_url(request)}/console/sso", tenant=tenant),
+        redirect_uri=redirect_uri(request, tenant),
+        sign_in_url=sign_in_url(request, tenant),
     )

@@ -43,16 +43,16 @@ def test_an_admin_reviews_changes_retention_and_places_a_hold(page, admin, agent
     assert [admin.read(memory).status_code for memory in waiting] == [404, 200, 200]
 
     follow(page, "Retention")
-    page.get_by_label("Name of the rule").fill("trips")
+    follow(page, "Add a rule")
     page.get_by_label("How long").fill("7")
-    page.get_by_label("Kind").select_option("Episode")
+    page.get_by_label("An episode").check()
     assert_accessible(page)
-    press(page, "Preview this rule")
-    expect(page.get_by_text("1 record would expire at once")).to_be_visible()
+    press(page, "Preview the effect")
+    expect(page.get_by_text("1 record would be deleted at once")).to_be_visible()
     assert_accessible(page)
     assert admin.read(episode).status_code == 200
     page.get_by_label("I mean this.").check()
-    press(page, "Save and expire 1 record")
+    press(page, "Save and delete 1 record")
     expect(page.get_by_text("Version 1 is in force.")).to_be_visible()
     assert admin.read(episode).status_code == 404
 

@@ -83,7 +83,8 @@ def test_every_page_is_linked_and_shows_hostile_text_as_text(admin, as_admin):
         f"{ADMIN}/policies/write/try": {"content": HOSTILE},
         f"{ADMIN}/policies/write/preview": draft,
         f"{ADMIN}/policies/retention/preview": {"document": f"rules:\n- name: x{HOSTILE}"},
-        f"{ADMIN}/policies/retention/add-rule": {"name": HOSTILE, "tags": HOSTILE},
+        f"{ADMIN}/policies/retention/edit": {"change": "rule", "name": HOSTILE, "tags": HOSTILE},
+        f"{ADMIN}/sign-on/settings": {"issuer": HOSTILE},
     }.items():
         pages[f"{path}#posted"] = reply = as_admin.submit(path, **fields)
         assert "&lt;hostile" in reply.text, path

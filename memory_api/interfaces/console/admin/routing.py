@@ -20,7 +20,6 @@ pages.templates.filters.update(
     context_lines=context_lines,
     timestamp=formats.timestamp,
     clipped=formats.clipped,
-    rule_in_words=formats.rule_in_words,
 )
 
 

@@ -3,7 +3,6 @@
 import difflib
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import yaml
@@ -12,12 +11,6 @@ from memory_api.core.errors import Problem
 
 _MOST_LINES = 20
 _LINE = re.compile(r" at line (\d+), column \d+$")
-
-
-@dataclass(frozen=True)
-class Fault:
-    message: str
-    lines: list[tuple[int, str]]  # The rule or line at fault, numbered from 1.
 
 
 class _Dumper(yaml.SafeDumper):
@@ -48,15 +41,20 @@ def written(document: dict[str, Any]) -> str:
     return text if yaml.safe_load(text) == document else dump(allow_unicode=False)
 
 
-def fault_in(text: str, problem: Problem) -> Fault:
+def message_of(problem: Problem) -> str:
+    message = re.sub(r"^body:", "The text", problem.detail).replace("`", "")
+    return f"{message[0].upper()}{message[1:]}"
+
+
+def lines_at_fault(text: str, problem: Problem) -> list[tuple[int, str]]:
+    """Those of the rule or near the error, numbered from 1."""
     span = range(0)
     if position := problem.extra.get("position"):
         span = _lines_of_rule(text, position)
     elif line := _LINE.search(problem.detail):
         span = range(max(int(line[1]) - 2, 0), int(line[1]))
-    message = re.sub(r"^body:", "The text", problem.detail)
     lines = list(enumerate(text.split("\n"), 1))[span.start : span.stop][:_MOST_LINES]
-    return Fault(message[0].upper() + message[1:], [pair for pair in lines if pair[1].strip()])
+    return [pair for pair in lines if pair[1].strip()]
 
 
 def changes(before: str, after: str) -> list[str]:
