@@ -194,4 +194,5 @@ def reject_revision(tx: Transaction, space: Space, memory: Memory, rejected: int
     going = queries.cascade.plan_cascade(tx, Event.LAPSED, doomed).destroy
     with inheritance.outliving(tx, [memory.ref]):
         discard(tx, going)
+    revisions.renew_deadlines(tx, [memory.ref])
     return queries.memories.current_versions(tx, [memory.ref]).get(memory.ref)

@@ -1,5 +1,7 @@
 """Make a revision the current one, and carry that through to what was made from the memory."""
 
+from collections.abc import Collection
+
 from memory_api.core.errors import SlotTaken
 from memory_api.core.ids import Ref
 from memory_api.erasure import acceptance, withdrawal
@@ -123,6 +125,11 @@ def keep_waiting(tx: Transaction, erasure: Erasure) -> None:
     """What is withdrawn no longer expires for being pending, or with a source that was erased."""
     refs = [Ref.parse(memory_id, "mem") for memory_id in erasure.withdrawn]
     inheritance.outlive(tx, refs)
+    renew_deadlines(tx, refs)
+
+
+def renew_deadlines(tx: Transaction, refs: Collection[Ref]) -> None:
+    """Of those that wait for a person, once what set their life may have gone."""
     memories = queries.memories.live_memories(tx, refs).values()
     pending = [m for m in memories if m.waiting_since or withdrawal.is_by_user(m)]
     if not pending:

@@ -82,7 +82,9 @@ def of_settings(settings):
 def of_tool(schema):
     members = {}
     for name, argument in schema["properties"].items():
-        ways = [] if name in schema["required"] else [OPTIONAL, *_default(argument["default"])]
+        ways = (
+            [] if name in schema.get("required", ()) else [OPTIONAL, *_default(argument["default"])]
+        )
         members[name] = ways + [f"takes {choice}" for choice in argument.get("enum", ())]
     return members
 

@@ -86,6 +86,12 @@ def test_a_rejection_puts_a_persons_earlier_words_up_for_review(agent, alice):
     assert contents(alice.search("Porto"))[0] == "Lives in Porto."
 
 
+def test_earlier_words_do_not_take_on_the_expiry_of_what_was_rejected(alice):
+    memory = back_in_review(alice, alice, ttl_seconds=600)
+    assert ok(alice.read(memory))["expires_at"]
+    assert ok(decide(alice, "reject", memory))["memory"]["expires_at"] is None
+
+
 def test_a_rejection_takes_a_models_earlier_words_along(agent, alice):
     memory = back_in_review(agent, alice)
     assert ok(decide(alice, "reject", memory))["memory"] is None

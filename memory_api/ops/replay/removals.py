@@ -120,6 +120,7 @@ def discard(tx: Transaction, entry: Entry) -> None:
     memories = [Ref(node.space, node.id) for node in roots if node.type in ("memory", "summary")]
     with inheritance.outliving(tx, memories):
         destroy.discard(tx, going, final=False)
+    revisions.renew_deadlines(tx, {Ref(n.space, n.id) for n in roots if n.type == "revision"})
 
 
 def _ref(pair: list[Any]) -> Ref:
