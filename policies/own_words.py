@@ -111,6 +111,8 @@ _WAYS: dict[How, re.Pattern[str]] = {
     "denies": _DENIES,
 }
 _INTERJECTION = any_of(rf"\b(?:{_OOPS}|ha(?:ha)+|lol|ok|okay|oh|nah|well|was|war|that|das)\b")
+_APOLOGY = any_of(rf"(?:{_OOPS}\W+)+")
+_MOST_WORDS_AMENDING = 10
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,17 @@ def taking_back(sentence: str) -> TakingBack | None:
             before = re.findall(r"\w+", _INTERJECTION.sub("", sentence[: found.start()]))
             return TakingBack(len(before) > 1, sentence[found.end() :].lstrip(" ,;:.!—–-"), how)
     return None
+
+
+def amends(text: str, earlier: str) -> bool:
+    """Whether a message does nothing but correct a detail of the one before it."""
+    if len(text.split()) > _MOST_WORDS_AMENDING or re.search(r"\?|[.!]\s+\S", text):
+        return False
+    if back := taking_back(text):
+        return back.how == "corrects"
+    opening = _APOLOGY.match(text)
+    rest = set(re.findall(r"\w{4,}", text[opening.end() :].lower())) if opening else set()
+    return bool(rest & set(re.findall(r"\w{4,}", earlier.lower())))
 
 
 def _without_tagged(text: str) -> str:

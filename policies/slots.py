@@ -130,7 +130,9 @@ def _claims(clause: Clause) -> tuple[Claim, ...]:
     for shape, reader in _SHAPES:
         if (found := shape.fullmatch(clause.text)) and (claims := list(reader(found))):
             if not (clause.holds or claims[0].holds):
-                return ()  # "I don't hate it" is no liking.
+                # "I don't hate it" is no liking, but with "any more" it ends the dislike.
+                ends = clause.is_news and claims[0].slot.startswith("like ")
+                return (replace(claims[0], holds=True),) if ends else ()
             is_news = clause.is_news or bool(found.groupdict().get("new"))
             return tuple(
                 replace(claim, holds=claim.holds and clause.holds, is_news=is_news)
@@ -189,9 +191,10 @@ def _home(found: re.Match[str]) -> Claims:
     rf"I (?:work|am working|am employed) (?:at|for|by) {_FIRM}(?: as {_TITLE})?(?: in {_NAME})?",
     rf"I (?:work|am working) as {_TITLE}(?: (?:at|for) {_FIRM})?",
     r"I (?P<new>(?:started|began) (?:working|work)|(?:started|got|took|have) (?:a|my) new job"
-    rf"|started a job|(?:switched|changed) jobs to work)"
+    rf"|(?:started|got|landed) a job|(?:switched|changed) jobs to work)"
     rf"(?: as {_TITLE})?(?: (?:at|for|with) {_FIRM})?",
-    rf"I (?P<new>started(?: a new job| a job| working)?) at {_FIRM} as {_TITLE}",
+    r"I (?P<new>started(?: a new job| a job| working)?|(?:got|took|landed) a(?: new)? job) "
+    rf"at {_FIRM} as {_TITLE}",
     rf"I (?P<new>joined) {_FIRM} as (?P<bare>){_TITLE}",
     rf"I (?P<new>(?:got|was|been) promoted to) {_TITLE}(?: at {_FIRM})?",
     rf"I (?:am|(?P<new>became|become)) (?=an? |the )(?P<bare>){_TITLE}(?: (?:at|for) {_FIRM})?",

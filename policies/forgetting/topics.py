@@ -58,7 +58,7 @@ _WAYS = {
 _SYNONYMS = (
     "mother mom mum mama",
     "father dad papa",
-    "kids kid children child son daughter sons daughters",
+    "kids kid children child son daughter sons daughters twins",
     "partner spouse wife husband girlfriend boyfriend",
     "pet pets dog cat puppy kitten",
     "pregnancy pregnant",

@@ -7,6 +7,9 @@ from hypothesis import strategies as st
 from policies import slots
 
 CHANGED = """
+I hate flying | I don't hate flying anymore.
+I work at a bakery. | I got a job at Starbucks as a store manager!
+I got a job at Starbucks as a store manager! | I quit Starbucks.
 I drive a Ford Fiesta. | I sold the Fiesta and bought a Toyota Yaris.
 I have a dog called Biscuit. | I don't have a dog anymore.
 I don't have a dog. | I have a dog called Rex.

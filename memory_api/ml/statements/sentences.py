@@ -115,6 +115,10 @@ def _slip(correction: str, earlier: list[Sentence], embed: Embed) -> tuple[Sente
         if denied in places:
             return places[denied], denied
     new = _words(correction)
+    # A mistyped address or code is given again, mostly the same.
+    again = [word for word in new if word in places]
+    if len(correction.split()) == 1 and len(new) > len(again) > 1:
+        return places[again[0]], again[0]
     old = [word for word in places if word not in new][-_MOST_WORDS_WEIGHED:]
     new = [word for word in new if word not in places][:_MOST_WORDS_WEIGHED]
     if not (old and new):

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
 
 from memory_api.core.chat_messages import Message, id_of, name_of, user_text
 from memory_api.core.errors import Invalid
@@ -22,6 +24,7 @@ from memory_api.store.tables.memories import Memory
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
 from policies.forgetting.requests import PLACEHOLDER, Heard, hear, kept, sentences_of
+from policies.own_words import amends
 
 MOST_REQUESTS = 50
 _CLOSEST = 20  # Memories, and earlier messages, whose meaning is compared with a subject.
@@ -34,6 +37,15 @@ class _Request:
     heard: Heard
     subjects: list[Subject]
     speaker: str | None
+
+
+class _Turn(NamedTuple):
+    """A memory that came of a user's message."""
+
+    chat: tuple[str, str]  # The run and the speaker.
+    number: int
+    text: str
+    memory: Memory
 
 
 class Hearing:
@@ -136,6 +148,8 @@ def _named(tx: Transaction, run: Run, number: int, request: _Request) -> Iterato
     previous = heard.previous and (run.public_id, _previous(tx, run, number, request.speaker))
     statements: list[str] = []
     episodes: list[tuple[Memory, list[str]]] = []
+    turns: list[_Turn] = []
+    named_ids: set[int] = set()
     for memory, sealed in _readable(tx, run):
         fields = sealed["fields"]
         # In a chat between several people, each speaks only for their own words.
@@ -155,8 +169,12 @@ def _named(tx: Transaction, run: Run, number: int, request: _Request) -> Iterato
         ):
             said = [sentence for text in payload.words(fields) for sentence in sentences(text)]
             said += [f"{fields['key']}: {said[0]}"] if fields["key"] and said else []
+            if sealed["message"] and _voice(memory, sealed) == "user":
+                chat = sealed["run_id"], fields["speaker"] or ""
+                turns.append(_Turn(chat, sealed["message"], fields["content"], memory))
             if not (named := named_among(said, request.subjects, _voice(memory, sealed))):
                 continue
+            named_ids.add(memory.id)
             if memory.kind == "episode":
                 episodes.append((memory, named))
             else:
@@ -165,6 +183,22 @@ def _named(tx: Transaction, run: Run, number: int, request: _Request) -> Iterato
     for memory, named in episodes:
         if not all(sentence.rstrip(".!") in statements for sentence in named):
             yield memory
+    yield from _corrections(turns, named_ids)
+
+
+def _corrections(turns: list[_Turn], named: set[int]) -> Iterator[Memory]:
+    """The reply "Sorry, 41 Pine Street" names no subject, but it is the address that counts."""
+    in_order = sorted(turns, key=lambda turn: (turn.chat, turn.number))
+    before: list[_Turn] = []
+    for (chat, _), group in groupby(in_order, key=lambda turn: (turn.chat, turn.number)):
+        # The longest is the whole message, and any other is a statement of it.
+        whole, *parts = sorted(group, key=lambda turn: -len(turn.text))
+        if any(turn.chat == chat and amends(whole.text, turn.text) for turn in before):
+            if whole.memory.id not in named:
+                yield whole.memory
+            before = [whole]
+        else:
+            before = [turn for turn in (whole, *parts) if turn.memory.id in named]
 
 
 def _voice(memory: Memory, sealed: Payload) -> Voice:

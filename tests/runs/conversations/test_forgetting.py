@@ -26,6 +26,7 @@ NAMED = {
     "We've moved again, to Stockport.": ["where I live"],
     "I'm vegetarian.": ["my diet"],
     "I take 20 mg of citalopram.": ["my medication"],
+    "We have twins.": ["my kids"],
     "I'm called Ada.": ["my name"],
     "I need to address this bug.": [],
     "My email address is ada@example.org.": ["my email address"],
@@ -93,6 +94,22 @@ def test_forgetting_withdraws_what_it_names_once_and_the_owner_can_undo_it(agent
     assert ok(alice.post(f"/v1/memories/{pay['id']}/approve"))["expires_at"] is None
     assert ok(agent.chat(FORGET))["withdrawn"] == []
     assert contents(agent) == [PAY, DIET, f"{DIET} {PAY}"]
+
+
+@pytest.mark.parametrize(
+    ("then", "goes"),
+    [
+        ("Sorry, 41 Pine Street.", True),
+        ("Oops, I meant 41.", True),
+        ("Sorry, the line dropped.", False),
+        ("Actually, is Pine Street safe at night?", False),
+    ],
+)
+def test_a_correction_goes_with_what_it_corrects(agent, then, goes):
+    other = ["The train leaves on Friday, right?", "Sorry, I meant Saturday."]
+    for said in ("My address is 14 Pine Street.", then, *other, "Forget my address."):
+        agent.say(said)
+    assert contents(agent) == sorted(other if goes else [then, *other])
 
 
 def test_it_reaches_what_came_before_it_in_the_same_call_and_nothing_after(agent, alice):

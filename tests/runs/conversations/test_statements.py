@@ -73,6 +73,7 @@ def test_what_is_taken_back_or_only_quoted_is_an_episode_and_no_fact(agent, text
     ("first", "then", "left"),
     [
         ("I'm a millionaire.", "Just kidding.", []),
+        ("My email is sam@example.com", "oops, I meant sam.k@example.com", []),
         ("My daughter Ella is 7.", "Oops, typo, she's 8.", []),
         ("My car is red.", "Actually, blue, not green.", ["My car is red."]),
         ("I'm allergic to peanuts. I have a cat.", "Sorry, I mean walnuts.", ["I have a cat."]),
