@@ -95,19 +95,26 @@ def converse(client: httpx.Client, history: History) -> str:
     return owner
 
 
+def users_evidence(history: History, question: Question) -> list[str]:
+    messages = [as_message(history.turns[place]) for place in question.evidence]
+    return [message["content"] for message in messages if message["role"] == "user"]
+
+
+def evidence_shown(evidence: Sequence[str], context: str) -> float:
+    return fmean(share_shown(turn, context) >= 0.5 for turn in evidence)
+
+
 def in_context(bench: Bench, histories: Sequence[History], tokens: int) -> Iterator[float]:
     """For each question, the share of its evidence that a context shows."""
     for history in bench.sample(histories):
         owner = bench.once(f"chat-{history.name}", lambda h=history: converse(bench.client, h))
         for question in history.questions:
-            messages = [as_message(history.turns[place]) for place in question.evidence]
-            if not (evidence := [m["content"] for m in messages if m["role"] == "user"]):
+            if not (evidence := users_evidence(history, question)):
                 continue
             body = {"owners": [owner], "query": question.text, "max_tokens": tokens}
             if question.asked_at:
                 body["asked_at"] = question.asked_at.isoformat()
-            text = post(bench.client, "/v1/context", body)["text"]
-            yield fmean(share_shown(turn, text) >= 0.5 for turn in evidence)
+            yield evidence_shown(evidence, post(bench.client, "/v1/context", body)["text"])
 
 
 def load_preferences(data: Path) -> list[History]:

@@ -1,12 +1,16 @@
-"""Runs inside a peer's environment: `driver.py NAME DATABASE_URL`.
+"""Runs inside a peer's environment: `driver.py NAME DATABASE_URL [VECTORS]`.
 
 It reads one JSON request a line, and answers with the result and the time that the peer took
 for it in this process. No peer calls an LLM, and all embed with the same model.
+
+With `VECTORS`, only recall is compared: a peer scans exactly, since its approximate index would
+return too few of one owner's results, and keeps its vectors in that file for the next peer.
 """
 
 import asyncio
 import json
 import os
+import sqlite3
 import sys
 import time
 from datetime import datetime
@@ -19,8 +23,32 @@ DIMENSIONS = 384
 Turns = list[dict[str, str]]
 
 
+def keep_vectors(path: str) -> None:
+    """Have the model embed no text twice."""
+    import numpy as np
+    from sentence_transformers import SentenceTransformer
+
+    encode = SentenceTransformer.encode
+    kept = sqlite3.connect(path, timeout=60, check_same_thread=False)
+    kept.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
+
+    def look_up(text: str) -> Any:
+        row = kept.execute("SELECT vector FROM vectors WHERE text = ?", [text]).fetchone()
+        return row and np.frombuffer(row[0], np.float32)
+
+    def encode_once(model: Any, given: Any, **options: Any) -> Any:
+        texts = [given] if isinstance(given, str) else given
+        if new := [text for text in dict.fromkeys(texts) if look_up(text) is None]:
+            rows = zip(new, map(bytes, encode(model, new, batch_size=8, **options)), strict=True)
+            with kept:
+                kept.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+        return look_up(given) if isinstance(given, str) else np.array(list(map(look_up, texts)))
+
+    mock.patch.object(SentenceTransformer, "encode", encode_once).start()
+
+
 class LangGraph:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, exact: bool = False) -> None:
         from langgraph.store.postgres import PostgresStore
         from sentence_transformers import SentenceTransformer
 
@@ -30,6 +58,8 @@ class LangGraph:
             return encoder.encode(list(texts)).tolist()
 
         index = {"dims": DIMENSIONS, "embed": embed, "fields": ["text"]}
+        if exact:
+            index["ann_index_config"] = {"kind": "flat"}
         self._opened = PostgresStore.from_conn_string(url, index=index)
         self._store = self._opened.__enter__()
         self._store.setup()
@@ -44,10 +74,10 @@ class LangGraph:
 
 
 class Mem0:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, exact: bool = False) -> None:
         import mem0
 
-        vectors = {"connection_string": url, "embedding_model_dims": DIMENSIONS}
+        vectors = {"connection_string": url, "embedding_model_dims": DIMENSIONS, "hnsw": not exact}
         # It always builds an LLM client, which `infer=False` then never uses.
         with mock.patch("mem0.memory.main.LlmFactory"):
             self._memory = mem0.Memory.from_config(
@@ -108,11 +138,14 @@ class Hindsight:
 
 
 def main() -> None:
-    name, url = sys.argv[1:]
+    name, url, *vectors = sys.argv[1:]
     # Whatever a peer prints must not be taken for an answer.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    peer = {"langgraph": LangGraph, "mem0": Mem0, "hindsight": Hindsight}[name](url)
+    if vectors:
+        keep_vectors(*vectors)
+    store = {"langgraph": LangGraph, "mem0": Mem0, "hindsight": Hindsight}[name]
+    peer = store(url, exact=True) if vectors else store(url)
     for line in sys.stdin:
         method, *arguments = json.loads(line)
         started = time.perf_counter()

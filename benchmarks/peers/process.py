@@ -41,8 +41,10 @@ class Peer:
         turns = [{"text": turn.text, "at": turn.observed_at.isoformat()} for turn in history.turns]
         return self._call("load", history.name, turns)[1]
 
-    def ask(self, history: History, question: Question) -> tuple[list[int], float]:
-        return self._call("search", history.name, question.text, LIMIT)
+    def ask(
+        self, history: History, question: Question, limit: int = LIMIT
+    ) -> tuple[list[int], float]:
+        return self._call("search", history.name, question.text, limit)
 
     def _call(self, *request: Any) -> tuple[Any, float]:
         assert self._process.stdin and self._process.stdout
@@ -66,7 +68,7 @@ def installed(name: str, folder: Path) -> Path:
 
 
 @contextmanager
-def running(name: str, folder: Path, server_url: str) -> Iterator[Peer]:
+def running(name: str, folder: Path, server_url: str, *, timed: bool = True) -> Iterator[Peer]:
     """The peer, on a new database of the server that memsteward uses."""
     python = installed(name, folder)
     package = REQUIREMENTS[name][0].partition("==")[0]
@@ -78,6 +80,7 @@ def running(name: str, folder: Path, server_url: str) -> Iterator[Peer]:
         server = conninfo_to_dict(server_url)
         environment |= {"PGHOST": str(server["host"]), "PGPORT": str(server.get("port", 5432))}
         command = [python, Path(__file__).with_name("driver.py"), name, _database(server_url, name)]
+        command += [] if timed else [folder.resolve() / "vectors.sqlite"]
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, env=environment, text=True, cwd=scratch, **pipes) as process:
             yield Peer(label, process)
