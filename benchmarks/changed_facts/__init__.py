@@ -1,8 +1,8 @@
 """How often the right version of a changed fact comes first, through the API.
 
-Beside the public cases there are model-written ones, all of one person. A line of `changed.txt` has
-a fact, its change, and questions about the present and the past. In `unchanged.txt` the later
-remark replaces nothing, so the earlier one must stay ahead.
+Beside the public cases there are model-written ones, with a blank line between two people's. A line
+of `changed.txt` has a fact, its change, and questions about the present and the past. In
+`unchanged.txt` the later remark replaces nothing, so the earlier one must stay ahead.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,11 @@ _START = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 def written_cases() -> dict[str, list[Change]]:
-    changed, unchanged = _lines("changed.txt"), _lines("unchanged.txt")
+    people = list(map(_cases, _people("changed.txt"), _people("unchanged.txt")))
+    return {name: [case for own in people for case in own[name]] for name in people[0]}
+
+
+def _cases(changed: list[list[str]], unchanged: list[list[str]]) -> dict[str, list[Change]]:
     texts = [line[telling] for telling in (0, 1) for line in changed + unchanged]
     turns = [Turn(text, "user", str(n), _START + timedelta(days=n)) for n, text in enumerate(texts)]
     now = _START + timedelta(days=len(turns))
@@ -41,6 +45,6 @@ def right_first(client: httpx.Client, cases: Sequence[Change]) -> float:
     return fmean(met)
 
 
-def _lines(name: str) -> list[list[str]]:
+def _people(name: str) -> list[list[list[str]]]:
     text = Path(__file__).with_name(name).read_text(encoding="utf-8")
-    return [line.split(" | ") for line in text.splitlines()]
+    return [[line.split(" | ") for line in own.splitlines()] for own in text.split("\n\n")]

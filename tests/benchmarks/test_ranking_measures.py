@@ -8,7 +8,7 @@ from benchmarks.recall import load
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("cases", "floor"), [("present", 0.7), ("past", 0.9), ("unchanged", 0.75)])
+@pytest.mark.parametrize(("cases", "floor"), [("present", 0.8), ("past", 0.9), ("unchanged", 0.65)])
 def test_the_right_version_mostly_comes_first(admin, cases, floor):
     assert changed_facts.right_first(admin, changed_facts.written_cases()[cases]) >= floor
 

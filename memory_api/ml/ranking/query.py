@@ -19,6 +19,7 @@ _REQUEST = regex.compile(r"\b(?:can|could|would|will|do|thank) you\b")
 # These hold digits but identify nothing: 250, 2019, 1990s, 12th, 10-year, 7:30, 2.5.
 _QUANTITY = regex.compile(r"(?:\d{1,3}|(?:19|20)\d\d)(?:[.:/-]\d{1,2})?(?:-?[a-z]+)*+|.{1,3}")
 _CAPITALISED_WITHIN = regex.compile(r"(?<=.)\b[A-Z][a-z]*+\b", regex.DOTALL)
+_AFTER_DETERMINER = regex.compile(r"\b(?:my|our|the) (\w+)")
 _NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}]")
 
 
@@ -30,6 +31,8 @@ class Query:
     """The terms that look like an id or an error code."""
     names: tuple[str, ...]
     """The words that could name a speaker. "I" names the user, and "you" the assistant."""
+    subjects: tuple[str, ...]
+    """The terms that say whose or which it is about: "mother" in "my mother's birthday"."""
     periods: tuple[Period, ...]
     latin_script: bool
     """Whether most of its words are in the Latin script."""
@@ -50,6 +53,7 @@ def parse_query(text: str, asked_at: datetime) -> Query:
         terms=tuple(dict.fromkeys(terms(folded))),
         codes=frozenset(code for code in codes(folded) if not _QUANTITY.fullmatch(code)),
         names=tuple(names),
+        subjects=tuple(terms(" ".join(_AFTER_DETERMINER.findall(folded)))),
         periods=periods,
         latin_script=2 * sum(bool(_NOT_LATIN.match(word)) for word in found) <= len(found),
         tense="event" if periods and tense == "unknown" else tense,

@@ -3,12 +3,15 @@
 Whatever must come first is lifted to just above the other, so the two are found together.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from memory_api.ml.ranking.candidates import Candidates, Owner, positions
 from memory_api.ml.ranking.query import Query
 from memory_api.ml.ranking.scored import Scored
+from memory_api.ml.ranking.standing import ALLERGY_TERMS
 from memory_api.ml.ranking.terms import terms
 
 # Enough to come first, and too little to pass anything else.
@@ -24,7 +27,7 @@ _POOL = 10
 _ALIKE = 0.15
 _MIN_SAMPLE, _SAMPLE = 10, 64
 # To pass a memory, another version needs this share of its score, or that of its relevance.
-_SCORE_SHARE = 0.5
+_SCORE_SHARE = 0.4
 _RELEVANCE_SHARE = 0.9
 # A longer text may tell a fact in passing. One sentence that matches less is about something else.
 _SENTENCE_WORDS = 20
@@ -34,10 +37,20 @@ _SENTENCE_SCORE_SHARE = 0.7
 _CHANGE_TERMS = terms(
     "now nowadays lately new anymore longer instead actually changed switched moved relocated "
     "transferred migrated replaced upgraded updated renamed started joined became quit stopped "
-    "left sold cancelled postponed rescheduled extended increased raised reduced"
+    "left sold cancelled postponed rescheduled extended increased raised reduced "
+    "swapped traded ditched dropped closed finished ended broke promoted lowered bumped rebooked"
 )
-_SIMILARITY_SHARE = 0.6
+_SIMILARITY_SHARE = 0.5
 _SHORT_WORDS = 30
+# With no such word, two sentences must be this alike for one to retell the other.
+# Even then a second allergy replaces no first, nor a father's birthday a mother's.
+_RETOLD = 0.5
+# With no such word, a sentence that brings in one of these is about them.
+_OTHER_PEOPLE = terms(
+    "mother father mum mom dad parents sister brother son daughter child kid toddler baby wife "
+    "husband partner girlfriend boyfriend aunt uncle cousin niece nephew grandmother grandfather "
+    "grandma grandpa friend neighbour neighbor colleague coworker roommate flatmate"
+)
 
 
 def settle(query: Query, owner: Owner, best: NDArray[np.intp], scored: Scored) -> None:
@@ -107,32 +120,48 @@ def _may_pass(
     chunks, _ = owner
     time, episode, trust = chunks.observed_at[rows], chunks.episode[rows], chunks.trust[rows]
     speaker, similarity = chunks.speaker.view(np.uint64)[rows], chunks.similarity[rows]
-    later = time[:, None] < time
     apart = (episode[:, None] != episode) | (episode == 0)
-    is_news = (pool.words <= _SHORT_WORDS) & _tell_of_change(owner, rows)
+    likeness = _likeness(chunks, rows)
+    # In these tables, `a` is the earlier and `b` the later.
+    is_sentence = pool.words <= _SENTENCE_WORDS
+    has_change = (pool.words <= _SHORT_WORDS) & _holds(owner, rows, _CHANGE_TERMS).any(axis=1)
+    unasked = [term for term in _OTHER_PEOPLE if term not in query.terms]
+    of_another = is_sentence & ~has_change & _only_in_first(_holds(owner, rows, unasked)).T
+    follows = (time[:, None] < time) & ~of_another
+    retells = (likeness >= _RETOLD) & is_sentence & apart
+    retells &= ~_holds(owner, rows, ALLERGY_TERMS).any(axis=1)
+    retells &= ~_only_in_first(_holds(owner, rows, query.subjects))
+    is_news = has_change | retells
     as_good = pool.relevance >= _RELEVANCE_SHARE * pool.relevance.max()
     if query.tense != "unknown":
         share = np.where(pool.words > _SENTENCE_WORDS, _SCORE_SHARE, _SENTENCE_SCORE_SHARE)
         as_good |= (pool.score > 0) & (pool.score >= share * pool.score.max())
     near = similarity >= _SIMILARITY_SHARE * similarity[:, None]
     if query.tense in _PAST:
-        passes = later.T & ((apart & as_good) | (is_news[:, None] & near))
+        passes = follows.T & ((apart & as_good) | (is_news.T & near))
     else:
-        passes = later & (trust[:, None] <= trust) & ((apart & as_good) | (is_news & near))
-    table: NDArray[np.bool_] = passes & (speaker[:, None] == speaker) & _alike(chunks, rows)
+        passes = follows & (trust[:, None] <= trust) & ((apart & as_good) | (is_news & near))
+    table: NDArray[np.bool_] = passes & (speaker[:, None] == speaker) & (likeness >= _ALIKE)
     return table
 
 
-def _tell_of_change(owner: Owner, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+def _holds(owner: Owner, rows: NDArray[np.intp], wanted: Sequence[str]) -> NDArray[np.bool_]:
+    """A table of these chunks by the wanted terms."""
     chunks, hash_terms = owner
-    wanted = set(np.frombuffer(hash_terms(_CHANGE_TERMS), np.uint32).tolist())
+    hashes = np.frombuffer(hash_terms(wanted), np.uint32)
     ends = chunks.term_counts.cumsum()[rows]
     spans = zip(ends - chunks.term_counts[rows], ends, strict=True)
-    return np.array([not wanted.isdisjoint(chunks.terms[a:b].tolist()) for a, b in spans])
+    return np.array([(hashes[:, None] == chunks.terms[a:b]).any(axis=1) for a, b in spans])
 
 
-def _alike(chunks: Candidates, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """For each pair of these, whether it is about one thing.
+def _only_in_first(holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A table in which `[a, b]` says whether `a` holds a term that `b` lacks."""
+    table: NDArray[np.bool_] = (holds[:, None] & ~holds).any(axis=2)
+    return table
+
+
+def _likeness(chunks: Candidates, rows: NDArray[np.intp]) -> NDArray[np.float64]:
+    """For each pair of these, how far its cosine is from the usual one towards 1.
 
     The share of signs in which two vectors differ gives their angle. All of one person's chat is
     somewhat alike, and so is all text to some models, so unrelated chunks set the measure.
@@ -145,5 +174,5 @@ def _alike(chunks: Candidates, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
     usual = 0.0
     if count >= _MIN_SAMPLE:
         usual = np.cos(np.pi * (2 * ones * (count - ones)).mean() / (count * (count - 1)))
-    alike: NDArray[np.bool_] = cosine >= usual + _ALIKE * (1 - usual)
-    return alike
+    likeness: NDArray[np.float64] = (cosine - usual) / max(1 - usual, STEP)
+    return likeness

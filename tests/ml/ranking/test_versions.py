@@ -13,6 +13,7 @@ from memory_api.ml.ranking.tense import tense_of
 
 NOW = datetime(2024, 3, 13, tzinfo=UTC)
 MOVE = ["I live in Berlin.", "I moved to Lisbon."]
+MOTHERS = "When is my mother's birthday?"
 
 
 def scores(embedder, question, texts, speakers=None, episode=None, **columns):
@@ -58,10 +59,20 @@ def test_a_query_is_told_to_be_about_the_present_the_past_or_an_event(query, ten
         (MOVE, "When did I live in Berlin?", 0),
         (["My sister lives in Oslo.", MOVE[1]], "Where does my sister live?", 0),
         (["I'm allergic to nuts.", "I'm allergic to cats."], "Am I allergic to nuts?", 0),
+        (["My mother's birthday is in May.", "My father's birthday is in June."], MOTHERS, 0),
+        (["I speak Polish.", "My neighbour speaks Greek."], "Which language do I speak?", 0),
+        ([MOVE[0], "My wife and I moved to Lisbon."], "Where do I live?", 1),
     ],
 )
 def test_the_version_that_is_asked_for_comes_first(embedder, texts, query, first, episode):
     assert scores(embedder, query, texts, episode=episode).argmax() == first
+
+
+def test_a_close_retelling_in_another_episode_needs_no_word_of_change(embedder):
+    texts = ["I keep my passport in the desk drawer.", "My passport is in the safe."]
+    query = "Where do I keep my passport?"
+    assert scores(embedder, query, texts).argmax() == 1
+    assert scores(embedder, query, texts, episode="one chat").argmax() == 0
 
 
 def test_neither_another_speaker_nor_less_trusted_text_replaces_a_fact(embedder):
