@@ -285,3 +285,11 @@ def test_the_guide_prints_what_it_says(agent):
     output = run_example("how-to/mem0.md", URL=agent.url, KEY=agent.key, **quiet())
     promised = re.findall(r"^# (.*)", "".join(code_blocks("how-to/mem0.md", "python")), re.M)
     assert output.splitlines() == promised != []
+
+
+def test_a_held_owner_s_memories_are_hidden_and_kept(admin, mem0):
+    add(mem0, DIET)
+    ok(admin.post("/v1/holds", json={"owner": ALICE, "reason": "Litigation"}))
+    reply = mem0.delete_all(**HERS)
+    assert (reply["erasure"]["status"], reply["message"]) == ("held", "Hidden, and not yet destroyed.")
+    assert listed(mem0) == []
