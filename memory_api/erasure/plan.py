@@ -64,7 +64,8 @@ def plan(
     # The ledger names the statements that went, and any other was said later.
     if not (only_history or at or target.by_user or target.keeps_statements):
         listed_apart = [node for node in reached if not target.cuts_off(node)]
-        if parts := statements.going_with(tx, listed_apart) - reached:
+        going = statements.going_with(tx, listed_apart) - reached
+        if parts := {node for node in going if Ref(node.space, node.id) not in target.spared}:
             reached, withdrawn = reach(roots | parts)
     erased = {node for node in reached if not target.cuts_off(node)}
     quotable = _with_words(reached)

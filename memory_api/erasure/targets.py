@@ -6,6 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memory_api.core.errors import Forbidden, Invalid, NotFound, PreconditionFailed
+from memory_api.core.ids import Ref
 from memory_api.erasure.schemas import ErasureRequest, Mentions, MessageAddress
 from memory_api.erasure.withdrawal import Groups, node_of, with_copies
 from memory_api.store import payload, promotion_origin, queries
@@ -32,6 +33,7 @@ class Target:
     by_model: bool = False  # For a replay, whose caller is the service.
     by_user: bool = False  # Asked for in a chat, so all is withdrawn and nothing erased.
     keeps_statements: bool = False  # Of an episode that its user named for one sentence.
+    spared: Collection[Ref] = ()  # Said anew in other conversations, which keep their words.
     withdrawn: Groups | None = None  # What the erasure that is replayed withdrew.
     mention: Mentioned | None = None  # Never stored, so a replay has none.
     message: MessageOrigin | None = None  # A replay has its redaction's own entry instead.

@@ -4,7 +4,7 @@
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from memory_api.core.errors import SlotTaken
 from memory_api.core.ids import Ref
@@ -37,10 +37,10 @@ def erase_or_withdraw(
     return erasures.erase(services, caller, request, if_revision_in, then=_settle, check=check)
 
 
-def erase_readable(tx: Transaction, memories: Collection[Memory]) -> Erasure:
+def erase_readable(tx: Transaction, memories: Iterable[Memory], spared: Collection[Ref]) -> Erasure:
     """As by their ids, for a caller that may write for their owner and holds the lock."""
     roots = {node for memory in memories for node in withdrawal.with_copies(tx, memory)}
-    erasure = acceptance.accept(tx, Target("memory_ids", roots))
+    erasure = acceptance.accept(tx, Target("memory_ids", roots, spared=spared))
     _settle(tx, erasure)
     return erasure
 

@@ -40,7 +40,7 @@ def find_words(tx: Transaction, target: Target, planned: Planned) -> Found:
     search = _Search(tx, planned)
     with queries.memories.including_unreadable(tx):
         for nodes in by_space(n for n in planned.quotable if not target.cuts_off(n)).values():
-            search.for_words_of(nodes, is_purge=target.kind == "purge")
+            search.for_words_of(nodes, target.spared, is_purge=target.kind == "purge")
         if target.mention:
             search.for_mention(target.mention)
         dropped = search.copies_to_drop()
@@ -103,7 +103,9 @@ class _Search:
         self.episodes: list[Ref] = []  # Those that were searched.
         self.episodes_spared = 0
 
-    def for_words_of(self, nodes: Sequence[Node], *, is_purge: bool) -> None:
+    def for_words_of(
+        self, nodes: Sequence[Node], spared: Collection[Ref], *, is_purge: bool
+    ) -> None:
         """The nodes are erased memories and revisions of one owner."""
         tx, space = self._tx, nodes[0].space
         every_episode = self._staying(queries.kept_records.episodes(tx, space))
@@ -112,6 +114,7 @@ class _Search:
             # A statement's own episode is reached as by a cascade, whatever its labels.
             own = {m.part_of for m in queries.memories.unhidden_memories(tx, _refs(nodes)).values()}
             episodes = sorted({*episodes, *(ref for ref in every_episode if ref.id in own)})
+        episodes = [ref for ref in episodes if ref not in spared]
         said = [] if self._by_model else self._in_hand(self._staying(statements.said(tx, space)))
         if not self._by_agent:
             notes = self._staying(queries.kept_records.records(tx, "request", space))

@@ -70,7 +70,10 @@ def listing(
 def clear(
     services: Services, caller: Caller, owner: str, test: Test, by_name: Callable[[str], bool]
 ) -> Cleared:
-    """Erase the memories and delete the conversations that match, as far as the key may."""
+    """Erase the memories and delete the conversations that match, as far as the key may.
+
+    What the user also said in a conversation that does not match stays a memory of that one.
+    """
     space = caller.space_to_write(owner)
     with services.transaction(caller, space) as tx:
         tx.lock([space.id])
@@ -82,8 +85,13 @@ def clear(
         ]
         if runs:
             lifecycle.remove(tx, runs)
-        memories = {memory.ref: memory for memory in _matching(tx, space, test)}
-        erasure = withdrawn.erase_readable(tx, memories.values()) if memories else None
+        going, spared = dict[Ref, Memory](), set[Ref]()
+        for memory, view in _everything(tx, space):
+            if test(view):
+                going[memory.ref] = memory
+            elif view.provenance.message and view.provenance.source == "user":
+                spared.add(memory.ref)
+        erasure = withdrawn.erase_readable(tx, going.values(), spared) if going else None
     return Cleared(erasures.get(services, caller, erasure.id) if erasure else None, len(runs))
 
 
@@ -107,13 +115,13 @@ def _passing(test: Test, tx: Transaction, hits: list[Hit]) -> list[Hit]:
     return [h for h in hits if (h.view.superseded_by, h.view.provenance.origin) not in corrected]
 
 
-def _matching(tx: Transaction, space: Space, test: Test) -> Iterator[Memory]:
+def _everything(tx: Transaction, space: Space) -> Iterator[tuple[Memory, MemoryView]]:
     """Archived and pending ones too, which no search shows."""
     for wanted in (Listing(status="active"), Listing(status="pending")):
         after: Sequence[object] = ()
         while found := queries.listings.memories(tx, wanted, [space.id], after, _BATCH):
-            passed = {view.id for view in views.views(tx, {space.id: space}, found) if test(view)}
-            yield from (v.memory for v in found if v.memory.ref.public("mem") in passed)
+            by_id = {version.memory.ref.public("mem"): version.memory for version in found}
+            yield from ((by_id[v.id], v) for v in views.views(tx, {space.id: space}, found))
             after = found[-1].memory.id, space.id
 
 

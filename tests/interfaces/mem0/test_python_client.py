@@ -131,12 +131,16 @@ def test_other_users_are_searched_only_if_none_is_named_and_only_within_reach(ad
     assert "at most 20" in refusal(mem0.get_all, filters=crowd).message
 
 
-def test_what_is_said_in_two_runs_is_found_and_deleted_in_each(mem0):
-    for run_id in ("r1", "r2"):
-        add(mem0, DIET, run_id=run_id)
-    assert listed(mem0, {"run_id": "r1"}) == listed(mem0, {"run_id": "r2"}) == [DIET]
+@pytest.mark.parametrize("said", [DIET, f"{DIET} Any ideas for tonight?"])
+def test_what_is_said_in_two_runs_is_found_and_deleted_in_each(admin, mem0, said):
+    add(mem0, said, run_id="r1")
+    theirs = {result["id"] for result in mem0.add(said, **HERS, run_id="r2")["results"]}
+    assert listed(mem0, {"run_id": "r1"}) == listed(mem0, {"run_id": "r2"}) == [said]
     mem0.delete_all(**HERS, run_id="r1")
-    assert [m["run_id"] for m in mem0.get_all(filters=HERS)["results"]] == ["r2"]
+    assert listed(mem0) == [said]
+    assert {memory["id"] for memory in admin.items("/v1/memories")} == theirs
+    mem0.delete_all(**HERS, run_id="r2")
+    assert "vegetarian" not in admin.get(f"/v1/export?owner={ALICE}").text
 
 
 def test_pages_count_each_message_once(mem0):
@@ -218,7 +222,7 @@ def test_a_deleted_message_returns_only_under_another_run_id(mem0):
     assert listed(mem0) == [DIET]
 
 
-def test_imported_memories_keep_their_ids_as_filters(agent, mem0):
+def test_an_update_of_its_metadata_leaves_an_imported_memory_its_ids(agent, mem0):
     memory = agent.remember(DIET, metadata={"agent_id": "chef"}, provenance={"source": "import"})
     mem0.update(memory["id"], metadata={"a": 1})
     assert listed(mem0, {"agent_id": "chef"}) == [DIET]
@@ -291,5 +295,8 @@ def test_a_held_owner_s_memories_are_hidden_and_kept(admin, mem0):
     add(mem0, DIET)
     ok(admin.post("/v1/holds", json={"owner": ALICE, "reason": "Litigation"}))
     reply = mem0.delete_all(**HERS)
-    assert (reply["erasure"]["status"], reply["message"]) == ("held", "Hidden, and not yet destroyed.")
+    assert (reply["erasure"]["status"], reply["message"]) == (
+        "held",
+        "Hidden, and not yet destroyed.",
+    )
     assert listed(mem0) == []

@@ -38,3 +38,17 @@ def test_an_erased_message_stays_erased_whether_or_not_it_made_a_memory(deployme
     deployment.restore(dump)
     kept = deployment.client(admin).get("/v1/export", params={"owner": ALICE}).text
     assert "bees" in kept and "asthma" not in kept and "risotto" not in kept
+
+
+def test_clearing_one_of_mem0_s_runs_spares_another_after_a_restore_too(deployment):
+    with deployment.service.new_tenant() as admin:
+        for run_id in ("r1", "r2"):
+            body = {"messages": [{"role": "user", "content": BOTH}], "run_id": run_id}
+            added = ok(admin.post("/mem0/v3/memories/add/", json={"user_id": ALICE, **body}))
+        dump = deployment.dump()
+        ok(admin.delete("/mem0/v1/memories/", params={"user_id": ALICE, "run_id": "r1"}))
+    deployment.restore(dump)
+    admin = deployment.client(admin)
+    kept = {memory["id"]: memory["content"] for memory in admin.items("/v1/memories")}
+    assert kept == {result["id"]: result["memory"] for result in added["results"]}
+    assert len(admin.items("/v1/runs")) == 1
