@@ -10,7 +10,7 @@ _LOWER = [("minimum", "exclusiveMinimum"), ("minLength",), ("minItems",), ("minP
 _UNDERSTOOD = {
     *_REMARKS,
     *(name for names in _UPPER + _LOWER for name in names),
-    *("type", "enum", "const", "default", "items"),
+    *("type", "enum", "const", "default", "x-default", "items"),
     *("properties", "required", "additionalProperties"),
 }
 
@@ -97,7 +97,7 @@ class _Schemas:
         if (pair := (id(old), id(new))) in within:
             return []  # A schema that contains itself.
         found = []
-        if self.is_input and "default" in _dict(old) and _changed_default(old, _dict(new)):
+        if self.is_input and _changed_default(_dict(old), _dict(new)):
             found.append(f"{place}: default changed")
         olds, news = _forms(old, self.old_document), _forms(new, self.new_document)
         if self.is_input:
@@ -165,7 +165,8 @@ def _dict(schema):
 
 def _changed_default(old, new):
     # An object's default is only its fields' defaults, and gains a member with each new field.
-    return "$ref" not in old and new.get("default") != old["default"]
+    before, after = (each.get("x-default", each.get("default")) for each in (old, new))
+    return "$ref" not in old and before is not None and after != before
 
 
 def _forms(schema, document):

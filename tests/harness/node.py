@@ -4,7 +4,6 @@ import fcntl
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
 from functools import cache
 
 import pytest
@@ -37,12 +36,14 @@ def run(*command, cwd=PACKAGE, stdin=None, **environment):
     return done.stdout
 
 
-@contextmanager
-def package_lock():
-    """Keeps other test processes from changing the package's folder meanwhile."""
-    with (PACKAGE / "package.json").open() as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+def _once(stamp, sources, *command):
+    """Run the command in one test process only, and again only when its sources have changed."""
+    wanted = "".join(source.read_text() for source in sources)
+    with (PACKAGE / "package.json").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not stamp.exists() or stamp.read_text() != wanted:
+            run(*command)
+            stamp.write_text(wanted)
 
 
 @cache
@@ -50,12 +51,16 @@ def install():
     """Install the packages, unless that was done for this `package.json`. Skips without Node."""
     if not (shutil.which("node") and shutil.which("npm")):
         pytest.skip("needs Node 20 or newer, with npm")
-    wanted = (PACKAGE / "package.json").read_text()
-    stamp = PACKAGE / "node_modules/.installed"
-    with package_lock():
-        if not stamp.exists() or stamp.read_text() != wanted:
-            run("npm", "install", "--ignore-scripts", "--prefer-offline")
-            stamp.write_text(wanted)
+    command = ["npm", "install", "--ignore-scripts", "--prefer-offline"]
+    _once(PACKAGE / "node_modules/.installed", [PACKAGE / "package.json"], *command)
+
+
+@cache
+def build():
+    """Compile the client, so that a program can import `memsteward`."""
+    install()
+    sources = [PACKAGE / "tsconfig.json", *sorted((PACKAGE / "src").iterdir())]
+    _once(PACKAGE / "dist/.built", sources, "npm", "run", "build")
 
 
 def run_node(program, api=None, **environment):

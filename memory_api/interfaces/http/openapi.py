@@ -1,5 +1,7 @@
-"""Add to the OpenAPI document what `ApiRoute` does for every route under /v1."""
+"""Add to the OpenAPI document what `ApiRoute` does for every route, and fit it for generators."""
 
+import json
+import re
 from typing import Any
 
 from fastapi import FastAPI
@@ -41,4 +43,27 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
                 operation["security"] = [{"key": []}]
                 if method == "post":
                     operation.setdefault("parameters", []).append(_IDEMPOTENCY_KEY)
+    for name in _request_schemas(document):
+        for field in components["schemas"][name].get("properties", {}).values():
+            _describe_default(field)
     return document
+
+
+def _request_schemas(document: dict[str, Any]) -> set[str]:
+    """The names of those that a request's body can hold, at any depth."""
+    operations = (each for path in document["paths"].values() for each in path.values())
+    found: set[str] = set()
+    parts = [operation.get("requestBody") for operation in operations]
+    while new := set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(parts))) - found:
+        found |= new
+        parts = [document["components"]["schemas"][name] for name in new]
+    return found
+
+
+def _describe_default(field: dict[str, Any]) -> None:
+    """Generators take a field with a `default` to be always there, and make callers send it."""
+    if "default" in field:
+        field["x-default"] = default = field.pop("default")
+        if default not in ("", [], {}) and "$ref" not in field:
+            said = f"Default: `{json.dumps(default)}`."
+            field["description"] = f"{field.get('description', '')} {said}".lstrip()

@@ -27,7 +27,10 @@ _YAML = "application/yaml"
 _BODY = {
     "required": True,
     "content": {
-        "application/json": {"schema": {"type": "object"}, "example": {"shipped": "default"}},
+        "application/json": {
+            "schema": {"type": "object", "additionalProperties": True},
+            "example": {"shipped": "default"},
+        },
         _YAML: {"schema": {"type": "string"}},
     },
 }
