@@ -17,7 +17,7 @@ comma := ,
 # One stamp for each extra, so that asking for fewer of them later installs nothing.
 installed = $(addprefix .venv/installed-,$(1) $(subst $(comma), ,$(EXTRAS)))
 
-.PHONY: serve test test-all test-lowest lint check venv
+.PHONY: serve test test-all test-lowest lint check client-types venv
 .NOTPARALLEL:
 
 serve: $(call installed,base)
@@ -33,7 +33,7 @@ test-all: $(call installed,dev)
 test-lowest: .venv/installed-uv
 	$(BIN)/uv venv --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --python .venv/lowest --resolution lowest-direct \
-		--editable '.[dev,traces$(if $(EXTRAS),$(comma)$(EXTRAS))]' --editable './client[langgraph,adk]'
+		--editable '.[dev,traces$(if $(EXTRAS),$(comma)$(EXTRAS))]' --editable './client[langgraph,adk,openai-agents,anthropic]'
 	.venv/lowest/bin/python -m pytest $(BOTH_TIERS) $(TEST_ARGS)
 
 lint: $(call installed,dev)
@@ -43,6 +43,10 @@ lint: $(call installed,dev)
 	$(BIN)/lint-imports
 
 check: lint test
+
+# After a change to the API.
+client-types: $(call installed,base)
+	cd client-ts && npm install --ignore-scripts && PATH="$(CURDIR)/$(BIN):$$PATH" npm run types
 
 venv: $(BIN)/pip
 
@@ -58,7 +62,7 @@ $(BIN)/pip:
 
 .venv/installed-dev: pyproject.toml client/pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --disable-pip-version-check \
-		--editable '.[dev]' --editable './client[langgraph,adk]'
+		--editable '.[dev]' --editable './client[langgraph,adk,openai-agents,anthropic]'
 	@touch $@ .venv/installed-base
 
 .venv/installed-uv: | $(BIN)/pip

@@ -109,7 +109,7 @@ def _load_for_decision(
     tx: Transaction, memory_id: str, in_bulk: bool = False
 ) -> tuple[Space, Memory]:
     space, memory = queries.memories.load(tx, Ref.parse(memory_id, "mem"), to_change=True)
-    if not tx.caller.grant.governs(space.owner):
+    if not tx.caller.grant.speaks_for(space.owner):
         raise Forbidden("Only the memory's owner or an admin may approve, reject or confirm it.")
     if in_bulk and memory.withdrawn_at:
         raise Conflict("A withdrawn memory needs a decision of its own.", code="withdrawn")

@@ -67,6 +67,9 @@ class Caller:
     def is_admin(self) -> bool:
         return self.grant.role == "admin"
 
+    def used_by_model(self) -> Self:
+        return replace(self, grant=replace(self.grant, used_by_model=True))
+
     def past_redactions_in(self, spaces: Iterable[UUID]) -> Self:
         return replace(self, redacted_spaces=self.redacted_spaces.union(spaces))
 

@@ -1,7 +1,9 @@
 """One permission suite over every interface. Each has to give the same answers."""
 
 import asyncio
+import json
 import re
+from contextlib import closing
 from uuid import uuid4
 
 import pytest
@@ -12,6 +14,7 @@ from memsteward import Client
 from memsteward.adk import MemoryService, owner_name
 from memsteward.errors import ApiError
 from memsteward.langgraph import Store
+from tests.harness import node
 from tests.harness.adk import connected
 from tests.harness.api import ok
 from tests.harness.mcp import over_mcp
@@ -114,8 +117,112 @@ class AdkMemory:
         return asyncio.run(called())
 
 
+class TypeScriptClient:
+    def write(self, api, owner, text):
+        self.call(api, owner, text, "await client.remember(owner, text)")
+
+    def read(self, api, owner):
+        program = "(await client.recall(owner, text)).map((hit) => hit.memory.content)"
+        return self.call(api, owner, QUERY, program)
+
+    def call(self, api, owner, text, expression, imports=""):
+        node.build()
+        program = f"""{imports}
+            import {{ ApiError, Memsteward }} from "memsteward";
+            const {{ URL: url, KEY: key, OWNER: owner, TEXT: text }} = process.env;
+            const client = new Memsteward({{ url, key }});
+            try {{
+                console.log(JSON.stringify({{ value: {expression} }}));
+            }} catch (error) {{
+                if (!(error instanceof ApiError)) throw error;
+                console.log(JSON.stringify({{ code: error.code }}));
+            }}"""
+        answer = json.loads(node.run_node(program, api, OWNER=owner, TEXT=text))
+        if "code" in answer:
+            raise Refused(answer["code"])
+        return answer["value"]
+
+
+class AiMiddleware(TypeScriptClient):
+    """Called as the SDK calls it, since importing that takes seconds each time."""
+
+    TURN = """
+        import { memoryMiddleware } from "memsteward/ai";
+        async function turn(options) {
+            let shown, saved;
+            const onSaved = ({ results }) => { saved = results.map((each) => each.outcome); };
+            const model = { doGenerate({ prompt }) { shown = prompt; return { content: [] }; } };
+            const params = { prompt: [{ role: "user", content: [{ type: "text", text }] }] };
+            await memoryMiddleware(client, { owner, conversation: "chat", onSaved, ...options })
+                .wrapGenerate({ model, params });
+            return saved ?? shown[0].content[0].text;
+        }"""
+
+    def write(self, api, owner, text):
+        if "rejected" in self.call(api, owner, text, "await turn({ context: false })", self.TURN):
+            raise Refused("policy_rejected")
+
+    def read(self, api, owner):
+        return lines_of(self.call(api, owner, QUERY, "await turn({ save: false })", self.TURN))
+
+
+class AgentsSession:
+    def write(self, api, owner, text):
+        async def turn(session):
+            await session.add_items([{"role": "user", "content": text}])
+            return await session.get_items(1)
+
+        if self.call(api, owner, turn)[0]["content"] == "[erased]":
+            raise Refused("policy_rejected")
+
+    def read(self, api, owner):
+        return lines_of(self.call(api, owner, lambda session: session.context(QUERY)))
+
+    def call(self, api, owner, use):
+        from memsteward.openai_agents import Session
+
+        async def called():
+            async with connected(Session, api, owner=owner, session_id=uuid4().hex) as session:
+                return await use(session)
+
+        return asyncio.run(called())
+
+
+class AnthropicTool:
+    """It sees only its own files."""
+
+    SLOT = {"namespace": ["memory-tool"], "key": "/memories/seat"}
+
+    def write(self, api, owner, text):
+        self.call(api, owner, command="create", path=f"/memories/{uuid4().hex}", file_text=text)
+
+    def read(self, api, owner):
+        listed = self.call(api, owner, command="view", path="/memories")
+        paths = re.findall(r"\t(/memories/\w+)", listed)
+        return [self.call(api, owner, command="view", path=p).partition("\t")[2] for p in paths]
+
+    def call(self, api, owner, **command):
+        from anthropic.lib.tools import ToolError
+
+        from memsteward.anthropic import MemoryTool
+
+        with closing(connected(MemoryTool, api, owner=owner)) as tool:
+            try:
+                return tool.call(command)
+            except ToolError as error:
+                raise Refused(error.__cause__.code) from None
+
+
+def lines_of(context):
+    return re.findall(r"^(?:user|model)[^:]*: (.*)$", context, re.MULTILINE)
+
+
 @pytest.fixture(
     params=[
+        *(
+            pytest.param(each, marks=pytest.mark.slow)
+            for each in (TypeScriptClient, AiMiddleware, AgentsSession, AnthropicTool)
+        ),
         Rest,
         PythonClient,
         Mcp,
@@ -162,7 +269,7 @@ def test_a_key_acts_only_for_the_owners_in_its_reach(interface, admin):
     ids=["readers", "purposes", "clearance"],
 )
 def test_labels_decide_who_reads(interface, admin, labels, closed, opening):
-    admin.remember(SEAT, ALICE, **labels)
+    admin.remember(SEAT, ALICE, **labels, **getattr(interface, "SLOT", {}))
     assert interface.read(admin.agent(**closed), ALICE) == []
     assert interface.read(admin.agent(**opening), ALICE) == [SEAT]
 

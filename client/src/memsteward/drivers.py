@@ -204,7 +204,9 @@ class _LineBuffer:
 
 
 def _request(http: httpx.Client | httpx.AsyncClient, call: Call) -> httpx.Request:
-    headers = {} if call.body is None else {"Content-Type": call.media_type}
+    headers = dict(call.headers)
+    if call.body is not None:
+        headers["Content-Type"] = call.media_type
     if call.idempotency_key is not None:
         headers["Idempotency-Key"] = call.idempotency_key
     return http.build_request(

@@ -34,6 +34,7 @@ class Call:
     """Whether it may be sent again when it is not known what became of it."""
     streamed: bool = False
     media_type: str = _JSON
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def content(self) -> bytes | None:
         if self.body is None:

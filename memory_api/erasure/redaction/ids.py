@@ -15,7 +15,7 @@ from retention.quotes import MARKER, Span
 
 _FIELDS: dict[type[Sealed], str] = {Run: "external_id", Action: "key", RunRecord: "name"}
 # By these the adapters know their own runs and records.
-_PREFIX = re.compile(r"(?:langgraph:|adk:session:|adk:copy:|adk:state$|user:|app:)?")
+_PREFIX = re.compile(r"(?:langgraph:|openai-agents:|adk:session:|adk:copy:|adk:state$|user:|app:)?")
 
 Found = dict[int, list[str]]
 """The words in each segment that has any. Only a record's name has more than one segment."""

@@ -28,6 +28,7 @@ from memory_api.store.caller import Caller
 from memory_api.store.services import Services
 
 _LONGEST_IDEMPOTENCY_KEY = 256
+_USED_BY_MODEL = "Memsteward-Used-By-Model"
 
 
 class _AnyText(PathConvertor):
@@ -110,7 +111,8 @@ async def authenticated(request: Request, schemes: Collection[str] = ApiRoute.sc
     else:
         caller = await run_in_threadpool(authentication.authenticate, services, secret)
     request.app.state.throttle.admit(caller.key_chain[-1])
-    return caller
+    # It only takes rights away, so any value counts.
+    return caller.used_by_model() if _USED_BY_MODEL in request.headers else caller
 
 
 @asynccontextmanager

@@ -1,6 +1,5 @@
 """/mcp: streamable HTTP with no sessions, so that every request is authenticated afresh."""
 
-from dataclasses import replace
 from importlib import import_module
 from urllib.parse import quote
 
@@ -65,7 +64,7 @@ async def _serve(request: Request, send: Send) -> None:
     caller = await authenticated(request)
     if tenant not in (None, caller.tenant.name):
         raise Unauthenticated
-    request.state.caller = replace(caller, grant=replace(caller.grant, used_by_model=True))
+    request.state.caller = caller.used_by_model()
     # The SDK takes half a second to import, which a server that has no MCP client is spared.
     server = await run_in_threadpool(import_module, "memory_api.interfaces.mcp.server")
     settings = request.app.state.services.settings

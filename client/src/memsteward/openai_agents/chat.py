@@ -1,0 +1,73 @@
+"""Send what the user and the assistant say to a conversation, and take back what it kept."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import uuid4
+
+from memsteward.fields import ConversationFields
+from memsteward.models import Added, RunView
+from memsteward.openai_agents.history import Item
+from memsteward.operations import api
+from memsteward.plans import Plan
+
+_TEXT_BLOCKS = ("input_text", "output_text", "text")
+_MOST_READ = 200
+
+
+def is_said(item: Item) -> bool:
+    return item.get("role") in ("user", "assistant") and any(map(str.strip, _texts(item)))
+
+
+def remember(
+    run: RunView, conversation: str, said: Sequence[Item], fields: ConversationFields
+) -> Plan[tuple[Added, list[Item]]]:
+    """Gives the items without what the write policy or the user wants left out."""
+    # The SDK's own ids may be missing, or all the same.
+    messages = [
+        {
+            "id": str(uuid4()),
+            "role": item["role"],
+            "content": [{"type": "text", "text": text} for text in _texts(item)],
+        }
+        for item in said
+    ]
+    added = yield from api.add_messages(run.owner, conversation, messages, **fields)
+    yield from _note_reads(run, added)
+    log = yield from api.list_messages(added.run_id, page_size=500)
+    logged = {each.message.get("id"): _texts(each.message) for each in log}
+    # A rejected message is logged without its id.
+    kept = [logged.get(message["id"], ["[erased]"]) for message in messages]
+    return added, [*map(_with_texts, said, kept)]
+
+
+def _note_reads(run: RunView, added: Added) -> Plan[None]:
+    """An erasure looks for the assistant's restatements only in runs that read the memory."""
+    made = [result.memory for result in added.results if result.memory]
+    # One search never gives both an episode and its statement.
+    for kind in {memory.kind for memory in made}:
+        times = [memory.observed_at for memory in made if memory.kind == kind]
+        wanted: Any = {"kinds": [kind], "observed_after": min(times)}
+        yield from api.recall(run.owner, run_id=run.id, filter=wanted, limit=_MOST_READ)
+
+
+def _texts(item: Item) -> list[str]:
+    content = item.get("content")
+    if isinstance(content, str):
+        return [content]
+    return [block["text"] for block in content or () if block.get("type") in _TEXT_BLOCKS]
+
+
+def _with_texts(item: Item, texts: list[str]) -> Item:
+    if texts == _texts(item):
+        return item
+    if isinstance(item["content"], str):
+        return {**item, "content": "\n".join(texts)}
+    blocks, rest = [], iter(texts)
+    for block in item["content"]:
+        if block.get("type") not in _TEXT_BLOCKS:
+            blocks.append(block)
+        elif (text := next(rest, None)) is not None:
+            # These repeat the old text, or point into it.
+            emptied: Item = {name: [] for name in ("annotations", "logprobs") if name in block}
+            blocks.append({**block, **emptied, "text": text})
+    return {**item, "content": blocks}
