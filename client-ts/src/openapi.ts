@@ -2525,6 +2525,12 @@ export interface components {
             key: string;
             /** Expires At */
             expires_at: string | null;
+            /**
+             * Warnings
+             * @description Names that look like a list or a pattern, but count as they are.
+             * @default []
+             */
+            warnings: string[];
         };
         /** NewLink */
         NewLink: {
@@ -2569,6 +2575,11 @@ export interface components {
              */
             audience?: string | null;
             /**
+             * Other Audiences
+             * @description Accepted beside `audience`.
+             */
+            other_audiences?: string[];
+            /**
              * Client Id
              * @description Without it, no one signs in to the console.
              */
@@ -2579,8 +2590,13 @@ export interface components {
              */
             scopes?: string[];
             /**
+             * Subject Claim
+             * @description Tells identities apart, and names agents. `oid` for Entra. Default: `"sub"`.
+             */
+            subject_claim?: string;
+            /**
              * Owner Claim
-             * @description Default: `"sub"`.
+             * @description Names the owner. `oid` for Entra. Default: `"sub"`.
              */
             owner_claim?: string;
             /**
@@ -2622,6 +2638,12 @@ export interface components {
              */
             audience?: string | null;
             /**
+             * Other Audiences
+             * @description Accepted beside `audience`.
+             * @default []
+             */
+            other_audiences: string[];
+            /**
              * Client Id
              * @description Without it, no one signs in to the console.
              */
@@ -2633,7 +2655,14 @@ export interface components {
              */
             scopes: string[];
             /**
+             * Subject Claim
+             * @description Tells identities apart, and names agents. `oid` for Entra.
+             * @default sub
+             */
+            subject_claim: string;
+            /**
              * Owner Claim
+             * @description Names the owner. `oid` for Entra.
              * @default sub
              */
             owner_claim: string;
@@ -2923,6 +2952,11 @@ export interface components {
              * @description Also keep each user's message whole. Default: `false`.
              */
             episodes?: boolean;
+            /**
+             * Only New
+             * @description Make no episode of a message that was picked from before. Default: `false`.
+             */
+            only_new?: boolean;
         };
         /** ProvenanceIn */
         ProvenanceIn: {
@@ -3168,6 +3202,14 @@ export interface components {
             /** Rules */
             rules: components["schemas"]["RetentionRuleImpact"][];
             /**
+             * Examples
+             * @description By rule, the ids of up to three memories it matches.
+             * @default {}
+             */
+            examples: {
+                [key: string]: string[];
+            };
+            /**
              * Warnings
              * @default []
              */
@@ -3189,6 +3231,12 @@ export interface components {
              * @default 0
              */
             derived_at_once: number;
+            /**
+             * Archive At Once
+             * @description Memories that would leave search now.
+             * @default 0
+             */
+            archive_at_once: number;
             /**
              * Expire Within A Day
              * @description Memories, revisions and runs that the policy in force would keep for longer.
@@ -3699,6 +3747,14 @@ export interface components {
             /** Rules */
             rules: components["schemas"]["RuleImpact"][];
             /**
+             * Examples
+             * @description By rule, the ids of up to three memories it matches.
+             * @default {}
+             */
+            examples: {
+                [key: string]: string[];
+            };
+            /**
              * Warnings
              * @default []
              */
@@ -4201,6 +4257,10 @@ export interface operations {
                 provenance_ref?: string | null;
                 expires_before?: string | null;
                 without_kind?: ("fact" | "preference" | "episode" | "procedure" | "summary") | null;
+                /** @description For admins only. */
+                run_id?: string | null;
+                /** @description For admins only. */
+                superseded_by?: string | null;
                 limit?: number;
                 cursor?: string | null;
             };
@@ -5047,6 +5107,7 @@ export interface operations {
                 owner?: string | null;
                 external_id?: string | null;
                 status?: ("running" | "exhausted" | "succeeded" | "failed") | null;
+                expires_before?: string | null;
                 limit?: number;
                 cursor?: string | null;
             };
@@ -6244,6 +6305,8 @@ export interface operations {
                 until?: string | null;
                 /** @description Entries about their records. */
                 owner?: string | null;
+                /** @description Writes that had it. */
+                outcome?: ("stored" | "review" | "duplicate" | "rejected") | null;
                 limit?: number;
                 cursor?: string | null;
             };
