@@ -73,12 +73,12 @@ def _without_nul(text: str) -> str:
 
 
 def _known_zone(name: str) -> str:
-    if name not in _zone_names():
+    if name not in zone_names():
         raise ValueError("must be the IANA name of a time zone, such as Europe/Lisbon")
     return name
 
 
-_zone_names = cache(available_timezones)
+zone_names = cache(available_timezones)
 
 Timezone = Annotated[str, Field(max_length=64), AfterValidator(_known_zone)]
 Time = Annotated[datetime, BeforeValidator(parse_time)]

@@ -8,7 +8,7 @@ from uuid import UUID
 from memory_api.core.errors import Forbidden, Invalid, NotFound, PreconditionFailed
 from memory_api.core.ids import Ref
 from memory_api.erasure.schemas import ErasureRequest, Mentions, MessageAddress
-from memory_api.erasure.withdrawal import Groups, node_of, with_copies
+from memory_api.erasure.withdrawal import Groups, is_by_user, node_of, with_copies
 from memory_api.store import payload, promotion_origin, queries
 from memory_api.store.promotion_origin import MessageOrigin
 from memory_api.store.tables.erasure import ErasureKind
@@ -91,7 +91,10 @@ def _memories(tx: Transaction, memory_ids: list[str], revisions: Collection[int]
         tx.caller.space_to_write(space.owner, "memory_ids")
     if revisions is not None and any(memory.revision not in revisions for memory in memories):
         raise PreconditionFailed
-    return Target("memory_ids", {node for memory in memories for node in with_copies(tx, memory)})
+    roots = {node for memory in memories for node in with_copies(tx, memory)}
+    # As when they are rejected: their user named one sentence, and the others were left in use.
+    spares = tx.caller.grant.role != "agent" and all(map(is_by_user, memories))
+    return Target("memory_ids", roots, keeps_statements=spares)
 
 
 def _mentioning(tx: Transaction, asked: Mentions) -> Target:

@@ -65,7 +65,8 @@ def test_a_users_own_erasure_ends_their_sign_in_once_the_receipt_is_offered(admi
     visitor.open_link(link_for(admin))
     page = visitor.submit("/console/data/erase", understood="on").text
     assert not is_signed_in(visitor)
-    assert visitor.read(re.search(r'href="(/console/receipts/[^"]+)"', page)[1]).count(".") == 2
+    receipt = visitor.read(re.search(r'href="(/console/receipts/[^"]+)"', page)[1])
+    assert "1 memory" in receipt
     assert visitor.get(unused).is_error
     ok(alice.get(WHOAMI))
 

@@ -1,17 +1,19 @@
-"""Give an owner's export as JSON Lines, as one page that a person can read, or as a spreadsheet."""
+"""Give an export as JSON Lines, a page to read or a spreadsheet, and a receipt as a page."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, Literal
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import jinja2
 
 from memory_api.core import dates, spreadsheets
-from memory_api.core.errors import Damaged, Invalid, NotFound
+from memory_api.core.errors import Conflict, Damaged, Invalid, NotFound
 from memory_api.core.json_text import to_json
 from memory_api.core.paging import PageRequest
+from memory_api.erasure import service as erasures
 from memory_api.erasure.retry import use_case
 from memory_api.governance import owners, plain_words
 from memory_api.governance.export import service
@@ -72,6 +74,15 @@ def export(
     )
     page.enable_buffering(_PIECES_IN_A_CHUNK)
     return (chunk.encode() for chunk in page)
+
+
+@use_case
+def receipt(services: Services, caller: Caller, erasure_id: UUID, timezone: str) -> str:
+    erasure = erasures.get(services, caller, erasure_id)
+    if erasure.receipt is None:
+        raise Conflict("Only a completed erasure has a receipt.", code="not_completed")
+    page = _templates.get_template("receipt.html")
+    return page.render(erasure=erasure, say=plain_words, zone=ZoneInfo(timezone), dates=dates)
 
 
 class _Records:

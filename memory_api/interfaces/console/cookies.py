@@ -9,6 +9,8 @@ SIGN_IN = "memsteward_sign_in"
 VISIT = "memsteward_visit"  # Stands in for a sign-in, on the forms that lead to one.
 NOTICE = "memsteward_notice"
 WANTED = "memsteward_wanted"  # The page that led to the sign-in.
+CHOSEN_ZONE = "memsteward_chosen_zone"
+BROWSER_ZONE = "memsteward_browser_zone"  # Set by console.js.
 
 
 def public_url(request: Request) -> str:

@@ -1,20 +1,22 @@
 """Times, numbers and data as people read them. Each is a filter in the templates."""
 
 import json
-from datetime import UTC, datetime
+from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
 from typing import Any
+
+import jinja2
+
+from memory_api.core.dates import day as day
+from memory_api.core.dates import minute as minute
 
 _DAY = 86_400
 _UNITS = (("year", 365 * _DAY), ("month", 30 * _DAY), ("day", _DAY), ("hour", 3600), ("minute", 60))
 
 
-def day(moment: datetime) -> str:
-    moment = moment.astimezone(UTC)
-    return f"{moment.day} {moment:%B} {moment.year}"
-
-
-def minute(moment: datetime) -> str:
-    return f"{day(moment)}, {moment.astimezone(UTC):%H:%M} UTC"
+def in_page_zone(write: Callable[[datetime, tzinfo], str]) -> Callable[..., str]:
+    """A page that is given no `zone` is in UTC."""
+    return jinja2.pass_context(lambda page, moment: write(moment, page.get("zone", UTC)))
 
 
 def relative(moment: datetime, now: datetime) -> str:

@@ -48,8 +48,8 @@ templates = jinja2.Environment(
 )
 templates.globals.update(asset=assets.address, address=address)
 templates.filters.update(
-    day=formats.day,
-    minute=formats.minute,
+    day=formats.in_page_zone(formats.day),
+    minute=formats.in_page_zone(formats.minute),
     relative=formats.relative,
     number=formats.number,
     counted=formats.counted,

@@ -22,8 +22,7 @@ from memory_api.interfaces.console.admin import (
 from memory_api.interfaces.console.admin import memories as all_memories
 from memory_api.interfaces.console.admin.policies import routes as policies
 from memory_api.interfaces.console.routing import open_router
-from memory_api.interfaces.console.user import memories
-from memory_api.interfaces.console.user import requests as own_requests
+from memory_api.interfaces.console.user.routes import USER_ROUTERS
 
 _last = open_router()
 
@@ -62,10 +61,7 @@ ROUTERS = (
     sign_in.private,
     sso.api,
     sso.public,
-    memories.home,
-    memories.router,
-    memories.pending,
-    own_requests.router,
+    *USER_ROUTERS,
     *ADMIN_ROUTERS,
     _last,  # Answers every address that is left, so it stays at the end.
 )

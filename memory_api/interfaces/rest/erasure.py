@@ -3,14 +3,16 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.responses import HTMLResponse
 
 from memory_api.core.ids import Ref, parse_uuid
 from memory_api.core.paging import Page
-from memory_api.core.validation import Name
+from memory_api.core.validation import Name, Timezone
 from memory_api.erasure import service as erasures
 from memory_api.erasure.schemas import ErasureRequest, ErasureView
 from memory_api.governance import erasure_preview
 from memory_api.governance.erasure_preview import Preview
+from memory_api.governance.export import formats
 from memory_api.interfaces.http.etags import IfMatch, allowed_revisions
 from memory_api.interfaces.http.routing import Paging, TheCaller, TheServices, api_router
 from memory_api.memory.withdrawn import erase_or_withdraw
@@ -62,6 +64,17 @@ def preview_erasure(body: ErasureRequest, services: TheServices, caller: TheCall
 @router.get("/erasures/{erasure_id}")
 def get_erasure(erasure_id: str, services: TheServices, caller: TheCaller) -> ErasureView:
     return erasures.get(services, caller, parse_uuid(erasure_id))
+
+
+@router.get("/erasures/{erasure_id}/receipt", response_class=HTMLResponse)
+def get_readable_receipt(
+    erasure_id: str,
+    services: TheServices,
+    caller: TheCaller,
+    timezone: Annotated[Timezone, Query()] = "UTC",
+) -> HTMLResponse:
+    """One page that a person can read and print, with the signed receipt at its end."""
+    return HTMLResponse(formats.receipt(services, caller, parse_uuid(erasure_id), timezone))
 
 
 @router.delete("/memories/{memory_id}", responses=_UNFINISHED)

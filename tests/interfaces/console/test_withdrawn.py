@@ -1,4 +1,5 @@
 from tests.harness.api import ok, problem
+from tests.harness.user_pages import delete
 
 
 def withdrawn(alice, agent, *contents):
@@ -11,10 +12,11 @@ def test_a_user_is_told_what_was_withdrawn_and_keeps_or_erases_it(alice, agent, 
     kept, erased = withdrawn(alice, agent, "Has asthma.", "Lives in Porto.")
     for path in ("/console/pending", f"/console/memories/{kept['id']}"):
         page = as_alice.read(path)
-        assert all(said in page for said in ("asked to forget", "Keep it", "Erase it for good"))
+        assert all(said in page for said in ("asked to forget", "Bring it back", "Delete it for"))
     as_alice.submit(f"/console/pending/{kept['id']}/approve", revision=1)
-    done = as_alice.submit(f"/console/pending/{erased['id']}/reject", revision=1)
-    assert "Erased for good" in done.text
+    unseen = as_alice.submit(f"/console/pending/{erased['id']}/reject", revision=1)
+    assert unseen.status_code == 409
+    assert "Deleted for good" in delete(as_alice, erased).text
     ok(agent.read(kept))
     problem(alice.read(erased), 404)
 

@@ -26,6 +26,12 @@ class Erasures:
         return fetch(ErasurePreview, Call("POST", "/v1/erasures/preview", target))
 
     @operation
+    def readable_receipt(self, erasure_id: str, *, timezone: str | None = None) -> Plan[str]:
+        """A completed erasure's receipt, as one HTML page."""
+        address = path("/v1/erasures/{}/receipt", erasure_id)
+        return str((yield Call("GET", address, query={"timezone": timezone})).text)
+
+    @operation
     def get_erasure(self, erasure_id: str) -> Plan[Erasure]:
         return fetch(Erasure, Call("GET", path("/v1/erasures/{}", erasure_id)))
 

@@ -41,3 +41,16 @@ if (current) {
   const list = current.closest("nav");
   list.scrollLeft = current.offsetLeft - list.offsetLeft - list.clientWidth / 3;
 }
+
+// So that a user's dates are in their time zone. A browser that hides its own says UTC.
+const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+if (zone && zone !== "UTC" && !location.pathname.startsWith("/console/admin")) {
+  const cookie = `memsteward_browser_zone=${encodeURIComponent(zone)}; SameSite=Lax`;
+  const isSecure = location.protocol === "https:";
+  document.cookie = isSecure ? `__Host-${cookie}; Path=/; Secure` : `${cookie}; Path=/console`;
+}
+
+for (const button of document.querySelectorAll("[data-prints]")) {
+  button.hidden = false;
+  button.addEventListener("click", () => window.print());
+}

@@ -1,77 +1,39 @@
-"""See, search, confirm and correct one's own memories, and decide on those that are pending."""
+"""See one of one's own memories, and pin, confirm, correct or outdate it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from typing import Literal
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from memory_api.core.errors import Conflict, Invalid, NotFound, StaleRevision, TooLarge
+from memory_api.core.errors import Invalid, NotFound, StaleRevision
 from memory_api.core.paging import PageRequest
 from memory_api.core.validation import validated
 from memory_api.governance.requests import service
 from memory_api.governance.requests.schemas import NewRequest
-from memory_api.interfaces.console import pages
-from memory_api.interfaces.console.routing import Fields, TheForm, console_router
-from memory_api.interfaces.console.user import explanations, searches
+from memory_api.interfaces.console import forms, pages
+from memory_api.interfaces.console.routing import TheForm, console_router
+from memory_api.interfaces.console.user import rendering
 from memory_api.interfaces.http.routing import TheCaller, TheServices
-from memory_api.memory import proposals, reads, review
+from memory_api.memory import outdating, reads, review, writes
 from memory_api.memory.reads import lineage_of
-from memory_api.memory.schemas import MemoryView
-from memory_api.memory.search import service as recall
-from memory_api.memory.search.schemas import SearchRequest
+from memory_api.memory.schemas import MemoryChange, MemoryView, Outdating
 from memory_api.store.caller import Caller
 from memory_api.store.services import Services
 
-PAGE_SIZE = 25
-_PENDING_PAGE_SIZE = 10
+Mark = Literal["pin", "unpin", "confirm", "outdate", "restore"]
 
+DONE: dict[Mark, str] = {
+    "pin": "pinned",
+    "unpin": "unpinned",
+    "confirm": "confirmed",
+    "outdate": "marked as out of date",
+    "restore": "marked as true again",
+}
 
 _MOST_RELATED = 10
 
-home = console_router("user", "admin")
 router = console_router("user", prefix="/memories")
-
-
-pending = console_router("user", prefix="/pending")
-
-
-@home.get("")
-def first_page(
-    request: Request,
-    services: TheServices,
-    caller: TheCaller,
-    search: str = "",
-    cursor: str | None = None,
-) -> Response:
-    if caller.is_admin:
-        return pages.redirect(request, "/console/admin")
-    owner, query, next_cursor = caller.grant.principal, searches.opened(request, search), None
-    if query:
-        found = _search(services, caller, query)
-    else:
-        page = PageRequest(PAGE_SIZE, cursor)
-        listed = reads.list_memories(services, caller, reads.Listing(owner=owner), page)
-        found, next_cursor = listed.items, listed.next_cursor
-    return pages.render(
-        request,
-        "user/memories.html",
-        memories=found,
-        query=query,
-        search=search if query else "",
-        longest_query=searches.LONGEST,
-        cursor=cursor,
-        next_cursor=next_cursor,
-        any_waiting=bool(reads.list_reviews(services, caller, owner, PageRequest(1)).items),
-        explain=explanations,
-    )
-
-
-@router.post("/search")
-def search_own_memories(request: Request, form: TheForm) -> Response:
-    words = form.get("query", "").strip()
-    search = searches.sealed(request, words) if words else None
-    return pages.redirect(request, pages.address("/console", search=search))
 
 
 @router.get("/{memory_id}")
@@ -85,28 +47,19 @@ def show_memory(
     memory = own_memory(services, caller, memory_id)
     history = reads.history(services, caller, memory_id, PageRequest(_MOST_RELATED, cursor))
     lineage = lineage_of(services, caller, memory_id)
-    return pages.render(
+    older = reads.Listing(owner=memory.owner, superseded_by=memory.id)
+    return rendering.render(
         request,
-        "user/memory.html",
+        "memory.html",
         memory=memory,
         earlier=[version for version in history.items if version.revision < memory.revision],
         cursor=cursor,
         next_cursor=history.next_cursor,
-        sources=some_of(services, caller, lineage.sources),
-        derived=some_of(services, caller, lineage.derived),
-        explain=explanations,
+        sources=own_among(services, caller, lineage.sources[:_MOST_RELATED]),
+        derived=own_among(services, caller, lineage.derived[:_MOST_RELATED]),
+        replaced=reads.list_memories(services, caller, older, PageRequest(_MOST_RELATED)).items,
+        successors=successors_of(services, caller, [memory]),
     )
-
-
-@router.post("/{memory_id}/confirm")
-def confirm_own_memory(
-    memory_id: str, request: Request, form: TheForm, services: TheServices, caller: TheCaller
-) -> Response:
-    review.confirm(services, caller, memory_id, revision_in(form))
-    back = f"/console/memories/{memory_id}"
-    if "cursor" in form:
-        back = pages.address("/console", cursor=form["cursor"], search=form.get("search"))
-    return pages.redirect(request, back, "Thank you. That memory is now confirmed.")
 
 
 @router.get("/{memory_id}/correct")
@@ -114,31 +67,58 @@ def show_correction(
     memory_id: str, request: Request, services: TheServices, caller: TheCaller
 ) -> Response:
     memory = own_memory(services, caller, memory_id)
-    return pages.render(request, "user/correct.html", memory=memory, text=memory.content, error="")
+    derived = own_among(services, caller, lineage_of(services, caller, memory_id).derived)
+    return rendering.render(request, "correct.html", memory=memory, derived=derived)
 
 
 @router.post("/{memory_id}/correct")
 def correct_own_memory(
     memory_id: str, request: Request, form: TheForm, services: TheServices, caller: TheCaller
 ) -> Response:
-    memory, text = own_memory(services, caller, memory_id), form.get("content", "")
+    memory = own_memory(services, caller, memory_id)
     try:
-        if revision_in(form) != memory.revision:
+        if revision_in(form.get("revision", "")) != memory.revision:
             raise StaleRevision
-        asked = {"type": "correction", "memory_id": memory_id, "content": text}
+        asked = {"type": "correction", "memory_id": memory_id, "content": form.get("content", "")}
         service.file(services, caller, validated(NewRequest, asked))
-    except (Conflict, Invalid, TooLarge) as problem:
-        error = explanations.refusal(problem)
-        return pages.render(
-            request,
-            "user/correct.html",
-            status=problem.status,
-            memory=memory,
-            text=text,
-            error=error,
-        )
+    except forms.REFUSALS as problem:
+        return rendering.refused(request, request.url.path, problem, "content")
     notice = "Your correction is saved, and replaces the old wording."
-    return pages.redirect(request, f"/console/memories/{memory_id}", notice)
+    return pages.redirect(request, rendering.way_back(request), notice)
+
+
+@router.get("/{memory_id}/outdate")
+def show_outdating(
+    memory_id: str, request: Request, services: TheServices, caller: TheCaller
+) -> Response:
+    return rendering.render(request, "outdate.html", memory=own_memory(services, caller, memory_id))
+
+
+@router.post("/{memory_id}/outdate")
+def outdate_own_memory(
+    memory_id: str, request: Request, form: TheForm, services: TheServices, caller: TheCaller
+) -> Response:
+    own_memory(services, caller, memory_id)
+    try:
+        revision, content = revision_in(form.get("revision", "")), form.get("content", "").strip()
+        asked = validated(Outdating, {"revision": revision, "content": content or None})
+        outdating.outdate(services, caller, memory_id, asked)
+    except forms.REFUSALS as problem:
+        return rendering.refused(request, request.url.path, problem, "content")
+    notice = "Saved. The old memory is now under “Out of date”, where you can undo this."
+    return pages.redirect(request, rendering.way_back(request), notice)
+
+
+def mark(services: Services, caller: Caller, action: Mark, memory_id: str, revision: int) -> None:
+    own_memory(services, caller, memory_id)
+    if action == "confirm":
+        review.confirm(services, caller, memory_id, revision, in_bulk=True)
+    elif action == "outdate":
+        outdating.outdate(services, caller, memory_id, Outdating(revision=revision))
+    else:
+        marks = {"superseded_by": None} if action == "restore" else {"pinned": action == "pin"}
+        change = validated(MemoryChange, {"expected_revision": revision, **marks})
+        writes.kept(writes.change(services, caller, memory_id, change))
 
 
 def own_memory(services: Services, caller: Caller, memory_id: str) -> MemoryView:
@@ -149,59 +129,21 @@ def own_memory(services: Services, caller: Caller, memory_id: str) -> MemoryView
     return memory
 
 
-def some_of(services: Services, caller: Caller, memory_ids: Sequence[str]) -> list[MemoryView]:
-    found = []
-    for memory_id in memory_ids[:_MOST_RELATED]:
-        with suppress(NotFound):
-            found.append(own_memory(services, caller, memory_id))
-    return found
+def own_among(services: Services, caller: Caller, memory_ids: Sequence[str]) -> list[MemoryView]:
+    found = reads.inspect(services, caller, memory_ids).values()
+    return [m for m in found if m.owner == caller.grant.principal and not m.is_out_of_date_note]
 
 
-def revision_in(form: Fields) -> int:
+def successors_of(
+    services: Services, caller: Caller, memories: Sequence[MemoryView]
+) -> dict[str, MemoryView]:
+    """By their own ids. A note that says only that a memory is out of date is left out."""
+    ids = [memory.superseded_by for memory in memories if memory.superseded_by]
+    return {memory.id: memory for memory in own_among(services, caller, ids)}
+
+
+def revision_in(given: str) -> int:
     """The revision that the page showed. A decision must never fall on one that came later."""
-    given = form.get("revision", "")
     if not (given.isdecimal() and len(given) < 10):
         raise Invalid.field("revision", "must be a number")
     return int(given)
-
-
-def _search(services: Services, caller: Caller, query: str) -> list[MemoryView]:
-    limit = min(PAGE_SIZE, services.settings.max_search_results)
-    wanted = {"query": query, "owners": [caller.grant.principal], "limit": limit, "unindexed": True}
-    return recall.inspect(services, caller, validated(SearchRequest, wanted))
-
-
-@pending.get("")
-def show_pending(
-    request: Request, services: TheServices, caller: TheCaller, cursor: str | None = None
-) -> Response:
-    page = reads.list_reviews(services, caller, None, PageRequest(_PENDING_PAGE_SIZE, cursor))
-    proposed = proposals.of(services, caller, page.items)
-    in_use = {memory_id: each.before for memory_id, each in proposed.items() if each.before}
-    return pages.render(
-        request,
-        "user/pending.html",
-        page=page,
-        cursor=cursor,
-        in_use=in_use,
-        proposals=proposed,
-        explain=explanations,
-    )
-
-
-@pending.post("/{memory_id}/approve")
-def approve_own_memory(
-    memory_id: str, request: Request, form: TheForm, services: TheServices, caller: TheCaller
-) -> Response:
-    review.approve(services, caller, memory_id, revision_in(form))
-    return pages.redirect(request, "/console/pending", "Approved. It is now among your memories.")
-
-
-@pending.post("/{memory_id}/reject")
-def reject_own_memory(
-    memory_id: str, request: Request, form: TheForm, services: TheServices, caller: TheCaller
-) -> Response:
-    if erasure := review.reject(services, caller, memory_id, revision_in(form)).erasure:
-        done = "Erased for good." if erasure.completed_at else "Hidden, and waiting to be erased."
-        return pages.redirect(request, "/console/pending", done)
-    return pages.redirect(request, "/console/pending", "Discarded. It will not be used.")

@@ -1,0 +1,85 @@
+"""Download or erase all of one's data, and choose the time zone of its dates."""
+
+from typing import get_args
+from urllib.parse import quote
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from memory_api.core.errors import Invalid
+from memory_api.core.paging import PageRequest
+from memory_api.core.validation import zone_names
+from memory_api.erasure import service as erasures
+from memory_api.erasure.schemas import ErasureRequest
+from memory_api.governance.export import formats
+from memory_api.governance.requests import service
+from memory_api.governance.requests.schemas import NewRequest
+from memory_api.interfaces.console import cookies, pages
+from memory_api.interfaces.console.mistakes import Mistake
+from memory_api.interfaces.console.routing import TheForm, console_router
+from memory_api.interfaces.console.user import rendering
+from memory_api.interfaces.http.routing import TheCaller, TheServices
+from memory_api.interfaces.rest.requests import export_file
+from memory_api.memory import reads
+from memory_api.runs import chats
+
+_PAGE = "/console/data"
+_SHOWN_MEMORIES, _SHOWN_CHATS = 20, 5
+_A_YEAR = 365 * 86_400
+
+router = console_router("user", prefix="/data")
+
+
+@router.get("")
+def show_data(request: Request) -> Response:
+    places = {name for name in zone_names() if "/" in name and not name.startswith("Etc/")}
+    names = sorted({*places, "UTC", rendering.timezone(request)})
+    zones = [(name, name.replace("_", " ").replace("/", ": ")) for name in names]
+    return rendering.render(request, "data.html", zones=zones)
+
+
+@router.post("/download")
+def download_own_data(
+    request: Request, form: TheForm, services: TheServices, caller: TheCaller
+) -> Response:
+    wanted = form.get("format", "html")
+    if not (format := next((each for each in get_args(formats.Format) if each == wanted), None)):
+        raise Invalid("Choose one of the downloads that are offered.")
+    owner, timezone = caller.grant.principal, rendering.timezone(request)
+    chunks = formats.export(services, caller, owner, format, timezone=timezone)
+    service.file(services, caller, NewRequest(type="export"))
+    return export_file(chunks, "my-data", format)
+
+
+@router.post("/timezone")
+def choose_timezone(request: Request, form: TheForm) -> Response:
+    if (name := form.get("timezone", "")) not in zone_names():
+        return rendering.refused(request, _PAGE, Mistake("timezone", "Choose a place in the list."))
+    response = pages.redirect(request, _PAGE, "Dates are now shown in that time zone.")
+    cookies.write(request, response, cookies.CHOSEN_ZONE, quote(name, safe=""), _A_YEAR)
+    return response
+
+
+@router.get("/erase")
+def show_erasure(request: Request, services: TheServices, caller: TheCaller) -> Response:
+    owner = caller.grant.principal
+    plan = erasures.erase(services, caller, ErasureRequest(owner=owner, dry_run=True))
+    newest = PageRequest(_SHOWN_MEMORIES)
+    return rendering.render(
+        request,
+        "erase.html",
+        counts=plan.counts,
+        memories=reads.list_memories(services, caller, reads.Listing(owner=owner), newest),
+        chats=chats.list_chats(services, caller, owner, PageRequest(_SHOWN_CHATS)),
+    )
+
+
+@router.post("/erase")
+def erase_own_data(
+    request: Request, form: TheForm, services: TheServices, caller: TheCaller
+) -> Response:
+    if "understood" not in form:
+        unticked = Mistake("understood", "Tick the box to go on. Nothing has been deleted.")
+        return rendering.refused(request, request.url.path, unticked)
+    filed = service.file(services, caller, NewRequest(type="erasure"))
+    return pages.redirect(request, f"/console/requests/{filed.id}")
