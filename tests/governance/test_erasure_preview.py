@@ -34,6 +34,15 @@ def test_a_preview_says_what_goes_and_what_is_left_of_the_rest(agent, alice):
     assert DIET not in message["after"] and HOME in message["after"]
 
 
+def test_a_mention_leaves_of_a_chat_what_its_preview_said(agent, alice):
+    answers = [reply("Karl might like the Harz."), reply("So your husband Karl is a keen hiker.")]
+    run_id = ok(agent.chat("My husband Karl loves hiking. Where could we go?", *answers))["run_id"]
+    target = {"mentions": {"owner": ALICE, "text": "karl"}}
+    shown = ok(preview(alice, **target))
+    ok(erase_as_seen(alice, shown, **target))
+    assert [message["after"] for message in shown["redacted_messages"]] == logged(agent, run_id)
+
+
 def test_what_came_after_the_preview_is_not_erased_unseen(agent, alice):
     first = agent.remember("Karl was her husband.")
     target = {"mentions": {"owner": ALICE, "text": "karl"}}

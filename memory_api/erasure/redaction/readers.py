@@ -13,6 +13,8 @@ from memory_api.store.sealing import unseal_intact
 from memory_api.store.services import Services
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
+from retention.mentions import Mention
+from retention.quotes import Span
 
 
 class Reading(NamedTuple):
@@ -32,7 +34,12 @@ class Readers:
         self.embedder: Embedder | None = None
         self.lacks_model = False
 
-    def read(self, tx: Transaction, run: Run) -> Reading:
+    def read(self, tx: Transaction, run: Run, mention: Mention | None = None) -> Reading:
+        """A dry run gives the `mention` that the erasure itself would have cut out by now."""
+
+        def cut(text: str) -> list[Span]:
+            return [*quotes.find(text), *(mention.find(text) if mention else ())]
+
         links = queries.lineage.into(tx, [run.ref])
         erased, kept = self._words.of_memories({link.source for link in links})
         quotes = self._words.quotes(None)
@@ -40,7 +47,7 @@ class Readers:
             sentence
             for rows in (queries.run_log.sealed_rows(tx, run) if erased else ())
             for row, payload in unseal_intact(tx, rows)
-            for sentence in restatements.assistant_sentences(payload, row.shape, quotes.find)
+            for sentence in restatements.assistant_sentences(payload, row.shape, cut)
         }
         return Reading(restatements.statements(erased), restatements.statements(kept), said)
 

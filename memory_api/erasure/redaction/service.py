@@ -72,11 +72,12 @@ def predict(
     erased = ErasedWords(revisions)
     readers = Readers(services, erased)
     for task in planned.tasks:
-        readings = {}
+        readings, asked = {}, planned.mention
+        mention = asked.text if asked and asked.space == task.space else None
         if task.is_reader:
             with services.transaction(service) as tx:
                 runs = queries.erasure_scope.kept_runs(tx, [task.ref])
-                readings = {ref: readers.read(tx, run) for ref, run in runs.items()}
+                readings = {ref: readers.read(tx, run, mention) for ref, run in runs.items()}
         if missing := readers.missing(readings):
             readers.embed(missing)
         restated = readers.restated(readings.get(task.ref))
