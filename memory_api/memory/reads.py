@@ -104,10 +104,15 @@ def list_memories(
         raise Invalid.field("namespace", "needs an owner")
     across_owners = (listing.subject or listing.provenance_ref) and listing.owner is None
     # A link may lead to a run or a successor that other callers must not know of.
-    if across_owners or listing.run_id or listing.superseded_by:
+    is_owner = listing.owner is not None and caller.grant.speaks_for(listing.owner)
+    if across_owners or ((listing.run_id or listing.superseded_by) and not is_owner):
         caller.require_role("admin")
     after = () if page.cursor is None else page.position(int, UUID)
     with services.transaction(caller) as tx:
+        if listing.run_id and not caller.is_admin:
+            queries.runs.find(tx, listing.run_id, or_own=True)
+        if listing.superseded_by and not caller.is_admin:
+            queries.memories.load(tx, Ref.parse(listing.superseded_by, "mem"))
         if listing.owner is None:
             reach = queries.owners.admit_whole_reach(tx)
         else:

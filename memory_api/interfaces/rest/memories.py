@@ -96,8 +96,10 @@ def list_memories(
     provenance_ref: Annotated[Reference | None, Query(description=_ACROSS_OWNERS)] = None,
     expires_before: Annotated[Time | None, Query()] = None,
     without_kind: Kind | None = None,
-    run_id: Annotated[RecordId | None, Query(description="For admins only.")] = None,
-    superseded_by: Annotated[RecordId | None, Query(description="For admins only.")] = None,
+    run_id: Annotated[RecordId | None, Query(description="For an admin or the owner.")] = None,
+    superseded_by: Annotated[
+        RecordId | None, Query(description="For an admin or the owner.")
+    ] = None,
 ) -> Page[MemoryView]:
     """Newest first. `as_of` gives the revisions that were current then."""
     labels = parse_namespace("namespace", namespace)

@@ -20,3 +20,14 @@ def test_chats_are_for_their_owner_and_admins(admin, agent, alice):
     for api in (agent, admin.token(), admin.user(BOB)):
         problem(api.get("/v1/chats", params={"owner": ALICE}), 403)
         assert api.get(messages).status_code in (403, 404)
+
+
+def test_a_user_lists_what_came_of_their_own_chat_and_of_no_other(admin, agent, alice):
+    own, other = (ok(agent.chat(DIET, owner=owner)) for owner in (ALICE, BOB))
+    assert len(alice.items("/v1/memories", owner=ALICE, run_id=own["run_id"])) == 1
+    for link in (
+        {"run_id": other["run_id"]},
+        {"superseded_by": other["results"][0]["memory"]["id"]},
+    ):
+        problem(alice.get("/v1/memories", params={"owner": ALICE, **link}), 404)
+        problem(agent.get("/v1/memories", params={"owner": ALICE, **link}), 403)
