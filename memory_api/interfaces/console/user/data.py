@@ -14,7 +14,7 @@ from memory_api.erasure.schemas import ErasureRequest
 from memory_api.governance.export import formats
 from memory_api.governance.requests import service
 from memory_api.governance.requests.schemas import NewRequest
-from memory_api.interfaces.console import cookies, pages
+from memory_api.interfaces.console import cookies, forms, pages
 from memory_api.interfaces.console.mistakes import Mistake
 from memory_api.interfaces.console.routing import TheForm, console_router
 from memory_api.interfaces.console.user import rendering
@@ -53,6 +53,8 @@ def download_own_data(
 
 @router.post("/timezone")
 def choose_timezone(request: Request, form: TheForm) -> Response:
+    if "change" in form:  # The list of places is long, and few need it.
+        return forms.carried(request, f"{_PAGE}#dates")
     if (name := form.get("timezone", "")) not in zone_names():
         return rendering.refused(request, _PAGE, Mistake("timezone", "Choose a place in the list."))
     response = pages.redirect(request, _PAGE, "Dates are now shown in that time zone.")

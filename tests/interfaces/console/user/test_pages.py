@@ -238,6 +238,7 @@ def test_dates_follow_the_users_choice_then_their_browser_then_their_chats(agent
         as_alice.cookies.set("memsteward_browser_zone", browsers)
         assert shown in as_alice.read(at(memory))
     assert as_alice.submit("/console/data/timezone", timezone="Mars").status_code == 422
+    assert "Europe: Berlin" in as_alice.submit("/console/data/timezone", change="on").text
     as_alice.submit("/console/data/timezone", timezone="Europe/Berlin")
     assert "2 March 2026, 00:30" in as_alice.read(at(memory))
     assert "2 March 2026" in as_alice.submit("/console/data/download").text
