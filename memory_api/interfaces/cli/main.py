@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from memory_api.core.errors import Problem, SetupError
-from memory_api.interfaces.cli import checks, keys, maintenance, mcp, serve, transfer
+from memory_api.interfaces.cli import checks, imports, keys, maintenance, mcp, serve, transfer
 
 app = typer.Typer(
     help="Long-term memory for AI agents, with governance.",
@@ -21,7 +21,7 @@ app.command()(serve.serve)
 app.command()(serve.demo)
 app.command()(mcp.mcp)
 app.command()(maintenance.migrate)
-app.command("import")(transfer.import_file)
+app.command("import")(imports.import_file)
 app.command()(transfer.backup)
 app.command()(transfer.restore)
 app.command()(maintenance.scrub)

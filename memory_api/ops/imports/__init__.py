@@ -1,1 +1,1 @@
-"""Import memories from files: `formats` reads them, and `service` writes what they hold."""
+"""Import memories: `formats` reads files, `stores` reads databases, and `service` writes."""

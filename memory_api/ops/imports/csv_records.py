@@ -12,6 +12,7 @@ from memory_api.ops.imports.items import CODE_FENCE, Broken, BrokenRecord, Place
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 50
+_LONGEST_SAMPLE = 10_000
 _LONGEST_LINE = 4 * 1024**2
 
 Row = tuple[dict[str, str], Place]
@@ -24,7 +25,7 @@ class Header:
     names: list[str]
 
 
-def find_header(lines: list[str]) -> Header | None:
+def find_header(lines: list[str], text_field: str | None = None) -> Header | None:
     """The line that names most fields, if content is among them. A title may name one too."""
     candidates = []
     for number, line in enumerate(lines[:_LINES_SEARCHED], start=1):
@@ -33,8 +34,25 @@ def find_header(lines: list[str]) -> Header | None:
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
                 names = [field_name(cell) for cell in cells]
                 candidates.append(Header(number, separator, names))
+    if text_field:
+        wanted = {field_name(text_field), field_name(text_field.partition(".")[0])}
+        named = (header for header in candidates if wanted & {*header.names})
+        return max(named, key=lambda h: (_likeness(h)[0], len(h.names)), default=None)
     best = max(candidates, key=_likeness, default=None)
     return best if best and "content" in known_fields(best.names) else None
+
+
+def is_table(lines: list[str], header: Header) -> bool:
+    """Whether the lines under it fit it. Notes too can have a line that says "Notes"."""
+    cells = [
+        next(csv.reader([line[:_LONGEST_SAMPLE]], delimiter=header.separator), [])
+        for line in lines[header.line : header.line + _LINES_SEARCHED]
+        if line.strip()
+    ]
+    if len(header.names) > 1:
+        return 2 * sum(len(row) == len(header.names) for row in cells) > len(cells)
+    is_first = not any(line.strip() for line in lines[: header.line - 1])
+    return is_first and all(len(row) == 1 for row in cells)
 
 
 def _likeness(header: Header) -> tuple[int, int]:

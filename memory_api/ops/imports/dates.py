@@ -25,6 +25,10 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
+class AmbiguousDate(BrokenRecord):
+    """The operator can settle it."""
+
+
 class Dates:
     """Reads the times of one file.
 
@@ -89,7 +93,7 @@ class Dates:
         if self._surveyed is None:
             self._surveyed = self._survey()
         if len(self._surveyed) != 1:
-            raise BrokenRecord(
+            raise AmbiguousDate(
                 f"{field} is ambiguous; set the date order to day-first or month-first"
             )
         return "day-first" in self._surveyed

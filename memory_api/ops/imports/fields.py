@@ -4,9 +4,10 @@ import json
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
-from memory_api.ops.imports.items import BrokenRecord
+from memory_api.ops.imports.items import MARK_UNDECODABLE, BrokenRecord, check_storable
 
 # Of several names that a record has for one field, the first listed here is used.
 ALIASES: Mapping[str, tuple[str, ...]] = {
@@ -52,6 +53,66 @@ def known_fields(names: Collection[str]) -> dict[str, str]:
     }
 
 
+def look_up(record: Mapping[str, Any], name: str) -> Any:
+    """A field that the operator names: in any spelling, as a path with dots, or in `metadata`."""
+    if name in record:
+        return record[name]
+    spellings = {field_name(written): value for written, value in record.items()}
+    if field_name(name) in spellings:
+        return spellings[field_name(name)]
+    first, dot, rest = name.partition(".")
+    for outer, inner in ((field_name(first) if dot else None, rest), ("metadata", name)):
+        if outer is not None:
+            with suppress(BrokenRecord):
+                if (found := look_up(as_object(spellings.get(outer), outer), inner)) is not None:
+                    return found
+    return None
+
+
+def owner_in(record: Mapping[str, Any], field: str) -> str:
+    """Pinecone and spreadsheets give the number 7 as 7.0."""
+    found = look_up(record, field)
+    if isinstance(found, float) and found.is_integer() and abs(found) < 2**53:
+        found = int(found)
+    if found is not None and type(found) not in (str, int):
+        raise BrokenRecord(f"the owner in {field} must be text or a whole number")
+    owner = "" if found is None else str(found).strip()
+    # Or all the rows that belong to nobody would go to one owner.
+    if owner.lower() in ("", "null", "none", "nan", "n/a", "#n/a", "undefined", "\\n"):
+        raise BrokenRecord(f"there is no owner in the field {field}")
+    return str(check_storable({"owner": owner})["owner"])
+
+
+def without(record: Mapping[str, Any], text: Any, depth: int = 3) -> dict[str, Any]:
+    """Less the fields that hold this text, which a correction would leave behind in them."""
+    kept = {}
+    for name, value in record.items():
+        if depth and (isinstance(value, dict) or (isinstance(value, str) and value[:1] == "{")):
+            with suppress(BrokenRecord):
+                inner = as_object(value, name)
+                if value != text and (rest := without(inner, text, depth - 1)) != inner:
+                    value = rest or None
+        if value is not None and value != text:
+            kept[name] = value
+    return kept
+
+
+def merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of both. One of the second gets another name if its own is taken."""
+    both = dict(first)
+    for name, value in second.items():
+        while name in both and both[name] != value:
+            name += "_"
+        both[name] = value
+    return both
+
+
+def no_text(text_field: str | None) -> str:
+    if text_field:
+        return f"there is no text in the field {text_field}"
+    return "there is no text in a field named content, memory or text; name it with --text-field"
+
+
 def keyword(value: Any) -> str:
     """One spelling for a word from a fixed set, however it was typed. None gives no word."""
     written = "" if value is None else str(value)
@@ -66,6 +127,22 @@ def as_text(value: Any, field: str) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise BrokenRecord(f"{field} must be text")
     return str(value)
+
+
+def as_content(value: Any, field: str = "content") -> str:
+    """Text, or a chat message's list of parts, less its images, tool calls and results."""
+    if isinstance(value, bytes):
+        return value.decode("utf-8", MARK_UNDECODABLE)
+    if isinstance(value, dict) and isinstance(value.get("parts"), list):
+        value = value["parts"]
+    if not isinstance(value, list) or not all(isinstance(part, str | dict) for part in value):
+        return as_text(value, field)
+    texts = (
+        part if isinstance(part, str) else part.get("text")
+        for part in value
+        if isinstance(part, str) or keyword(part.get("type")) in ("", "text", "input_text")
+    )
+    return "\n".join(text for text in texts if isinstance(text, str) and text)
 
 
 def as_choice(value: Any, field: str) -> str:

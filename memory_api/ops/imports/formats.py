@@ -1,4 +1,4 @@
-"""Read an import file as a stream of items. Its content tells its format: suffixes mislead."""
+"""Read files as a stream of items. Their content tells JSON and CSV apart: suffixes mislead."""
 
 import json
 import re
@@ -6,22 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Protocol
 
-from memory_api.governance.export.exporters import EXPORTERS
-from memory_api.ops.imports import (
-    conversations,
-    csv_records,
-    fields,
-    graphs,
-    json_records,
-    memories,
-)
+from memory_api.ops.imports import csv_records, json_records, notes, shapes
 from memory_api.ops.imports.dates import Dates
+from memory_api.ops.imports.export_check import ExportCheck
 from memory_api.ops.imports.items import (
     CODE_FENCE,
     Broken,
-    BrokenRecord,
     Caveat,
     DateOrder,
     Entry,
@@ -30,14 +22,19 @@ from memory_api.ops.imports.items import (
     Skipped,
     UnreadableFile,
 )
-from memory_api.ops.imports.sources import Source, open_sources
+from memory_api.ops.imports.sources import MARKDOWN_SUFFIXES, TEXT_SUFFIXES, Source, open_sources
 
 _HEAD = 1024**2
 _LINES_SEARCHED = 20
-# The rest of our own export, and what others than the user say in a transcript.
-_OTHER_LINES = {*EXPORTERS, "end"} - {"memory"}
-_OTHER_LINES |= {"assistant", "ai", "bot", "model", "system", "tool", "tool_result", "function"}
+_MARKDOWN_LINE = re.compile(r"#{1,6} \S|\|? ?:?-{3,}:? ?\||\s+[-*+] \S")
+_TABBED = re.compile(r"[\w\"]\t")
+_MARKDOWN_OPENING = re.compile(r"---$|[-*+] \S")
+_JSON_FIRST_LINE = re.compile(r'\s*(\{\s*("|$)|\[\s*(\{|"|$)|//|/\*)')
 _JSON_OPENING = re.compile(r'\s*(?:(?://.*|/\*[\s\S]*?\*/)\s*)*+(\{\s*["}/]|\[\s*[\[{"\]/])')
+
+
+class _Empty(UnreadableFile):
+    """Among other files, it is only skipped."""
 
 
 class Format(Protocol):
@@ -45,23 +42,33 @@ class Format(Protocol):
 
 
 def read_items(path: Path, options: ImportOptions | None = None) -> Iterator[Entry]:
-    """An entry for everything in the file, in order.
+    """An entry for everything in the file, the zip or the folder, in order.
 
-    A file that is refused as a whole raises UnreadableFile.
+    If it is refused as a whole, raises UnreadableFile.
     """
     options = options or ImportOptions()
     report = options.progress or (lambda read, total: None)
     with open_sources(path, options) as found:
-        sources = [
-            (source, detect_format(source, options))
-            for source in found
-            if isinstance(source, Source)
-        ]
+        others = [each for each in found if not isinstance(each, Source)]
+        sources: list[tuple[Source, Format]] = []
+        for source in (each for each in found if isinstance(each, Source)):
+            try:
+                sources.append((source, detect_format(source, options)))
+            except UnreadableFile as refusal:
+                if len(found) == 1:
+                    raise
+                place, is_empty = Place(file=source.member), isinstance(refusal, _Empty)
+                others.append(
+                    Skipped("an empty file", place) if is_empty else Broken(str(refusal), place)
+                )
         for source, read in () if options.partial else sources:
             _require_closing_line(source, read)
         total = sum(source.size for source, _ in sources)
         done = 0
         for source, read in sources:
+            if not (options.encoding or source.encoding.startswith("utf")):
+                guess = f"read as {source.encoding}; if that is wrong, give --encoding"
+                yield Caveat(guess, Place(file=source.member or source.path.name))
             position = 0
             with source.open() as text:
                 for entry in read(text, Dates(options.date_order, _survey(source, read))):
@@ -70,7 +77,7 @@ def read_items(path: Path, options: ImportOptions | None = None) -> Iterator[Ent
                     yield entry
             done += source.size
         report(total, total)
-        yield from (other for other in found if isinstance(other, Skipped))
+        yield from others
 
 
 def _require_closing_line(source: Source, read: Format) -> None:
@@ -103,16 +110,41 @@ def detect_format(source: Source, options: ImportOptions) -> Format:
     lines = head.split("\n")
     filled = [line.rstrip() for line in lines if line.strip() and not CODE_FENCE.fullmatch(line)]
     if not filled and len(head) < _HEAD:
-        raise UnreadableFile(f"{source.member or 'The file'} is empty.")
-    if _is_json_lines(filled[:_LINES_SEARCHED]):
+        raise _Empty("The file is empty.")
+    first = filled[:_LINES_SEARCHED]
+    is_markdown = source.suffix in MARKDOWN_SUFFIXES
+    # Notes may quote JSON, or start with a link such as [[Home]].
+    is_named_notes = is_markdown or source.suffix in TEXT_SUFFIXES
+    may_be_json = not (is_named_notes and first) or _JSON_FIRST_LINE.match(first[0])
+    if may_be_json and _is_json_lines(first):
         return partial(_read_json, source, json_records.read_lines, options)
-    if not filled or _JSON_OPENING.match("\n".join(filled)):
+    if may_be_json and (not filled or _JSON_OPENING.match("\n".join(filled))):
         return partial(_read_json, source, json_records.read_document, options)
-    if header := csv_records.find_header(lines):
-        return partial(_read_csv, source, header)
+    if is_markdown:
+        return partial(notes.read_markdown, source, options)
+    return _table_or_notes(source, options, lines, first)
+
+
+def _table_or_notes(
+    source: Source, options: ImportOptions, lines: list[str], first: list[str]
+) -> Format:
+    """Only its name tells notes from a table whose header is unknown, which must be refused."""
+    header = csv_records.find_header(lines, options.text_field)
+    is_text = source.suffix in TEXT_SUFFIXES
+    table = header if header and csv_records.is_table(lines, header) else None
+    has_columns = table and len(table.names) > 1 and table.separator != "|"
+    is_marked_up = _MARKDOWN_OPENING.match(first[0]) or any(map(_MARKDOWN_LINE.match, first))
+    if is_marked_up and not has_columns and (is_text or not source.suffix):
+        return partial(notes.read_markdown, source, options)
+    if header and (table or not is_text):
+        return partial(_read_csv, source, header, options)
+    has_tabs = len(first) > 1 and all(map(_TABBED.search, first))
+    if is_text and not has_tabs and (source.member or not options.text_field):
+        return partial(notes.read_text, source, options)
     raise UnreadableFile(
-        f"{source.member or 'The file'} is not JSON or JSON Lines, nor CSV with a header that"
-        " names a content, memory or text column."
+        "The file is not JSON or JSON Lines, nor CSV with a header that names a"
+        f" {options.text_field or 'content, memory or text'} column. Name the column with"
+        " --text-field, or if the file is plain notes, end its name in .txt or .md."
     )
 
 
@@ -134,121 +166,23 @@ def _is_json_object(line: str) -> bool:
 
 
 def _read_csv(
-    source: Source, header: csv_records.Header, text: IO[str], dates: Dates
+    source: Source, header: csv_records.Header, options: ImportOptions, text: IO[str], dates: Dates
 ) -> Iterator[Entry]:
+    records = shapes.Records(options, dates)
     for row in csv_records.read_rows(text, header, source.member):
-        if not isinstance(row, tuple):
-            yield row
-            continue
-        try:
-            yield memories.read_memory(*row, dates)
-        except BrokenRecord as error:
-            yield Broken(str(error), row[1])
+        yield from records.of_row(*row) if isinstance(row, tuple) else [row]
 
 
 def _read_json(
     source: Source, read: json_records.Reader, options: ImportOptions, text: IO[str], dates: Dates
 ) -> Iterator[Entry]:
-    export = ExportCheck()
+    records, export = shapes.Records(options, dates), ExportCheck()
     for found in read(text, source.member, options.max_record_characters):
         if isinstance(found, Broken):
             yield found
             continue
         record, place = found
-        yield from _read_record(record, place, dates)
+        yield from records.of_json(record, place)
         if isinstance(record, dict) and record.get("type"):
-            yield from export.line(record, place, is_memory=_is_exported(record))
+            yield from export.line(record, place, is_memory=shapes.is_exported(record))
     yield from export.finish()
-
-
-def _read_record(record: Any, place: Place, dates: Dates) -> Iterator[Entry]:
-    """Read a record in the format that its shape shows, so a file may mix formats."""
-    try:
-        if isinstance(record, str):
-            record = {"content": record}
-        if not isinstance(record, dict):
-            raise BrokenRecord("a record must be a JSON object")
-        record_type = fields.keyword(record.get("type"))
-        if "mapping" in record:
-            yield from conversations.read_chatgpt(record, place, dates)
-        elif "chat_messages" in record:
-            yield from conversations.read_claude(record, place, dates)
-        elif record_type in _OTHER_LINES:
-            yield Skipped("a line whose type is not memory", place)
-        elif record_type == "entity" or "entityType" in record:
-            yield from graphs.read_entity(record, place)
-        elif record_type == "relation" or _is_relation(record):
-            yield graphs.read_relation(record, place)
-        elif _is_exported(record):
-            yield memories.read_exported(record, place, dates)
-        elif _is_listing(record):
-            yield from _read_listing(record, place, dates)
-        else:
-            if record_type in ("", "memory"):
-                record = {name: value for name, value in record.items() if name != "type"}
-            yield memories.read_memory(record, place, dates)
-    except BrokenRecord as error:
-        yield Broken(str(error), place)
-    except RecursionError:
-        yield Broken("values are nested too deeply", place)
-
-
-def _is_relation(record: dict[str, Any]) -> bool:
-    return "relationType" in record or (
-        record.keys() >= {"source", "relationship"} and not _has_text(record)
-    )
-
-
-def _is_exported(record: dict[str, Any]) -> bool:
-    return isinstance(record.get("memory"), dict) or record.keys() >= {"id", "revision", "status"}
-
-
-def _is_listing(record: dict[str, Any]) -> bool:
-    has_list = any(isinstance(record.get(name), list) for name in json_records.LISTS)
-    return has_list and not _has_text(record)
-
-
-def _has_text(record: dict[str, Any]) -> bool:
-    return any(name in record for name in fields.ALIASES["content"][:3])
-
-
-def _read_listing(listing: dict[str, Any], place: Place, dates: Dates) -> Iterator[Entry]:
-    count = 0
-    for name, value in listing.items():
-        if name in json_records.LISTS and isinstance(value, list):
-            for record in value:
-                count += 1
-                yield from _read_record(record, place.within("record", count), dates)
-        elif isinstance(value, list) and value:
-            yield Skipped("a list beside the memories", place)
-    if listing.get("next") or listing.get("next_cursor"):
-        yield Skipped("a link to a further page of the listing", place)
-
-
-class ExportCheck:
-    """Notices that an export of our own is incomplete, though each line that it has is valid.
-
-    It goes by the closing line's counts. The checksum would not survive saving the file again.
-    """
-
-    def __init__(self) -> None:
-        self._memories = 0
-        self._unclosed: Place | None = None
-
-    def line(self, record: dict[str, Any], place: Place, *, is_memory: bool) -> Iterator[Caveat]:
-        if (line_type := fields.keyword(record["type"])) != "end":
-            self._memories += line_type == "memory"
-            self._unclosed = place if is_memory or self._unclosed else None
-            return
-        counts = record.get("counts")
-        written = counts.get("memory") if isinstance(counts, dict) else None
-        if isinstance(written, int) and written > self._memories:
-            yield Caveat(f"this export has only {self._memories} of its {written} memories", place)
-        if record.get("complete") is False:
-            yield Caveat("this export says that it left out damaged records", place)
-        self._memories, self._unclosed = 0, None
-
-    def finish(self) -> Iterator[Caveat]:
-        if self._unclosed:
-            message = "this export has no closing line, so it may be cut short"
-            yield Caveat(message, self._unclosed, is_cut_short=True)

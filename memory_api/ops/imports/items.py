@@ -1,5 +1,6 @@
 """An import's options, and the entries that reading a file yields."""
 
+import codecs
 import hashlib
 import json
 import re
@@ -15,6 +16,8 @@ DateOrder = Literal["day-first", "month-first"]
 
 # Stands in for what could not be decoded. Unicode reserves it for such private use.
 UNDECODABLE = "\uffff"
+MARK_UNDECODABLE = "memsteward-mark"
+codecs.register_error(MARK_UNDECODABLE, lambda error: (UNDECODABLE, getattr(error, "end", 0)))
 
 # What is left around text that was copied out of a chat or a Markdown page.
 CODE_FENCE = re.compile(r"```[a-z]*\s*")
@@ -26,10 +29,13 @@ _DEEPEST = 256
 
 @dataclass(frozen=True, slots=True)
 class ImportOptions:
-    """`progress` is called with the bytes read and the total, both as unpacked."""
+    """`progress` is given how much has been read, and the total: unpacked bytes, or records."""
 
     date_order: DateOrder | None = None
     encoding: str | None = None
+    owner_field: str | None = None
+    text_field: str | None = None
+    table: str | None = None  # Or collection, or namespace.
     partial: bool = False  # Accept an export of ours that has no closing line.
     max_unpacked_bytes: int = 1024**3
     max_record_characters: int = 64 * 1024**2
@@ -38,7 +44,7 @@ class ImportOptions:
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """A location in a file. `position` helps where a line holds much; `file` is in a zip."""
+    """A location in a file. `position` helps where a line holds much; `file` is one of several."""
 
     line: int | None = None
     position: tuple[str, ...] = ()

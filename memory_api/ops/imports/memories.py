@@ -1,11 +1,14 @@
-"""Read one memory from a CSV row, a JSON line, mem0's listing or our own export."""
+"""Read one memory from a CSV row, a JSON line, mem0's listing or our own export, or a payload."""
 
+import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from memory_api.core import spreadsheets
 from memory_api.ops.imports import fields
-from memory_api.ops.imports.dates import Dates
+from memory_api.ops.imports.dates import AmbiguousDate, Dates
 from memory_api.ops.imports.items import (
     BrokenRecord,
     Item,
@@ -17,7 +20,8 @@ from memory_api.ops.imports.items import (
 )
 
 _READERS: Mapping[str, Callable[[Any, str], Any]] = {
-    **dict.fromkeys(("content", "key"), fields.as_text),
+    "content": fields.as_content,
+    "key": fields.as_text,
     **dict.fromkeys(("kind", "sensitivity"), fields.as_choice),
     **dict.fromkeys(("tags", "subjects", "readers", "purposes", "namespace"), fields.as_list),
     "metadata": fields.as_object,
@@ -27,28 +31,117 @@ _PROVENANCE = ("source", "ref", "speaker", "episode", "origin")
 _SET_BY_SERVER = ("written_by", "confirmed_by", "run_id", "message")
 # mem0's bookkeeping changes from one listing to the next, and would make an old memory look new.
 _BOOKKEEPING = ("updated_at", "hash", "score", "structured_attributes")
+_SHARED = ("observed_at", "expires_at", "kind", "tags", "owner", "id")
+_SHARED += ("subjects", "sensitivity", "readers", "purposes")
+_SPEAKER_FIELDS = ("role", "speaker", "sender", "author", "author_role", "from")
+_NEVER = ("", "0", "0.0", "false", "null", "none", "nan", "nat", "n/a", "-", "\\n")
+_NEVER += ("0001-01-01t00:00:00z", "0000-00-00 00:00:00")
+
+NOT_THE_USER = {"assistant", "ai", "bot", "model", "system", "tool", "tool_result", "function"}
+NOT_THE_USER |= {"developer", "chatbot", "chatgpt", "gpt"}
 
 
-def read_memory(record: dict[str, Any], place: Place, dates: Dates) -> Item | Skipped:
+def read_memory(
+    record: dict[str, Any], place: Place, dates: Dates, text_field: str | None = None
+) -> Item | Skipped:
     """Fields that a memory does not have are kept in its metadata."""
-    given, others = _sort_fields(record)
-    if fields.keyword(others.get("role")) in ("assistant", "system", "tool"):
-        return Skipped("not a user's turn", place)
+    text = fields.look_up(record, text_field) if text_field else None
+    given, others = _sort_fields(record, text)
+    if reason := _left_out(given, others):
+        return Skipped(reason, place)
+    if text_field and text is None:
+        raise BrokenRecord(fields.no_text(text_field))
+    if "content" not in given and "role" in others and "parts" in others:
+        given["content"] = others.pop("parts")
+    if isinstance(given.get("content"), list) and not fields.as_content(given["content"]).strip():
+        return Skipped("a turn without text", place)
+    return replace(_item(given, others, place, dates), is_archived=_is_archived(others))
+
+
+def read_payload(
+    text: str, record: dict[str, Any], place: Place, dates: Dates, id_: str = ""
+) -> Item | Skipped:
+    """Another program's fields, which cannot be edited to suit, and may only share our names.
+
+    Its `key` would make one record replace another, so only those in `_SHARED` are read.
+    """
+    given: dict[str, Any] = {}
+    others = {name: value for name, value in record.items() if value not in (None, "")}
+    spellings = {fields.field_name(name): name for name in reversed(others)}
+    for field, alias in fields.known_fields(spellings).items():
+        if field in _SHARED and _suits(field, others[spellings[alias]], dates):
+            given[field] = others.pop(spellings[alias])
+    if reason := _left_out(given, others):
+        return Skipped(reason, place)
+    item = _item({**given, "content": text, "id": id_}, others, place, dates)
+    return replace(item, is_archived=_is_archived(others))
+
+
+def with_ref(item: Item, ref: str) -> Item:
+    """Unless it has its own."""
+    body = {**item.body, "provenance": {"ref": ref, **item.body["provenance"]}}
+    return replace(item, body=check_storable(body))
+
+
+def _suits(field: str, value: Any, dates: Dates) -> bool:
+    """A label or an expiry that cannot be read must break the record, and not be passed over."""
+    try:
+        if field == "observed_at":
+            dates.read(value, field)
+        elif field in ("kind", "tags"):
+            _READERS[field](value, field)
+    except AmbiguousDate:
+        raise
+    except BrokenRecord:
+        return False
+    return True
+
+
+def _left_out(given: dict[str, Any], others: dict[str, Any]) -> str | None:
+    said = _keywords(others)
+    # A row that gives its source has said whose words they are.
+    speaker = "" if "source" in given else fields.keyword(given.get("speaker"))
+    if {speaker, *(said.get(name) for name in _SPEAKER_FIELDS)} & NOT_THE_USER:
+        return "not a user's turn"
     if others.get("replaced_by"):
-        return Skipped("replaced by a later memory", place)
-    return _item(given, others, place, dates)
+        return "replaced by a later memory"
+    if (
+        {said.get("state"), said.get("status")} & {"deleted", "removed", "trashed"}
+        or any(fields.is_true(said.get(name)) for name in ("deleted", "is_deleted"))
+        or said.get("deleted_at", "") not in _NEVER
+    ):
+        return "a memory that was deleted"
+    return None
+
+
+def _is_archived(others: dict[str, Any]) -> bool:
+    """OpenMemory keeps a paused memory from its apps too."""
+    said = _keywords(others)
+    return (
+        "archived" in (said.get("state"), said.get("status"))
+        or said.get("state") == "paused"
+        or any(fields.is_true(said.get(name)) for name in ("archived", "is_archived"))
+    )
+
+
+def _keywords(record: dict[str, Any]) -> dict[str, str]:
+    return {
+        fields.field_name(name): fields.keyword(value)
+        for name, value in record.items()
+        if not isinstance(value, dict | list)
+    }
 
 
 def _item(given: dict[str, Any], others: dict[str, Any], place: Place, dates: Dates) -> Item:
     if "content" not in given and "value" not in given:
-        raise BrokenRecord("there is no text in a field named content, memory or text")
+        raise BrokenRecord(fields.no_text(None))
     body = {name: read(given[name], name) for name, read in _READERS.items() if name in given}
     body |= {name: given[name] for name in ("value", "index") if name in given}
     for name in ("observed_at", "expires_at"):
         if name in given:
             body[name] = dates.read(given[name], name)
     if others:
-        body["metadata"] = _with_others(body.get("metadata", {}), others)
+        body["metadata"] = fields.merged(body.get("metadata", {}), others)
     body["provenance"] = _provenance(given, body)
     owner = fields.as_text(given["owner"], "owner") if "owner" in given else None
     return Item(check_storable(body), place, former_owner=owner)
@@ -90,16 +183,33 @@ def read_exported(line: dict[str, Any], place: Place, dates: Dates) -> Item | Sk
     )
 
 
+def read_exported_row(row: dict[str, str], place: Place, dates: Dates) -> Item | Skipped:
+    """A row of our own export as CSV, where a cell that would be a formula starts with `'`."""
+    line: dict[str, Any] = {
+        name: cell[1:] if spreadsheets.as_text(cell[1:]) == cell else cell
+        for name, cell in row.items()
+    }
+    if "value" in line:
+        with suppress(ValueError, RecursionError):
+            line["value"] = json.loads(line["value"])
+    line["status"] = fields.keyword(line["status"])
+    # It does not say who wrote in person.
+    return read_exported({**line, "by_person": True}, place, dates)
+
+
 def _count(value: Any) -> int | None:
     number = str(value).removesuffix(".0")
     return int(number) if number.isdecimal() and len(number) < 10 else None
 
 
-def _sort_fields(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A memory's fields under their proper names, and the others under the record's."""
+def _sort_fields(record: dict[str, Any], text: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A memory's fields under their proper names, and the others under the record's.
+
+    `text` is its content, where the operator has named the field.
+    """
     filled = {
         name: value
-        for name, value in record.items()
+        for name, value in (record if text is None else fields.without(record, text)).items()
         if value is not None and (not isinstance(value, str) or value.strip())
     }
     spellings = {fields.field_name(name): name for name in reversed(filled)}
@@ -114,20 +224,14 @@ def _sort_fields(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
         del names["index"]
     if "value" in names and "key" not in names:
         del names["value"]
+    if text is not None:
+        names.pop("content", None)
     given = {field: filled.pop(name) for field, name in names.items()}
+    given |= {} if text is None else {"content": text}
     from_mem0 = record.keys() >= {"id", "memory"}
     return given, {
         name: value for name, value in filled.items() if not (from_mem0 and name in _BOOKKEEPING)
     }
-
-
-def _with_others(metadata: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(metadata)
-    for name, value in others.items():
-        while name in merged and merged[name] != value:
-            name += "_"
-        merged[name] = value
-    return merged
 
 
 def _provenance(given: dict[str, Any], body: dict[str, Any]) -> dict[str, Any]:

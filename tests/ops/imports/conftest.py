@@ -6,8 +6,10 @@ import pytest
 from memory_api.ops.imports.formats import read_items
 from memory_api.ops.imports.items import Broken, ImportOptions, Item, Skipped
 from memory_api.ops.imports.service import Importer
+from memory_api.ops.imports.tally import OUTCOMES
 from memory_api.store.caller import Caller
 from tests.harness.api import ALICE
+from tests.harness.service import Command
 
 
 @dataclass
@@ -41,16 +43,30 @@ class Outcome:
 
 @pytest.fixture
 def read(tmp_path):
-    """Import bytes, text or a JSON value from a file whose name gives no hint of its format."""
+    """Import bytes, text or a JSON value from a file. By default its name gives no hint."""
 
-    def read(data, **options):
+    def read(data, name="upload", **options):
         if not isinstance(data, str | bytes):
             data = json.dumps(data, indent=1)
-        path = tmp_path / "upload"
+        path = tmp_path / name
         path.write_bytes(data.encode() if isinstance(data, str) else data)
         return Outcome(list(read_items(path, ImportOptions(**options))))
 
     return read
+
+
+@pytest.fixture
+def command(service, admin):
+    """Run `memsteward import`. Its result has the `counts` that are not zero."""
+
+    def imported(*arguments):
+        memsteward = Command(service.services.settings.home, service.services.database.url)
+        result = memsteward.run("import", *arguments, "--tenant", admin.tenant.name, "--json")
+        printed = json.loads(result.stdout or "{}")
+        result.counts = {name: printed[name] for name in OUTCOMES if printed.get(name)}
+        return result
+
+    return imported
 
 
 @pytest.fixture

@@ -88,11 +88,40 @@ def test_one_damaged_byte_costs_one_row_and_does_not_garble_the_others(read):
     assert outcome.broken[0].startswith("line 3: the text holds a damaged character")
 
 
-def test_another_alphabet_needs_its_encoding_named(read):
-    file = "text\nЛюбит крепкий чай\n".encode("cp1251")
-    with pytest.raises(UnreadableFile, match="encoding option"):
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Любит крепкий чай", "cp1251"),
+        ("İstanbul'da yaşıyor ve çayı çok seviyor", "cp1254"),
+        ("Žije v Brně a každý večer čte knihy", "cp1250"),
+        ("Ζει στην Αθήνα", "cp1253"),
+        ("東京に住んでいます。猫が好きです。", "cp932"),
+        ("Habite à Genève, près du lac", "cp1252"),
+    ],
+)
+def test_a_windows_code_page_is_found_and_named_however_late_its_letters_come(read, text, encoding):
+    outcome = read(("text\n" + "Likes tea\n" * 7000 + f'"{text}"\n').encode(encoding))
+    assert outcome.contents[-1] == text
+    assert "give --encoding" in outcome.entries[0].message
+
+
+def test_too_few_accents_to_go_by_are_not_guessed_at(read):
+    file = "text\nPerché è così\n".encode("cp1252")
+    with pytest.raises(UnreadableFile, match="--encoding cp1252"):
         read(file)
-    assert read(file, encoding="cp1251").contents == ["Любит крепкий чай"]
+    assert read(file, encoding="cp1252").contents == ["Perché è così"]
+
+
+def test_zips_inside_a_zip_share_its_limit(read):
+    inner = zipped({"conversations.json": export("first") + " " * 6000})
+    files = {"Conversations-1.zip": inner, "Files-1.zip": "x" * 20_000}
+    assert read(zipped(files), max_unpacked_bytes=10_000).contents == ["first"]
+    with pytest.raises(UnreadableFile, match="past the limit"):
+        read(zipped(files | {"Conversations-2.zip": inner}), max_unpacked_bytes=10_000)
+    for _ in range(3):
+        inner = zipped({"more.zip": inner})
+    with pytest.raises(UnreadableFile, match="nested more than 3 deep"):
+        read(inner)
 
 
 @pytest.mark.parametrize("pack", [str.encode, lambda text: zipped({"conversations.json": text})])
