@@ -73,7 +73,9 @@ def set_up(
         if meaning := readers.meaning(reading):
             watch.meanings[ANY_RUN] = meaning
         payload = {
-            **late_writes.payload_of(watch, readers.embedder and readers.embedder.revision),
+            **late_writes.payload_of(
+                watch, readers.embedder.revision if readers.embedder else None
+            ),
             "last_context": shown.last_context,
             "reads": [[str(ref.space), ref.id, revision] for ref, revision in shown.reads],
         }

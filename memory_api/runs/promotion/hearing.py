@@ -170,7 +170,7 @@ def _named(tx: Transaction, run: Run, number: int, request: _Request) -> Iterato
             said = [sentence for text in payload.words(fields) for sentence in sentences(text)]
             said += [f"{fields['key']}: {said[0]}"] if fields["key"] and said else []
             if sealed["message"] and _voice(memory, sealed) == "user":
-                chat = sealed["run_id"], fields["speaker"] or ""
+                chat = sealed["run_id"] or "", fields["speaker"] or ""
                 turns.append(_Turn(chat, sealed["message"], fields["content"], memory))
             if not (named := named_among(said, request.subjects, _voice(memory, sealed))):
                 continue

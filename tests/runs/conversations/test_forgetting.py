@@ -1,7 +1,7 @@
 import pytest
 
 from memory_api.core.paging import PageRequest
-from memory_api.erasure.service import list_erasures
+from memory_api.erasure.service import ErasureFilter, list_erasures
 from memory_api.runs.conversations import service as conversations
 from memory_api.runs.conversations.schemas import ConversationRequest
 from memory_api.runs.promotion.subjects import Subject, named_among
@@ -54,7 +54,7 @@ def withdrawn(alice, answer):
 
 def erasures(service, admin):
     caller = Caller.service(admin.tenant)
-    return list_erasures(service.services, caller, PageRequest(), unfinished=False).items
+    return list_erasures(service.services, caller, PageRequest(), ErasureFilter()).items
 
 
 def test_a_subject_names_its_own_sentences_and_no_others(embedder):
