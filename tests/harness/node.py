@@ -36,23 +36,24 @@ def run(*command, cwd=PACKAGE, stdin=None, **environment):
     return done.stdout
 
 
-def _once(stamp, sources, *command):
+def _once(stamp, sources, *command, package=PACKAGE):
     """Run the command in one test process only, and again only when its sources have changed."""
     wanted = "".join(source.read_text() for source in sources)
-    with (PACKAGE / "package.json").open() as lock:
+    with (package / "package.json").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not stamp.exists() or stamp.read_text() != wanted:
-            run(*command)
+            run(*command, cwd=package)
             stamp.write_text(wanted)
 
 
 @cache
-def install():
+def install(package=PACKAGE):
     """Install the packages, unless that was done for this `package.json`. Skips without Node."""
     if not (shutil.which("node") and shutil.which("npm")):
         pytest.skip("needs Node 20 or newer, with npm")
     command = ["npm", "install", "--ignore-scripts", "--prefer-offline"]
-    _once(PACKAGE / "node_modules/.installed", [PACKAGE / "package.json"], *command)
+    sources = [package / "package.json"]
+    _once(package / "node_modules/.installed", sources, *command, package=package)
 
 
 @cache

@@ -15,7 +15,7 @@ def links(page, position):
 def test_e_mail_addresses_are_removed_and_phone_numbers_kept(admin, agent, as_admin):
     text = "Write to dana@example.org or call +44 20 7946 0958."
     stored, before = agent.remember(text), rules(admin, "write")
-    preview = propose(as_admin, WRITE, action="redact", contains="email", content=text)
+    preview = propose(as_admin, WRITE, action="redact", findings="email", content=text)
     assert preview.request.method == "GET" and rules(admin, "write") == before
     told = words(preview)
     assert "New rule Remove e-mail addresses from every write." in told
@@ -29,9 +29,9 @@ def test_e_mail_addresses_are_removed_and_phone_numbers_kept(admin, agent, as_ad
 @pytest.mark.parametrize(
     ("editor", "fields", "field", "mend"),
     [
-        (WRITE, {"action": "redact"}, "contains", "Tick the details to remove"),
-        (WRITE, {"action": "redact", "contains": "order"}, "contains", "cannot be cut out"),
-        (WRITE, {"action": "reject"}, "contains", "would refuse every write"),
+        (WRITE, {"action": "redact"}, "findings", "Tick the details to remove"),
+        (WRITE, {"action": "redact", "findings": "order"}, "findings", "cannot be cut out"),
+        (WRITE, {"action": "reject"}, "findings", "would refuse every write"),
         (WRITE, {"action": "review", "words": "pay, bonus"}, "words", "on its own line"),
         (WRITE, {"action": "review", "prefixes": "team:*"}, "prefixes", "Leave it out"),
         (WRITE, {"action": "review", "words": "w" * 2100}, "words", "a second rule"),

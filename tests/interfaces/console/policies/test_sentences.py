@@ -84,7 +84,7 @@ def test_a_typed_word_is_only_ever_text(word):
 def test_a_rule_comes_back_to_its_form_unchanged():
     form = fields(
         action="restricted",
-        contains=["email", "sensitive"],
+        findings=["email", "sensitive"],
         source=["tool", "model"],
         kind="fact",
         words="pay rise\nbonus",

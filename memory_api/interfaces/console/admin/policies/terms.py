@@ -62,7 +62,7 @@ def read(node: Node) -> Term | None:
         case Node("in", _, (Node("string", value), Node("name", "tags" | "subjects" as name))):
             return Term(name, (value,))
         case Node("in", _, (Node("string", value), Node("name", name))) if name == _list_of(value):
-            return Term("contains", (value,))
+            return Term("findings", (value,))
         case Node("method", "startsWith", (Node("name", "owner"), Node("string", value))):
             return Term("prefixes", (value,))
         case Node("method", "contains", (Node("name", "content"), Node("string", value))):

@@ -13,22 +13,22 @@ from policies.expressions import UnknownSyntax
 from policies.rules import MAX_DESCRIPTION, NAME, REDACTABLE
 
 _ACTIONS = {
-    "redact": "remove the ticked details, and keep the rest",
-    "review": "hold it until a person approves",
+    "redact": "remove the ticked details",
+    "review": "hold it for review",
     "reject": "refuse it",
     "personal": "mark it as personal",
-    "restricted": "mark it as restricted, which most keys cannot read",
+    "restricted": "mark it as restricted",
 }
 _LABELS = ("personal", "restricted")
-_BOXES = {"source": wording.SOURCES, "kind": wording.KINDS, "contains": write_words.FINDINGS}
+_BOXES = {"source": wording.SOURCES, "kind": wording.KINDS, "findings": write_words.FINDINGS}
 _LISTS = ("words", "tags", "prefixes")
 _FLAGS = ("promoted", "from_other_owner")
 
 OPTIONS = {name: wording.options(words) for name, words in {"action": _ACTIONS, **_BOXES}.items()}
 STARTERS = {
-    "emails": ("Remove e-mail addresses", {"action": "redact", "contains": "email"}),
-    "phones": ("Remove phone numbers", {"action": "redact", "contains": "phone"}),
-    "health": ("Restrict diagnoses", {"action": "restricted", "contains": "diagnosis"}),
+    "emails": ("Remove e-mail addresses", {"action": "redact", "findings": "email"}),
+    "phones": ("Remove phone numbers", {"action": "redact", "findings": "phone"}),
+    "health": ("Restrict diagnoses", {"action": "restricted", "findings": "diagnosis"}),
     "tools": ("Review what tools return", {"action": "review", "source": "tool"}),
     "topic": ("Refuse a topic", {"action": "reject", "words": "salary"}),
 }
@@ -41,11 +41,11 @@ def rule_from(form: Fields) -> dict[str, Any]:
     given |= {name: _list(form, name) for name in _LISTS}
     if form.get("longer_than", "").strip():
         given["longer_than"] = [wording.whole_number(form, "longer_than")]
-    effect = _effect(action, given.pop("contains") if action == "redact" else [])
+    effect = _effect(action, given.pop("findings") if action == "redact" else [])
     parts = [Term(name, tuple(values)) for name, values in given.items() if values]
     parts += (Term(flag) for flag in _FLAGS if flag in form)
     if not parts and action == "reject":
-        raise Mistake("contains", "This would refuse every write. Tick or fill in a condition.")
+        raise Mistake("findings", "This would refuse every write. Tick or fill in a condition.")
     when = " && ".join(map(terms.written, parts)) or "true"
     if len(when) > MAX_LENGTH:
         longest = max(_LISTS, key=lambda name: len(form.get(name, "")))
@@ -59,7 +59,7 @@ def check_name(name: str) -> None:
 
 
 def suggested_name(form: Fields) -> str:
-    about = [*form.getlist("contains"), *form.getlist("source"), *form.getlist("kind")]
+    about = [*form.getlist("findings"), *form.getlist("source"), *form.getlist("kind")]
     about += (name for name in (*_LISTS, *_FLAGS, "longer_than") if form.get(name))
     return "-".join([form["action"], *filter(None, about)][:3])
 
@@ -72,7 +72,7 @@ def fields_of(rule: dict[str, Any]) -> Fields | None:
     except (UnknownSyntax, RecursionError):
         return None
     if action == "redact":
-        found.append(Term("contains", tuple(write_words.targets(rule))))
+        found.append(Term("findings", tuple(write_words.targets(rule))))
     plain = [term for term in found if term and _fits(term)]
     if action not in _ACTIONS or len({term.subject for term in plain}) < len(found):
         return None
@@ -105,12 +105,12 @@ def _effect(action: str, redacted: list[str]) -> dict[str, Any]:
     if action != "redact":
         return {"action": action}
     if not redacted:
-        raise Mistake("contains", "Tick the details to remove.")
+        raise Mistake("findings", "Tick the details to remove.")
     for name in redacted:
         if DETECTORS.get(name, name) not in REDACTABLE:
             mend = "Untick it, or choose to hold, refuse or mark such a write."
             words = wording.capital(write_words.FINDINGS[name])
-            raise Mistake("contains", f"“{words}” cannot be cut out of a text. {mend}")
+            raise Mistake("findings", f"“{words}” cannot be cut out of a text. {mend}")
     lists = {
         "categories": [name for name in redacted if name not in DETECTORS],
         "detectors": [name for name in redacted if name in DETECTORS],

@@ -27,7 +27,11 @@ FINDINGS = {
     "order": "orders to the agent",
     "contact": "contact details",
 }
-_VERDICTS = {"review": "hold {} for review", "reject": "refuse {}", "store": "store {}"}
+_VERDICTS = {
+    "review": "hold {} for review",
+    "reject": "refuse {}",
+    "store": "store {}, unless another rule objects",
+}
 # What is said when a term holds, and when it does not.
 _TERMS = {
     "source": ("it is {}", "it is not {}"),
@@ -36,7 +40,7 @@ _TERMS = {
     "role": ("its writer’s role is {}", "its writer’s role is not {}"),
     "owner": ("its owner is {}", "its owner is not {}"),
     "prefixes": ("its owner’s name begins with {}", "its owner’s name does not begin with {}"),
-    "contains": ("it contains {}", "it does not contain {}"),
+    "findings": ("it contains {}", "it does not contain {}"),
     "tags": ("it is tagged {}", "it is not tagged {}"),
     "subjects": ("it is about {}", "it is not about {}"),
     "words": ("its text mentions {}", "its text does not mention {}"),
@@ -81,14 +85,14 @@ def conditions(rule: dict[str, Any]) -> list[Node]:
 
 
 def _is_implied(term: Term | None, redacted: list[str]) -> bool:
-    if term is None or term.subject != "contains" or term.is_negated or not redacted:
+    if term is None or term.subject != "findings" or term.is_negated or not redacted:
         return False
     return all({name, DETECTORS.get(name)} & set(term.values) for name in redacted)
 
 
 def _action(rule: dict[str, Any], what: str) -> str:
     if rule["action"] == "redact":
-        return f"remove {listed(_findings(targets(rule)), 'and also')} from {what}"
+        return f"remove {', and '.join(_findings(targets(rule)))} from {what}"
     if rule["action"] == "label":
         return f"mark {what} as at least {rule['sensitivity']}"
     return _VERDICTS[rule["action"]].format(what)
@@ -112,7 +116,7 @@ def _said(node: Node, *, is_nested: bool) -> str | None:
 def _values(term: Term) -> str:
     if not term.values or term.subject == "longer_than":
         return "".join(term.values)
-    if term.subject == "contains":
+    if term.subject == "findings":
         return ", or ".join(_findings(term.values))
     words = {"source": SOURCES, "kind": KINDS}.get(term.subject)
     return listed(words[value] for value in term.values) if words else quoted(term.values)
