@@ -137,7 +137,7 @@ async def test_an_erasure_takes_quotes_and_restatements_and_the_chat_goes_on(adm
 async def test_an_erasure_takes_the_restatement_of_a_context(admin, agent):
     memory = admin.remember("Is allergic to peanuts.")
     async with session_of(agent) as session:
-        assert "peanuts" in await session.context("dinner")
+        assert "peanuts" in await session.context("🍜" * 9000 + " dinner")
         await turn(session, "Dinner?", "Given your peanut allergy, no satay.")
         admin.erase(memory_ids=[memory["id"]])
         assert "peanut" not in json.dumps(await session.get_items())

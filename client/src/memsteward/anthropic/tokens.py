@@ -25,7 +25,7 @@ class AsToken:
             try:
                 resume, outcome = plan.send, (yield from self._send(call))
             except Exception as error:
-                resume, outcome = plan.throw, error  # type: ignore[assignment]
+                resume, outcome = plan.throw, error
 
     def _send(self, call: Call) -> Plan[Any]:
         if self._headers:

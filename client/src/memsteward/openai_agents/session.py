@@ -18,6 +18,8 @@ from memsteward.openai_agents.history import Item
 from memsteward.operations import api
 from memsteward.plans import Plan, T
 
+_QUERY_CHARACTERS = 4000  # At four bytes each, this fits the service's default limit.
+
 
 class Session:
     """A chat's history, whose user's messages also become the owner's memories."""
@@ -67,7 +69,7 @@ class Session:
 
     async def context(
         self,
-        query: str | None = None,
+        query: str,
         *,
         max_tokens: int | None = None,
         **fields: Unpack[SearchFields],
@@ -123,14 +125,13 @@ class Session:
             self._removed += yield from history.latest(run, None)
             yield from history.delete(run)
 
-    def _context(
-        self, query: str | None, max_tokens: int | None, fields: SearchFields
-    ) -> Plan[str]:
+    def _context(self, query: str, max_tokens: int | None, fields: SearchFields) -> Plan[str]:
         # Given the run, an erasure finds where the assistant restated these memories.
         run_id = None
         with suppress(Forbidden):  # A key that only reads has no history to search.
             run_id = (yield from history.find_or_start(self.owner, self.session_id)).id
+        asked = query.strip()[-_QUERY_CHARACTERS:] or None
         found = yield from api.context(
-            self.owner, query, max_tokens=max_tokens, run_id=run_id, **fields
+            self.owner, asked, max_tokens=max_tokens, run_id=run_id, **fields
         )
         return found.text if found.memory_ids else ""
