@@ -52,6 +52,8 @@ def test_a_user_corrects_exports_and_erases(page, admin, agent):
     assert_accessible(page)
     page.goto(link_for(admin))
     press(page, "Show my memories")
+    expect(page.get_by_role("heading", name="Your requests")).to_be_visible()  # As was asked for.
+    press(page, "Memories", "link")
     expect(page.get_by_text("Nothing is remembered")).to_be_visible()
 
 
