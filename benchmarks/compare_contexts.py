@@ -6,14 +6,22 @@ python -m benchmarks.compare_contexts --data FOLDER [--peers langgraph mem0] [--
 import argparse
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from platformdirs import user_cache_path
 
 from benchmarks import conversations
-from benchmarks.datasets import History, Question, load_locomo, load_longmemeval, load_updates
+from benchmarks.datasets import (
+    Change,
+    History,
+    Question,
+    load_locomo,
+    load_longmemeval,
+    load_updates,
+)
 from benchmarks.peers.process import Peer, running
 from benchmarks.server import throwaway_server
 from memory_api.ml.token_count import TOKEN, price
@@ -47,19 +55,20 @@ def in_context(peer: Peer, histories: Sequence[History], tokens: int) -> Iterato
             yield conversations.evidence_shown(evidence, context)
 
 
-def right_first(peer: Peer, data: Path) -> Iterator[float]:
-    for number, case in enumerate(load_updates(data)):
+def right_first(peer: Peer, cases: Sequence[Change]) -> Iterator[float]:
+    for number, case in enumerate(cases):
         history = History(f"changes-{number}", case.turns, [])
         peer.load(history)
         found, _ = peer.ask(history, Question(case.question, frozenset(), ""))
         yield case.is_met_by([case.turns[place].text for place in found])
 
 
-PARTS: dict[str, Callable[[Peer, Path], Iterator[float]]] = {
-    "locomo": lambda peer, data: in_context(peer, load_locomo(data), 2000),
-    "preferences": lambda peer, data: in_context(peer, conversations.load_preferences(data), 300),
-    "changed-facts": right_first,
-    "longmemeval": lambda peer, data: in_context(peer, load_longmemeval(data), 2000),
+# How each part's data is read, and how it is scored.
+PARTS: dict[str, tuple[Callable[[Path], Any], Callable[..., Iterator[float]]]] = {
+    "locomo": (load_locomo, partial(in_context, tokens=2000)),
+    "preferences": (conversations.load_preferences, partial(in_context, tokens=300)),
+    "changed-facts": (load_updates, right_first),
+    "longmemeval": (load_longmemeval, partial(in_context, tokens=2000)),
 }
 
 
@@ -68,6 +77,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="The folder of public data sets.")
     parser.add_argument("--peers", nargs="+", choices=_PEERS, default=_PEERS)
     parser.add_argument("--only", choices=PARTS, action="append", help="May be repeated.")
+    parser.add_argument("--histories", type=int, help="Load only the first few of each set.")
     parser.add_argument("--environments", type=Path, default=user_cache_path("memsteward-peers"))
     options = parser.parse_args()
     with throwaway_server() as server:
@@ -75,7 +85,8 @@ def main() -> None:
         for name in options.peers:
             with running(name, options.environments, server.database_url, timed=False) as peer:
                 for part in options.only or PARTS:
-                    scores = list(PARTS[part](peer, options.data))
+                    read, score = PARTS[part]
+                    scores = list(score(peer, read(options.data)[: options.histories]))
                     print(f"{peer.name}, {part}: {fmean(scores):.3f} of {len(scores)}", flush=True)
 
 

@@ -107,10 +107,10 @@ def evidence_shown(evidence: Sequence[str], context: str) -> float:
 def in_context(bench: Bench, histories: Sequence[History], tokens: int) -> Iterator[float]:
     """For each question, the share of its evidence that a context shows."""
     for history in bench.sample(histories):
-        owner = bench.once(f"chat-{history.name}", lambda h=history: converse(bench.client, h))
         for question in history.questions:
             if not (evidence := users_evidence(history, question)):
                 continue
+            owner = bench.once(f"chat-{history.name}", lambda h=history: converse(bench.client, h))
             body = {"owners": [owner], "query": question.text, "max_tokens": tokens}
             if question.asked_at:
                 body["asked_at"] = question.asked_at.isoformat()

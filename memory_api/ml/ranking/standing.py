@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_api.ml.ranking.candidates import STATEMENT, Candidates
+from memory_api.ml.ranking.candidates import EPISODE, STATEMENT, Candidates
 from memory_api.ml.ranking.terms import HashTerms, terms
 from policies.needs import is_allergy, is_need
 
@@ -16,6 +16,7 @@ ALLERGY_TERMS = (_ALLERGY, *terms("allergy allergic anaphylaxis"))
 NEED_TERMS = (_NEED, *terms("intolerant coeliac celiac diabetes vegan vegetarian wheelchair"))
 # A statement twice as long takes the room of two, so it must be that much nearer.
 _WORDS_PER_DEVIATION = 25
+_MIN_SAMPLE, _SAMPLE = 10, 64
 
 
 class Standing(NamedTuple):
@@ -36,7 +37,7 @@ def nearest(chunks: Candidates, hash_terms: HashTerms) -> Standing:
     rows = np.flatnonzero(chunks.kind == STATEMENT)
     if not len(rows):
         return Standing([], [], [])
-    similarity = chunks.similarity[rows]
+    similarity = chunks.similarity[rows] - _usual_similarity(chunks, rows)
     length = np.minimum(chunks.words[rows] / _WORDS_PER_DEVIATION, 2)
     rows = rows[np.argsort(length * similarity.std() - similarity, kind="stable")]
     ends = chunks.term_counts.cumsum()
@@ -47,3 +48,19 @@ def nearest(chunks: Candidates, hash_terms: HashTerms) -> Standing:
 
     groups = (rows, having(ALLERGY_TERMS), having(NEED_TERMS))
     return Standing(*(list(dict.fromkeys(chunks.memory_id[own].tolist())) for own in groups))
+
+
+def _usual_similarity(chunks: Candidates, rows: NDArray[np.intp]) -> NDArray[np.float32]:
+    """Of these chunks to the owner's messages, by their signs. Sketches have none, and get 0.
+
+    "I'm interested in moss" is somewhat like any request, and would be shown for all of them.
+    """
+    messages = np.flatnonzero(chunks.kind == EPISODE)
+    if len(messages) < _MIN_SAMPLE or not chunks.signs.size:
+        return np.zeros(len(rows), np.float32)
+    sample, own = (
+        2 * np.unpackbits(chunks.signs[some], axis=1).astype(np.float32) - 1
+        for some in (messages[:: len(messages) // _SAMPLE + 1], rows)
+    )
+    usual: NDArray[np.float32] = np.sin(np.pi / 2 * (own @ sample.mean(axis=0)) / own.shape[1])
+    return usual
