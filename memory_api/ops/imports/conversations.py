@@ -1,12 +1,14 @@
-"""Read the user's turns in a conversation exported from ChatGPT or Claude."""
+"""Read the user's turns in a conversation from ChatGPT or Claude, or in a list of messages."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from memory_api.core import chat_messages
+from memory_api.core.errors import Invalid
 from memory_api.ops.imports.dates import Dates
-from memory_api.ops.imports.fields import is_true, keyword
+from memory_api.ops.imports.fields import is_true, keyword, look_up
 from memory_api.ops.imports.items import (
     Broken,
     BrokenRecord,
@@ -93,6 +95,35 @@ def read_claude(record: dict[str, Any], place: Place, dates: Dates) -> Iterator[
         leaf if leaf in turns else previous,
     )
     return _entries(conversation, place, dates)
+
+
+def read_messages(record: dict[str, Any], place: Place, dates: Dates) -> Iterator[Entry]:
+    """A log with `messages` in any form that the conversation call takes."""
+    turns = {str(number): _logged_turn(each) for number, each in enumerate(record["messages"])}
+    parents = {key: str(int(key) - 1) for key in turns}
+    id_ = _first(record, "conversation_id", "session_id", "thread_id", "id")
+    # Every log has a chat 1, and many chats open with the same words.
+    opening = [turn.text for turn in turns.values() if turn.by_user][: 1 if id_ else None]
+    started = _first(record, "created_at", "timestamp")
+    leaf = str(len(turns) - 1)
+    conversation = _Conversation("chat", digest(id_, *opening), started, turns, parents, leaf)
+    return _entries(conversation, place, dates)
+
+
+def _logged_turn(message: Any) -> _Turn:
+    try:
+        chat_messages.validate_messages([message], strict=True)
+    except Invalid:
+        return _Turn(None, True, None, None)
+    by_user, time = (
+        chat_messages.role_of(message) == "user",
+        _first(message, "created_at", "timestamp"),
+    )
+    return _Turn(chat_messages.id_of(message), by_user, chat_messages.user_text(message), time)
+
+
+def _first(record: dict[str, Any], *names: str) -> Any:
+    return next((found for name in names if (found := look_up(record, name)) is not None), None)
 
 
 def _chatgpt_turn(key: str, message: Any) -> _Turn:

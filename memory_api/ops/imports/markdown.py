@@ -36,31 +36,39 @@ def notes_in(text: str) -> Iterator[Note]:
     for block in SyntaxTreeNode(tokens).children:
         if (title := _title(block)) is not None:
             heading = title or None
+        elif block.type == "paragraph" and (label := _emphasized_label(_lines(block)[0])):
+            heading = label
+            under = _of_paragraph(_lines(block)[1:], _line(block) + 1)
+            yield from (note._replace(heading=heading) for note in under)
         else:
             yield from (note._replace(heading=note.heading or heading) for note in _notes(block))
 
 
 def _title(block: SyntaxTreeNode) -> str | None:
-    """A short line in bold or italics serves as a heading too."""
-    if block.type not in ("heading", "paragraph"):
+    if block.type != "heading":
         return None
     text = _text(block)
-    emphasized = _EMPHASIZED.fullmatch(text)
-    text = emphasized[2] if emphasized else text
     # A rule directly under a paragraph makes it a heading, which its writer seldom means.
-    is_marked = block.markup.startswith("#") or (
-        (block.type == "heading" or (emphasized and _is_label(text)))
-        and not _ENDS_SENTENCE.search(text)
-        and "\n" not in text
-    )
-    return text.removesuffix(":") if is_marked else None
+    if not block.markup.startswith("#") and ("\n" in text or _ENDS_SENTENCE.search(text)):
+        return None
+    return text.strip("*_: ")
+
+
+def _emphasized_label(line: str) -> str | None:
+    """A short line in bold or italics serves as a heading too."""
+    found = _EMPHASIZED.fullmatch(line)
+    return found[2].removesuffix(":") if found and _is_label(found[2]) else None
+
+
+def _of_paragraph(lines: list[str], first: int) -> Iterator[Note]:
+    ends = [bool(_ENDS_SENTENCE.search(line)) for line in lines]
+    is_prose = not all(ends) and ends[-1]
+    return of_lines([" ".join(lines)] if is_prose else lines, first)
 
 
 def _notes(block: SyntaxTreeNode) -> Iterator[Note]:
     if block.type in ("paragraph", "heading"):
-        lines = _lines(block)
-        is_prose = _ENDS_SENTENCE.search(lines[-1]) and not all(map(_ENDS_SENTENCE.search, lines))
-        yield from of_lines([" ".join(lines)] if is_prose else lines, _line(block))
+        yield from _of_paragraph(_lines(block), _line(block))
     elif block.type == "list_item":
         yield from _of_item(block)
     elif block.type == "table":

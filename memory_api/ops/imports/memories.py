@@ -31,11 +31,11 @@ _PROVENANCE = ("source", "ref", "speaker", "episode", "origin")
 _SET_BY_SERVER = ("written_by", "confirmed_by", "run_id", "message")
 # mem0's bookkeeping changes from one listing to the next, and would make an old memory look new.
 _BOOKKEEPING = ("updated_at", "hash", "score", "structured_attributes")
-_SHARED = ("observed_at", "expires_at", "kind", "tags", "owner", "id")
-_SHARED += ("subjects", "sensitivity", "readers", "purposes")
+_SHARED = {"observed_at", "expires_at", "kind", "tags", "owner", "id"}
+_SHARED |= {"subjects", "sensitivity", "readers", "purposes"}
 _SPEAKER_FIELDS = ("role", "speaker", "sender", "author", "author_role", "from")
-_NEVER = ("", "0", "0.0", "false", "null", "none", "nan", "nat", "n/a", "-", "\\n")
-_NEVER += ("0001-01-01t00:00:00z", "0000-00-00 00:00:00")
+_NEVER = {"", "0", "0.0", "false", "null", "none", "nan", "nat", "n/a", "-", "\\n"}
+_NEVER |= {"0001-01-01t00:00:00z", "0000-00-00 00:00:00"}
 
 NOT_THE_USER = {"assistant", "ai", "bot", "model", "system", "tool", "tool_result", "function"}
 NOT_THE_USER |= {"developer", "chatbot", "chatgpt", "gpt"}

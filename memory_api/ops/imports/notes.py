@@ -28,6 +28,8 @@ LONGEST = 2 * 1024**2  # Characters of a Markdown file, which is parsed whole, o
 _LONGEST_FRONT_MATTER = 64 * 1024
 _FRONT_MATTER = re.compile(r"\s*+--- *+\n(?=\s*+[\w\"' -]++:)(.*?)\n(?:---|\.{3}) *$", re.S | re.M)
 _RULE = re.compile(r"[-=*_~#]{3,}")
+# Left by fixed-width exports, and by files that were joined.
+_PADDING = str.maketrans("", "", "\0\x1a\ufeff")
 _MOST_WRAPPED = 200  # Lines.
 
 
@@ -37,7 +39,7 @@ def read_markdown(
     try:
         if len(whole := text.read(LONGEST + 1)) > LONGEST:
             raise BrokenRecord(f"the file is over {LONGEST:,} characters; split it")
-        shared, body = _front_matter(whole.replace("\x1a", "").replace("\ufeff", ""))
+        shared, body = _front_matter(whole.translate(_PADDING))
         notes = list(markdown.notes_in(body))
     except BrokenRecord as error:
         yield Broken(str(error), Place(1, file=source.member))
@@ -56,7 +58,7 @@ def read_text(
     number = 0
     while True:
         read, number = text.readline(LONGEST), number + 1
-        line = read.strip().strip("\ufeff\x1a")
+        line = read.translate(_PADDING).strip()
         line = "" if _RULE.fullmatch(line) or CODE_FENCE.fullmatch(line) else line
         if not line or len(read) == LONGEST or len(lines) == _MOST_WRAPPED:
             notes = markdown.of_lines(lines, number - len(lines))
@@ -77,7 +79,7 @@ def read_claude_memory(record: dict[str, Any], place: Place, dates: Dates) -> It
     for project, text in ((None, record.get("conversations_memory")), *projects.items()):
         if len(text := fields.as_text(text or "", "a memory")) > LONGEST:
             raise BrokenRecord(f"a memory is over {LONGEST:,} characters")
-        for note in markdown.notes_in(text):
+        for note in markdown.notes_in(text.translate(_PADDING)):
             about = {"heading": note.heading, "project": project}
             for start, end in sentences(note.text):
                 number += 1

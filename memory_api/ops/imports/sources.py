@@ -92,7 +92,7 @@ class _Finder:
                 if stream.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
                     return [self._file(path, None)]
             found, holder = self._in_zip(path, PurePosixPath(), depth=1), "zip"
-        if not any(isinstance(each, Source) for each in found):
+        if all(isinstance(each, Skipped) for each in found):
             raise UnreadableFile(f"The {holder} {_NOTHING}")
         return found
 
@@ -120,6 +120,8 @@ class _Finder:
                     found += self._in_zip(file, name, depth=1)
                 except zipfile.BadZipFile:
                     found.append(Broken("the zip is damaged", place))
+                except UnreadableFile as refusal:
+                    found.append(Broken(str(refusal), place))
         return found
 
     def _in_zip(self, file: Path | IO[bytes], within: PurePosixPath, depth: int) -> list[Found]:
@@ -177,9 +179,9 @@ class _Finder:
 def _wanted(names: Sequence[PurePosixPath]) -> set[PurePosixPath]:
     """Of a chat export, only its chats and memories: the rest is the account and attachments."""
     if chats := {name for name in names if _CONVERSATIONS.fullmatch(name.name)}:
-        folders = {name.parent for name in chats}
-        beside = {n for n in names if n.name.lower() == "memories.json" and n.parent in folders}
-        return chats | beside
+        exports = {name.parent for name in chats}
+        beside = {n for n in names if n.name.lower() == "memories.json" and n.parent in exports}
+        return chats | beside | _wanted([n for n in names if exports.isdisjoint(n.parents)])
     zips = {name for name in names if name.suffix.lower() == ".zip"}
     if chats := {name for name in zips if name.name.lower().startswith("conversations")}:
         return chats

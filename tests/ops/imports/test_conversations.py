@@ -105,3 +105,17 @@ def test_a_conversation_without_an_id_is_named_once_and_not_at_each_turn(read, m
     turns = [{"uuid": f"m{n}", "sender": "human", "text": "Tea."} for n in range(20)]
     assert len(read([{"chat_messages": turns}]).items) == 20
     assert len(named) == 1
+
+
+def test_a_log_of_messages_gives_the_users_turns_and_keeps_its_chats_apart(read):
+    messages = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": [{"type": "text", "text": "I swim."}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": "4"}]},
+        {"type": "human", "content": "I ski."},
+    ]
+    outcome = read([{"id": 1, "messages": messages}, {"id": 1, "messages": [messages[3], 5]}])
+    assert outcome.contents == ["I swim.", "I ski.", "I ski."]
+    assert all(item.is_turn for item in outcome.items)
+    assert (len(set(outcome.origins)), len(outcome.broken)) == (3, 1)
+    assert read([{"id": 1, "messages": messages[:2]}]).origins == outcome.origins[:1]

@@ -31,6 +31,7 @@ def test_each_note_has_its_heading(read, name, encoding):
         ("- Allergies\n  - nuts\n  - bees", ["Allergies: nuts", "Allergies: bees"]),
         ("- Has a cat.\n  - It is old.", ["Has a cat.", "It is old."]),
         ("**Work**\n\n**Never call after nine.**", ["**Never call after nine.**"]),
+        ("**Work**\nBakes bread.\0", ["Bakes bread."]),
         ("Likes tea.\n---\nHas a cat.", ["Likes tea.", "Has a cat."]),
         ("<!-- hidden -->\n> Likes tea.", ["Likes tea."]),
         ("Build:\n\n```sh\n# first\nmake\n```", ["Build:", "# first\nmake"]),

@@ -148,3 +148,8 @@ def test_a_zip_whose_directory_makes_no_sense_is_refused(read, offset, byte):
     content[content.index(b"PK\x01\x02") + offset] = byte
     with pytest.raises(UnreadableFile, match="damaged zip"):
         read(bytes(content))
+
+
+def test_notes_outside_an_exports_folder_are_read_too(read):
+    files = {"chats/conversations.json": export("Hi"), "chats/files/a.md": "Attached."}
+    assert read(zipped(files | {"notes/a.md": "Likes tea."})).contents == ["Hi", "Likes tea."]
