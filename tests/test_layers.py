@@ -48,7 +48,9 @@ def called_from_below(tree):
 
 def _imported(module, name):
     parent = importlib.import_module(module)
-    return getattr(parent, name, None) or importlib.import_module(f"{module}.{name}")
+    if hasattr(parent, name):
+        return getattr(parent, name)
+    return importlib.import_module(f"{module}.{name}")
 
 
 def test_no_sql_stands_above_the_store():
