@@ -30,7 +30,8 @@ def mentions(text, phrase):
 
 
 def redacted(text, phrases):
-    """They are found as whole words, in any case."""
+    """They are found as whole words, in any case and spacing."""
     for phrase in phrases:
-        text = re.sub(rf"(?i)(?<!\w){re.escape(phrase)}(?!\w)", MARKER, text)
+        words = r"\s+".join(map(re.escape, phrase.split()))
+        text = re.sub(rf"(?i)(?<!\w){words}(?!\w)", MARKER, text)
     return text

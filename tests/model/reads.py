@@ -30,7 +30,13 @@ class Reads:
         )
         for view in views:
             revision = expected[view["id"], view["revision"]]
-            which = view["id"], view["revision"]
+            which = (
+                view["id"],
+                view["revision"],
+                view["content"],
+                revision.content,
+                view["expires_at"],
+            )
             assert (view["owner"], view["content"]) == (revision.owner, revision.content), which
             assert (view["status"] == "pending") == revision.is_pending, which
             is_withdrawn = revision is revision.memory.current and revision.memory.withdrawn
