@@ -112,6 +112,7 @@ MEMORY = {"owner": ..., "content": "Prefers aisle seats."}
 PLAIN = {
     "search": {"owners": ..., "query": "seats"},
     "build_context": {"owners": ..., "query": "seats"},
+    "search_owners": {"query": "ali"},
     "write_memory": MEMORY,
     "write_memories": {"memories": [MEMORY]},
     "change_memory": {"expected_revision": ..., "content": "Prefers windows."},
