@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from itertools import chain, islice, takewhile, zip_longest
 from typing import TypeVar
 from uuid import UUID
@@ -11,11 +10,11 @@ from memory_api.core.ids import Ref
 from memory_api.memory.search import service as searches
 from memory_api.memory.search.rank import Ranked
 from memory_api.ml.ranking import episodes, standing
-from memory_api.ml.ranking.candidates import OTHER, STATEMENT, Candidates
+from memory_api.ml.ranking.candidates import OTHER, STATEMENT, Candidates, Owner
+from memory_api.ml.ranking.look_ups import is_look_up
 from memory_api.ml.ranking.query import Query, parse_query
 from memory_api.ml.ranking.scoring import RERANK_CANDIDATES
 from memory_api.ml.ranking.standing import Standing
-from memory_api.ml.ranking.tense import tense_of
 from memory_api.ml.ranking.terms import fold, terms
 from memory_api.runs.contexts.describing import Describer
 from memory_api.runs.contexts.opening import MOST_MEMORIES, Opened, Opener
@@ -26,7 +25,6 @@ from memory_api.store.caller import Caller, Space
 from memory_api.store.services import Services
 from memory_api.store.transaction import Transaction
 from policies.needs import is_need
-from retention.sentences import sentences
 
 _Item = TypeVar("_Item")
 
@@ -53,6 +51,7 @@ class _Rankings:
     needs: Iterable[Ranked] = ()
     statements: Iterable[Ranked] = ()
     rest: Iterable[Ranked] = ()
+    scanned: Sequence[Owner] = ()
 
 
 def for_context(services: Services, caller: Caller, request: ContextRequest) -> Gathered:
@@ -84,7 +83,8 @@ def for_context(services: Services, caller: Caller, request: ContextRequest) -> 
             statements = (place for place in statements if place.ref in relevant)
         elif not request.limit:
             rest = _with_neighbours(rest, scanned)
-        return _gather(tx, spaces, request, _Rankings(needs, statements, rest))
+        owners = [(chunks, tx.keys.term_hasher(space)) for space, chunks in scanned.items()]
+        return _gather(tx, spaces, request, _Rankings(needs, statements, rest, owners))
 
 
 def for_profile(services: Services, caller: Caller, request: ContextRequest) -> Gathered:
@@ -105,10 +105,11 @@ def _gather(
     query = parse_query(request.query or "", now)
     # Only some questions can be told to be about the present. For the rest, a mark does no harm.
     with_replaced = request.query is not None and query.tense != "present"
-    looks_back = _looks_back(request.query or "", query, now)
+    looks_up = is_look_up(request.query or "", query, now, rankings.scanned)
     budget, most = request.max_tokens, request.limit or MOST_MEMORIES
 
-    lasting = () if looks_back or request.limit else rankings.statements
+    for_needs = needs_share(budget, looks_up)
+    lasting = () if looks_up or request.limit else rankings.statements
 
     opener = Opener(tx, spaces, request.filter)
     opener.expect(latest)
@@ -116,7 +117,7 @@ def _gather(
         opener.plan(ranking, tokens + _SPARE_TOKENS, keep, most)
         for ranking, tokens, keep in (
             ((Ranked(ref, OTHER, None) for ref in pins), budget, lambda _: True),
-            (rankings.needs, needs_share(budget), lambda m: not m.is_replaced and is_need(m.text)),
+            (rankings.needs, for_needs, lambda m: not m.is_replaced and is_need(m.text)),
             (lasting, statement_share(budget), lambda m: not m.is_replaced),
             (rankings.rest, budget, lambda m: with_replaced or not m.is_replaced),
         )
@@ -141,15 +142,9 @@ def _gather(
         needs=describe(needs, is_need, from_passage=False),
         statements=describe(statements, appeal),
         limit=request.limit,
+        is_look_up=looks_up,
     )
     return Gathered(offer, opened)
-
-
-def _looks_back(text: str, query: Query, now: datetime) -> bool:
-    """Whether it only asks what happened, on which no preference bears. A longer text may go on."""
-    is_past = tense_of(fold(text)) not in ("present", "unknown")
-    is_past = is_past or any(period.end <= now for period in query.periods)
-    return is_past and text.rstrip().endswith("?") and len(list(sentences(text))) == 1
 
 
 def _count_answers(query: Query, places: Sequence[Ranked]) -> int:

@@ -22,6 +22,7 @@ _FENCE_PRICE = price(f"{fence.OPEN}\n{fence.CLOSE}")
 # About one chunk of the index. A text no longer than this is cut only for want of room.
 PASSAGE_TOKENS = 200
 _ROOM_FOR_DAYS = 600
+_NEEDS_IN_A_LOOK_UP = 100
 _SHORTEST_TO_CUT = 300  # Characters.
 
 
@@ -40,6 +41,7 @@ class Offer:
     statements: Sequence[Recalled] = ()
     limit: int | None = None
     oldest_first: bool = False
+    is_look_up: bool = False
 
 
 class Block(NamedTuple):
@@ -58,8 +60,9 @@ def statement_share(tokens: int) -> int:
     return min(tokens, 240 + tokens // 50)
 
 
-def needs_share(tokens: int) -> int:
-    return tokens // 3
+def needs_share(tokens: int, is_look_up: bool) -> int:
+    """A look-up asks for no advice, so a few needs do, in case the model gives some."""
+    return min(tokens // 3, _NEEDS_IN_A_LOOK_UP) if is_look_up else tokens // 3
 
 
 def fill(offer: Offer, tokens: int) -> Block:
@@ -74,7 +77,8 @@ def _filled(offer: Offer, tokens: int, *, with_days: bool) -> "_Page":
     page = _Page(tokens * TOKEN - _FENCE_PRICE, offer.limit)
     page.add_within(offer.pinned, _Part.PINNED, tokens, with_days)
     most_needs = None if offer.limit is None else offer.limit // 2
-    page.add_within(offer.needs[:most_needs], _Part.NEEDS, needs_share(tokens), with_days)
+    for_needs = needs_share(tokens, offer.is_look_up)
+    page.add_within(offer.needs[:most_needs], _Part.NEEDS, for_needs, with_days)
     page.add_ranked(offer.answers)
     page.add_within(offer.statements, _Part.LASTING, statement_share(tokens), with_days)
     page.add_ranked(offer.ranked, with_days=with_days or not offer.oldest_first)

@@ -67,6 +67,22 @@ def test_many_needs_leave_room_for_what_was_asked(agent):
     assert text.count("for dinner") >= 5
 
 
+def test_a_look_up_spends_its_budget_on_the_ranking_and_a_request_keeps_the_needs(agent):
+    ana = {"provenance": {"source": "user", "speaker": "Ana"}}
+    agent.remember_all([PEANUTS, *(f"I take {n} mg of insulin." for n in range(20))], **ana)
+    agent.remember_all([f"My cello is in room {n}." for n in range(60)], kind="episode", **ana)
+
+    def needs(query):
+        text = context(agent, query=query, max_tokens=700)["text"]
+        assert PEANUTS in text
+        return text.count("insulin")
+
+    for look_up in ("Which room is Ana's cello in?", "Which room did I leave the cello in?"):
+        assert needs(look_up) < 8
+    for request in ("Which room should Ana's cello be in?", "Which room is the user's cello in?"):
+        assert needs(request) > 14
+
+
 def test_a_small_budget_holds_the_answer_and_then_many_statements_without_their_days(agent):
     for day, note in enumerate(dinner_notes(15), 1):
         agent.remember(note, observed_at=f"2026-01-{day:02}", **USER)
