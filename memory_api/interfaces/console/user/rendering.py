@@ -25,7 +25,7 @@ _Item = TypeVar("_Item")
 
 
 def render(request: Request, template: str, /, **values: Any) -> Response:
-    shared = {
+    shared: dict[str, Any] = {
         "zone": ZoneInfo(timezone(request)),
         "say": plain_words,
         "explain": explanations,
