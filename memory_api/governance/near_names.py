@@ -10,10 +10,16 @@ _LEAST_LIKENESS = 0.65
 
 
 def containing(wanted: str, names: Iterable[str]) -> list[str]:
-    """Those that have each of its words as a part: the name itself first, then the shortest."""
+    """Those that have each of its words as a part, best first. A word's start is a better part."""
     parts = _folded(wanted).split()
     found = [name for name in names if parts and all(map(_folded(name).__contains__, parts))]
-    return sorted(found, key=lambda name: (name != wanted, len(name), name))
+    starts = [re.compile(rf"(?<![^\W_]){re.escape(part)}") for part in parts]
+
+    def rank(name: str) -> tuple[bool, int, int, str]:
+        inner = sum(not start.search(_folded(name)) for start in starts)
+        return name != wanted, inner, len(name), name
+
+    return sorted(found, key=rank)
 
 
 def near_names(wanted: str, names: Iterable[str]) -> list[str]:

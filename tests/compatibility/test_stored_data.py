@@ -62,6 +62,9 @@ def test_it_shows_all_that_it_showed_and_can_be_worked_on(stored, source, tmp_pa
         assert "gout" not in json.dumps([a["shown"] for a in asker.answers.values()])
         frameworks.assert_readable(agent)
         assert_receipts_hold(expected, agent)
+        with closing(Api(service.url, key_of("admin"))) as admin:
+            of_alice = admin.items("/v1/erasures", owner=ALICE)
+            assert 0 < len(of_alice) < len(admin.items("/v1/erasures"))
 
         reindex(service.services)
         worker.run_jobs(service.services)

@@ -19,6 +19,7 @@ def test_part_of_a_name_finds_owners_and_subjects_until_they_are_erased(admin, a
     agent.remember("Likes tea.")
     agent.remember("Met them.", "user:Zoë.Alvarez", subjects=[ALICE, "user:malik"])
     assert found(admin, "ALI") == [(ALICE, 1, 1), ("user:malik", 0, 1)]
+    assert [name for name, *_ in found(admin, "al")] == [ALICE, "user:Zoë.Alvarez", "user:malik"]
     assert found(admin, "alvarez zoe") == [("user:Zoë.Alvarez", 1, 0)]
     assert found(admin, "alcie") == [(ALICE, 1, 1)]
     assert found(admin, "%") == found(admin, " ") == []

@@ -30,6 +30,15 @@ def test_a_correction_keeps_the_history_unless_asked(admin, agent, as_admin):
     assert "Braga" in words(done) and "Porto" not in done.text and "Faro" not in done.text
 
 
+def test_a_correction_outlives_its_source_only_if_it_owes_it_nothing(admin, agent, as_admin):
+    cited = {"source": "document", "ref": "wiki/7"}
+    reworded, replaced = agent.remember_all(["Is lat.", "Is rude."], provenance=cited)
+    as_admin.submit(f"{page_of(reworded)}/correct", revision=1, content="Is late.")
+    as_admin.submit(f"{page_of(replaced)}/correct", revision=1, content="Is kind.", unsourced="on")
+    admin.erase(provenance_ref="wiki/7")
+    assert [memory["content"] for memory in admin.items("/v1/memories")] == ["Is kind."]
+
+
 def test_a_refused_correction_keeps_what_was_typed_and_says_why(admin, agent, as_admin):
     memory = agent.remember("Lives in Porto.")
     ok(agent.change(memory, content="Lives in Faro."))

@@ -3,6 +3,8 @@
 import re
 from uuid import uuid4
 
+import pytest
+
 from memory_api.interfaces.console.routes import ADMIN_ROUTERS
 from tests.harness import runs
 from tests.harness.admin_pages import ADMIN, Markup, furnish, item, owner_page, pending, words
@@ -55,6 +57,7 @@ def send(browser, method, path, **fields):
     return browser.get(path) if method == "GET" else browser.submit(path, **fields)
 
 
+@pytest.mark.slow
 def test_every_page_is_linked_and_shows_hostile_text_as_text(admin, as_admin):
     things = furnish(admin, HOSTILE)
     pages = crawl(as_admin)
@@ -129,6 +132,7 @@ def test_only_the_tenants_admin_gets_anything_from_any_route(service, admin, as_
     assert len(admin.items("/v1/holds")) == 1
 
 
+@pytest.mark.slow
 def test_bad_ids_cursors_and_fields_get_a_refusal_and_never_a_failure(admin, as_admin):
     things = furnish(admin)
     for route in ROUTES:

@@ -59,7 +59,9 @@ def draw(lineage: RecordLineage) -> Drawing:
         ((boxes[source], boxes[target]) for source, target in lineage.links),
         key=lambda pair: [(box.x, box.y) for box in pair],
     )
-    arrows = [_arrow(*pair) for pair in pairs]
+    # A conversation reads all that came of it, and a second arrow to each would only clutter.
+    onward = {(a.record.id, b.record.id) for a, b in pairs if a.x < b.x}
+    arrows = [_arrow(a, b) for a, b in pairs if (b.record.id, a.record.id) not in onward]
     overhang = 32 if any(source.x == target.x for source, target in pairs) else 0
     return Drawing(
         width=(len(columns) - 1) * _COLUMN + BOX_WIDTH + 2 * _MARGIN + overhang,
@@ -78,7 +80,7 @@ def _arrow(source: Box, target: Box) -> str:
         return f"M{x} {y1 + 12}C{x + 36} {y1 + 12} {x + 36} {y2 - 12} {x} {y2 - 12}"
     if source.x < target.x:
         x1, x2 = source.x + BOX_WIDTH, target.x
-    else:  # Such as to a run that read what it had promoted.
+    else:  # Such as to a run that read a summary of what it had promoted.
         x1, x2, y1, y2 = source.x, target.x + BOX_WIDTH, y1 + 16, y2 + 16
     middle = (x1 + x2) // 2
     return f"M{x1} {y1}C{middle} {y1} {middle} {y2} {x2} {y2}"

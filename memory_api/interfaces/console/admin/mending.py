@@ -117,6 +117,8 @@ def _correction(form: Fields, max_depth: int) -> dict[str, Any]:
         "content": form.get("content", "").strip(),
         "purge_history": "purge" in form,
     }
+    if "unsourced" in form:
+        fields["provenance"] = {"ref": None}
     if "value" in form:
         try:
             fields["value"] = parse_json(form["value"].strip().encode() or b"null", max_depth)
