@@ -46,8 +46,8 @@ def timeline(
     with services.transaction(caller) as tx:
         _, run = queries.runs.load(tx, run_id)
         if message and not page.cursor:
-            step = queries.run_log.revision_of_message(tx, run, message) or 0
-            after = step - step % page.limit - 1
+            revision = queries.run_log.revision_of_message(tx, run, message) or 0
+            after = revision - revision % page.limit - 1
         first, last = after + 1, after + page.limit
         moments = {0: Moment(0, run.created_at)} if after < 0 else {}
         steps = queries.run_log.steps_between(tx, run, first, last)

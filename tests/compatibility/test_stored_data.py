@@ -17,6 +17,7 @@ from memory_api.store.caller import Caller
 from tests.compatibility import frameworks
 from tests.compatibility.listing import Asker, differences
 from tests.compatibility.places import STORED
+from tests.compatibility.scene import GONE, HELD, LATER
 from tests.compatibility.stored_data import StoredData, key_of, stopped_clock
 from tests.harness.api import ALICE, Api
 from tests.harness.citus import workers
@@ -63,8 +64,8 @@ def test_it_shows_all_that_it_showed_and_can_be_worked_on(stored, source, tmp_pa
         frameworks.assert_readable(agent)
         assert_receipts_hold(expected, agent)
         with closing(Api(service.url, key_of("admin"))) as admin:
-            of_alice = admin.items("/v1/erasures", owner=ALICE)
-            assert 0 < len(of_alice) < len(admin.items("/v1/erasures"))
+            for owner, count in ((GONE, 1), (HELD, 1), (LATER, 1), (ALICE, 0)):
+                assert len(admin.items("/v1/erasures", owner=owner)) == count, owner
 
         reindex(service.services)
         worker.run_jobs(service.services)
