@@ -62,12 +62,12 @@ class Records:
             yield from conversations.read_chatgpt(record, place, dates)
         elif "chat_messages" in record:
             yield from conversations.read_claude(record, place, dates)
-        elif isinstance(record.get("messages"), list) and not _has_text(record):
-            yield from conversations.read_messages(record, place, dates)
         elif "conversations_memory" in record or "project_memories" in record:
             yield from notes.read_claude_memory(record, place, dates)
         elif record_type in _OTHER_LINES:
             yield Skipped("a line whose type is not memory", place)
+        elif isinstance(record.get("messages"), list) and not _has_text(record):
+            yield from conversations.read_messages(record, place, dates)
         elif record_type == "entity" or "entityType" in record:
             yield from graphs.read_entity(record, place)
         elif record_type == "relation" or _is_relation(record):

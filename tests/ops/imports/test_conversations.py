@@ -119,3 +119,8 @@ def test_a_log_of_messages_gives_the_users_turns_and_keeps_its_chats_apart(read)
     assert all(item.is_turn for item in outcome.items)
     assert (len(set(outcome.origins)), len(outcome.broken)) == (3, 1)
     assert read([{"id": 1, "messages": messages[:2]}]).origins == outcome.origins[:1]
+
+
+def test_the_runs_in_our_own_export_are_no_chat_log(read):
+    outcome = read([{"type": "run", "messages": [{"role": "user", "content": "I swim."}]}])
+    assert (outcome.items, len(outcome.skipped)) == ([], 1)
