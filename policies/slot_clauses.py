@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from policies.slot_words import HABITS
+from policies.statement_shapes import WITH_SOMEONE
 
 _LONGEST = 400
 _PLAIN_VERB = {form: forms[0] for forms in HABITS for form in forms}
@@ -31,6 +32,7 @@ _SPELLED_OUT = [
     (_pattern(short), full)
     for short, full in (
         (r"\bI'?m\b", "I am"),
+        (rf"(?:^|(?<=[.!,] )){WITH_SOMEONE}I\b", "we"),
         (r"\b(I|we)'ve\b", r"\1 have"),
         (r"\bwe(?:'re| are)\b", "we am"),
         (r"\b(?:don'?t|doesn't|does not)\b", "do not"),
@@ -39,6 +41,30 @@ _SPELLED_OUT = [
         (r"\bany (?:more|longer)\b", "anymore"),
         (r"\bfav(?:ou?rite|e)?\b", "favorite"),
         (r"\be-mail\b", "email"),
+    )
+]
+# The plainest ways to name a home or an employer in some other languages.
+_NOW = r"(?:ahora|maintenant|jetzt|agora|ora|adesso)"
+_IN_ENGLISH = [
+    (_pattern(rf"^(?:{_NOW},? )?(?:{source})(?: {_NOW})?(?=[.!]*$)"), english)
+    for source, english in (
+        (
+            rf"(?:(?:yo )?vivo en|(?:j'habite|je vis)(?: {_NOW})? à"
+            rf"|(?:ich wohne|ich lebe|wohne ich)(?: {_NOW})? in"
+            r"|(?:eu )?(?:moro|vivo) em|(?:abito|vivo) a|ik woon(?: nu)? in) (.+?)",
+            r"I live in \1",
+        ),
+        (
+            r"(?:me (?:mudé|he mudado) a|j'ai déménagé à|(?:eu )?(?:me mudei|mudei-me) para"
+            r"|mi sono trasferit[oa] a|ik ben verhuisd naar) (.+?)",
+            r"I moved to \1",
+        ),
+        (r"ich bin nach (.+?) (?:um)?gezogen", r"I moved to \1"),
+        (
+            rf"(?:je travaille(?: {_NOW})? chez|ich arbeite(?: {_NOW})? bei|ik werk(?: nu)? bij"
+            r"|trabajo para) ((?-i:[A-Z]).+?)",
+            r"I work at \1",
+        ),
     )
 ]
 _STOP = _pattern(r"(?<!\bSt)(?<!\bDr)(?<!\bMr)(?<!\bMs)(?<!\bMrs)[.!]+(?: |$)|(?<=\?) ")
@@ -57,6 +83,7 @@ _LATELY = (
 _OPENING = _pattern(
     r"^(?:(?:actually|by the way|btw|fyi|well|so|oh|ok(?:ay)?|hi|hey|hello|yes|yeah|and|but|anyway"
     r"|(?:quick |small |an )?update|correction|guess what|(?:good|big|great) news|sorry|currently"
+    r"|it(?:'s| is| was) my birthday(?: today| yesterday)?$"
     rf"|just so you know|(?:please )?(?:remember|note)(?: that)?|(?P<lately>{_LATELY}))\b[,: ]*)+"
 )
 _CLOSING = _pattern(
@@ -67,7 +94,22 @@ _CLOSING = _pattern(
 )
 _ADVERB = _pattern(
     r"\b(I|we|am|is|have) (?:(?:(?P<lately>just|recently|now|finally)"
-    r"|currently|still|actually|officially|really|happily) )+"
+    r"|currently|still|actually|officially|really|happily|quite|absolutely|totally) )+"
+)
+_BEFORE_A_ROLE = _pattern(rf" (?P<lately>{_LATELY})(?=,? as an? )")
+_SOON = (
+    r"soon|tomorrow|after all|(?:next|this|on|in|at the end of|later this)"
+    rf" (?:the |an? |a few |\w+ (?=\w+s\b))?(?:\w*days?|week(?:s|end)?|months?|years?|{MONTH}"
+    r"|spring|summer|autumn|fall|winter)"
+)
+_PLAN = _pattern(
+    r"(?P<who>I|we)(?:(?: am (?:going|about|planning) to| will|'ll| plan to)"
+    r" (?P<verb>move|relocate|start|get)| am (?P<going>moving|relocating|starting|getting))"
+    rf"(?P<rest> .+?)(?: (?:{_SOON}))*"
+)
+_DONE = {"mov": "moved", "rel": "relocated", "sta": "started", "get": "got"}
+_WORTH_PLANNING = _pattern(
+    r"\w+ (?:moved|relocated|started (?:(?:a|my) (?:new )?job|work)|got married)"
 )
 _IS_ONE_MORE = _pattern(r"\b(?:also|too|as well|another|other|second|sometimes|part-time)\b|\?")
 _NO_SUBJECT = _pattern(
@@ -101,12 +143,20 @@ def clauses(text: str) -> Iterator[Clause]:
     if len(text) > _LONGEST or _DOUBT.search(text):
         return
     text = " ".join(text.replace("’", "'").split())
-    for short, full in _SPELLED_OUT:
+    for short, full in (*_IN_ENGLISH, *_SPELLED_OUT):
         text = short.sub(full, text)
     for sentence in _STOP.split(text):
         yield from _in_sentence(sentence)
         if ": " in _OPENING.sub("", sentence):
             return  # What follows may be another's words.
+
+
+def carried_out(clause: str) -> str | None:
+    """How a plan reads once it is done: "I moved to Rome", for "I am moving to Rome in May"."""
+    if not (plan := _PLAN.fullmatch(clause)):
+        return None
+    done = f"{plan['who']} {_DONE[(plan['verb'] or plan['going'])[:3].lower()]}{plan['rest']}"
+    return done if _WORTH_PLANNING.match(done) else None
 
 
 def _in_sentence(sentence: str) -> Iterator[Clause]:
@@ -139,9 +189,10 @@ def _in_first_person(part: str) -> str:
 
 def _bare(part: str, is_news: bool) -> Clause:
     part, in_the_middle = _without(_ADVERB, part, r"\1 ")
+    part, before_a_role = _without(_BEFORE_A_ROLE, part)
     part, at_the_end = _without(_CLOSING, re.sub(r"[^\w+#%)€£$]+$", "", part))
     part = _HAS_DONE.sub(r"\1 ", part).replace("I no longer am ", "I am no longer ")
-    is_news = is_news or in_the_middle or at_the_end
+    is_news = is_news or in_the_middle or before_a_role or at_the_end
     if not (denial := _DENIAL.match(part)):
         return Clause(part, is_news=is_news)
     verb = denial["verb"]

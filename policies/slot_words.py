@@ -55,6 +55,11 @@ PLACE_ALIASES = {
     **dict.fromkeys(("united kingdom", "britain", "great britain"), "uk"),
     **dict.fromkeys(("nyc", "new york city", "brooklyn", "manhattan"), "new york"),
     **{"la": "los angeles", "sf": "san francisco", "holland": "netherlands", "lisboa": "lisbon"},
+    **dict.fromkeys(("deutschland", "alemania", "duitsland"), "germany"),
+    **dict.fromkeys(("españa", "spanien", "spanje"), "spain"),
+    **{"österreich": "austria", "frankreich": "france", "francia": "france", "italia": "italy"},
+    **{"nederland": "netherlands", "belgië": "belgium", "méxico": "mexico", "perú": "peru"},
+    **{"sevilla": "seville", "roma": "rome", "milano": "milan", "wien": "vienna"},
     **{"münchen": "munich", "köln": "cologne", "south korea": "korea", "new delhi": "delhi"},
 }
 # Endings that towns have, and tools or methods hardly ever.

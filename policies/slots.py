@@ -1,15 +1,15 @@
 """Read which slots a statement fills, such as home or employer, and tell when one replaces another.
 
 A wrong link hides a true fact, and a missed one only leaves two in view. So a clause counts only
-if all of it has a known shape. The shapes are English.
+if all of it has a known shape. The shapes are English, but for a few.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from policies import slot_words as known
-from policies.slot_clauses import MONTH, Clause, clauses
+from policies.slot_clauses import MONTH, Clause, carried_out, clauses
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Claim:
     is_news: bool = False
     is_loose: bool = False  # "A bank" may be "Barclays", so only news tells them apart.
     is_sure: bool = True  # If not, it can be replaced but replaces nothing.
+    is_plan: bool = False  # It ends when it is carried out, and replaces only another plan.
     place: str = ""
 
     @property
@@ -45,17 +46,32 @@ class Reading:
         claims = (claim for clause in self.clauses for claim in clause)
         return any(not claim.is_habit or (claim.is_news and not claim.holds) for claim in claims)
 
-    def replaces(self, earlier: "Reading") -> bool:
-        """Whether this contradicts all that the earlier statement says."""
-        if not (earlier.clauses and all(earlier.clauses)):
+    @property
+    def has_parts(self) -> bool:
+        return sum(len(clause) or 1 for clause in self.clauses) > 1
+
+    def replaces(self, earlier: "Reading", helped_by: Iterable["Reading"] = ()) -> bool:
+        """Whether this contradicts all that the earlier one says, or all that the others leave."""
+        if not (all(earlier.clauses) and self.contradicts(earlier)):
             return False
-        standing = [clause for clause in earlier.clauses if clause[0].holds] or earlier.clauses
-        return all(map(self._overturns, standing))
+        together = Reading(tuple(clause for each in (self, *helped_by) for clause in each.clauses))
+        return all(map(together._overturns, earlier._standing))
+
+    def contradicts(self, earlier: "Reading") -> bool:
+        """Whether anything that the earlier statement says no longer holds."""
+        return any(self._denies(claim) for clause in earlier._standing for claim in clause)
+
+    @property
+    def _standing(self) -> list[tuple[Claim, ...]]:
+        known = [clause for clause in self.clauses if clause]
+        return [clause for clause in known if clause[0].holds] or known
 
     def _overturns(self, clause: tuple[Claim, ...]) -> bool:
-        mine = [claim for claims in self.clauses for claim in claims if claim.is_sure]
-        denied = [any(_contradicts(new, old) for new in mine) for old in clause]
+        denied = [*map(self._denies, clause)]
         return denied[0] or (any(denied) and {claim.slot for claim in clause} <= self.slots)
+
+    def _denies(self, old: Claim) -> bool:
+        return any(new.is_sure and _contradicts(new, old) for each in self.clauses for new in each)
 
 
 def read(text: str) -> Reading:
@@ -65,6 +81,8 @@ def read(text: str) -> Reading:
 def _contradicts(new: Claim, old: Claim) -> bool:
     if new.slot != old.slot or not (new.holds or old.holds):
         return False
+    if new.is_plan != old.is_plan:
+        return old.is_plan and old.holds and _fulfils(new, old)
     if not new.holds:
         return new.value <= old.value
     if not old.holds:
@@ -78,6 +96,13 @@ def _contradicts(new: Claim, old: Claim) -> bool:
     if new.place:
         return _lie_apart(new.place, old.place)
     return new.is_news or not (new.is_loose or old.is_loose)
+
+
+def _fulfils(new: Claim, plan: Claim) -> bool:
+    """To live in Berlin still, or to quit one job, leaves the plan for the next standing."""
+    if not (new.holds and new.value):
+        return False
+    return new.value <= plan.value or plan.value <= new.value
 
 
 def _lie_apart(first: str, second: str) -> bool:
@@ -102,7 +127,10 @@ _PLAIN = (
     rf"|not|no|it|this|these|those|them|you|your|him|her|here|there|so|very|ago)\b){_WORD}"
 )
 _PHRASE = rf"{_PLAIN}(?: {_PLAIN}){{0,3}}"
-_PLACE = rf"(?:the )?(?P<place>{_NAME}(?:, {_NAME})?|{_PHRASE})"
+_PLACE = (
+    r"(?:the |(?-i:central|downtown|north|south|east|west) (?=(?-i:[A-Z])))?"
+    rf"(?P<place>{_NAME}(?:, {_NAME})?|{_PHRASE})(?:,? near the {_PLAIN})?"
+)
 _DWELLING = r"(?:an?|our|my) (?:\w+ )?(?:flat|apartment|house|studio|home|place) in "
 _WITH = r"(?: with my \w+(?: and (?:my |our )?(?:\w+ )?\w+)?)?"
 _INSTITUTION = r"(?: (?:hospital|clinic|school|college|university|library|bank|hotel))?"
@@ -117,6 +145,8 @@ _OFTEN = (
 )
 _FILLER = frozenset(("a", "an", "the", "my", "our", "about", "around", "inc", "ltd", "dr"))
 _PARTNER = "wife|husband|spouse|partner|girlfriend|boyfriend|fianc[eé]e?"
+_PETS = "dog|cat|rabbit|hamster|parrot|horse"
+_COUNTS = ("one", "two", "three", "four", "five", "six")
 # Someone who is divorced is also single.
 _STATUS = {"divorced": "single divorced", "widowed": "single widowed"}
 _VERBS = ["am", *(forms[0] for forms in known.HABITS)]
@@ -127,6 +157,9 @@ _SAME_NOUN = {"boss": "manager", "gp": "doctor", "last name": "surname", "time z
 
 
 def _claims(clause: Clause) -> tuple[Claim, ...]:
+    if done := carried_out(clause.text):
+        claims = _claims(Clause(done))[:1]
+        return tuple(replace(each, holds=clause.holds, is_plan=True) for each in claims)
     for shape, reader in _SHAPES:
         if (found := shape.fullmatch(clause.text)) and (claims := list(reader(found))):
             if not (clause.holds or claims[0].holds):
@@ -195,6 +228,9 @@ def _home(found: re.Match[str]) -> Claims:
     rf"(?: as {_TITLE})?(?: (?:at|for|with) {_FIRM})?",
     r"I (?P<new>started(?: a new job| a job| working)?|(?:got|took|landed) a(?: new)? job) "
     rf"at {_FIRM} as {_TITLE}",
+    rf"I (?P<new>started) at (?P<firm>{_NAME}),? as {_TITLE}",
+    rf"I (?P<new>retrained) as {_TITLE}",
+    rf"(?:I (?P<new>moved|switched) to a new job|my new job is) (?:at|with) {_FIRM}",
     rf"I (?P<new>joined) {_FIRM} as (?P<bare>){_TITLE}",
     rf"I (?P<new>(?:got|was|been) promoted to) {_TITLE}(?: at {_FIRM})?",
     rf"I (?:am|(?P<new>became|become)) (?=an? |the )(?P<bare>){_TITLE}(?: (?:at|for) {_FIRM})?",
@@ -207,7 +243,7 @@ def _job(found: re.Match[str]) -> Claims:
     if title and is_bare and title.split()[-1].casefold() not in known.OCCUPATIONS:
         return
     if firm:
-        yield Claim("employer", _words(firm), is_loose=bool(parts["some"]))
+        yield Claim("employer", _words(firm), is_loose=bool(parts.get("some")))
     if title:
         yield Claim("title", _words(title), is_loose=is_bare)
 
@@ -222,6 +258,11 @@ def _job_lost(found: re.Match[str]) -> Claims:
     yield Claim("employer", _words(firm), holds=False)
     if not firm:
         yield Claim("title", holds=False)
+
+
+@_shape(rf"I left (?P<firm>{_NAME}) (?:for|to join) {_NAME}")
+def _job_swapped(found: re.Match[str]) -> Claims:
+    yield Claim("employer", _words(found["firm"]), holds=False)
 
 
 @_shape(r"I am (?P<state>unemployed|retired)")
@@ -363,6 +404,21 @@ def _my(found: re.Match[str]) -> Claims:
         yield Claim(f"my {_SAME_NOUN.get(noun, noun)}", _words(value.replace(",", "")))
 
 
+@_shape(rf"I (?:earn|make) (?P<value>{_NUMBER}?) (?:an?|per) year")
+def _salary(found: re.Match[str]) -> Claims:
+    yield Claim("my salary", _words(found["value"].replace(",", "")))
+
+
+@_shape(
+    r"I (?:usually |always |normally |mostly )?(?:(?P<how>walk|cycle|bike|drive)"
+    r"|(?:take|get|catch|ride) (?:the|an?|my) (?P<by>bus|tram|train|metro|subway|tube|ferry|bike))"
+    r" to (?:work|the office)"
+)
+def _commute(found: re.Match[str]) -> Claims:
+    way = (found["how"] or found["by"]).lower().replace("bike", "cycle")
+    yield Claim("way to work", _words(way), is_loose=True)
+
+
 @_shape(r"I (?:am a (?:heavy )?smoker|smoke(?: cigarettes| \w+ (?:\w+ )?a day)?)")
 def _smoker(_: re.Match[str]) -> Claims:
     yield Claim("smoke")
@@ -377,13 +433,28 @@ def _given_up(found: re.Match[str]) -> Claims:
         yield Claim("diet", thing, holds=False)
 
 
-@_shape(rf"(?:I|we) have an? (?P<thing>{_PLAIN}) (?:called|named) (?P<name>{_NAME})")
+@_shape(rf"(?:I|we) (?P<new>switched) from (?P<thing>{_PHRASE}) to {_PHRASE}")
+def _switched(found: re.Match[str]) -> Claims:
+    for verb in ("use", "drink", "prefer"):
+        yield Claim(_habit_slot(verb, _words(found["thing"])), holds=False)
+
+
+@_shape(rf"(?:I|we) have (?P<count>[1-9]|{'|'.join(_COUNTS)}) (?:kids?|child(?:ren)?)")
+def _children(found: re.Match[str]) -> Claims:
+    count = found["count"].lower()
+    yield Claim("children", _words(count if count.isdigit() else str(_COUNTS.index(count) + 1)))
+
+
+@_shape(
+    rf"(?:I|we) have an? (?P<thing>{_PLAIN}) (?:called|named) (?P<name>{_NAME})",
+    rf"(?:my|our) (?P<thing>{_PETS})(?: is (?:called|named)|'s name is) (?P<name>{_NAME})",
+)
 def _named(found: re.Match[str]) -> Claims:
     yield Claim(_habit_slot("have", _words(found["thing"])), _words(found["name"]))
 
 
 @_shape(
-    rf"(?:my|our) (?P<pet>dog|cat|rabbit|hamster|parrot|horse)(?: (?P<name>{_NAME}))? "
+    rf"(?:my|our) (?P<pet>{_PETS})(?: (?P<name>{_NAME}))? "
     r"(?P<new>(?:has )?(?:died|passed away)|was put (?:down|to sleep))"
 )
 def _pet_died(found: re.Match[str]) -> Claims:

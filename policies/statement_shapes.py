@@ -56,6 +56,9 @@ _ORDER = (
     r"|explain|check|confirm|remind|tell|make|start|end|sign|commit|push|delete|order|avoid|cc)"
 )
 
+# Begins a subject such as "Jon and I" or "my wife and I".
+WITH_SOMEONE = rf"(?:my (?:\w+ )?{_KIN}(?: (?-i:[A-Z])\w+)?|(?-i:[A-Z][a-z]+)) and "
+SHARED_SUBJECT = any_of(rf"^{WITH_SOMEONE}I\b")
 LEAD_IN = any_of(
     r"^(?:[-*•] +|(?:hi|hello|hey)(?: there)?\b[\s,!—–-]*|(?:and|but|also|btw|fyi|plus)\b,? +"
     r"|(?:yes|yeah|no|sure|ok|okay|oh|well|so|actually|thanks|thank you|great|alright|sorry|anyway"
@@ -70,6 +73,7 @@ LEAD_IN = any_of(
 CLAUSE_BREAK = any_of(
     r"(?:[,;]| [-–]|—) ?(?:(?:and|so|but) )?(?=(?:can|could|would|will|do) you\b|(?:can|could) (?:I"
     r"|we)\b|what\b|how\b|any\b|is there\b|are there\b|please\b)",
+    r", (?:so )?(?=(?:is|does|will|would) (?:that|this|it)\b[^,]*\?|(?:should|do) I\b[^,]*\?)",
     r",? (?:because|since) (?=I(?:'m| am| have| prefer| can't| don't)\b|my\b)",
     r", and (?=I (?:prefer|always|usually|never)\b|as I\b|I'm (?:really |very )?(?:upset|contacting"
     r"|calling|writing)\b|the [\w ]{1,40} is\b)",

@@ -71,7 +71,7 @@ def readings(sentence: str) -> list[Reading]:
 
 def _reading_of(clause: str) -> Reading | None:
     for ending in _endings(clause):
-        if kind := _kind_of(_straight(ending)):
+        if kind := _kind_of(shapes.SHARED_SUBJECT.sub("we", _straight(ending))):
             # What comes before may be as lasting: "Heights scare me, and I avoid ladders".
             is_whole = ending == clause or (_signs(_straight(clause[: -len(ending)])) or 0) > 0
             return Reading(clause if is_whole else ending, kind)
@@ -111,7 +111,8 @@ def _endings(clause: str) -> Iterator[str]:
     for joint in shapes.AFTERTHOUGHT.finditer(clause):
         if shapes.QUALIFIES_WHAT_FOLLOWS.search(clause, endpos=joint.start()):
             return
-        yield clause[joint.end() :]
+        if not ((shared := shapes.SHARED_SUBJECT.match(clause)) and joint.end() < shared.end()):
+            yield clause[joint.end() :]
 
 
 def _kind_of(clause: str) -> Kind | None:

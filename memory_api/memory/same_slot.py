@@ -1,6 +1,6 @@
 """Find the statements that fill the same slot as new ones, and link each to what replaces it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
@@ -31,10 +31,15 @@ def settle(tx: Transaction, space: UUID, heard: Sequence[Heard]) -> bool:
     heard = [statement for statement in heard if statement.slots]
     if not heard:
         return False
-    wanted = sorted({slot for statement in heard for slot in statement.slots})
-    found = queries.slots.filling(tx, space, wanted, len(heard) + _MOST_UNSEALED)
+    wanted, most = {slot for each in heard for slot in each.slots}, len(heard) + _MOST_UNSEALED
+    found = queries.slots.filling(tx, space, sorted(wanted), most)
     if len(found) < 2:
         return False
+    # The other half of "I work at Acme and live in Rome" may have been replaced before.
+    current = (revision for memory, revision in found if not memory.superseded_by)
+    if others := {slot for revision in current for slot in revision.slots or ()} - wanted:
+        more = queries.slots.filling(tx, space, sorted(others), _MOST_UNSEALED)
+        found = list({each.memory.id: each for each in (*found, *more)}.values())
     statements = _Statements(tx, heard, found)
     return sum(statements.place(statement.id) for statement in heard) > 0
 
@@ -94,7 +99,9 @@ class _Statements:
         return self._memories[id_].said_at, self._turns.get(id_, 0), id_
 
     def _link(self, new: int, old: int) -> bool:
-        if not (self._is_open(old, new) and self._readings[new].replaces(self._readings[old])):
+        helping = self._between(old, new)
+        reading = self._readings[new]
+        if not (self._is_open(old, new) and reading.replaces(self._readings[old], helping)):
             return False
         successor, memory = self._memories[new], self._memories[old]
         for linked in succession.link(self._tx, successor, [memory], inferred=True):
@@ -104,6 +111,17 @@ class _Statements:
                 self._memories[new] = self._tx.update(successor, observed_at=successor.restated_at)
             return True
         return False
+
+    def _between(self, old: int, new: int) -> Iterator[slots.Reading]:
+        """The current statements that may have replaced a part of the old one."""
+        for id_, its in self._slots.items():
+            if (
+                its & self._slots[old]
+                and id_ not in self._successors
+                and self._order(old) < self._order(id_) < self._order(new)
+                and succession.outranks(self._memories[id_], self._memories[old])
+            ):
+                yield self._readings[id_]
 
     def _is_open(self, old: int, new: int) -> bool:
         """It is current, or `new` has arrived late and belongs between it and its successor."""

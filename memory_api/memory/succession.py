@@ -63,10 +63,15 @@ def later_ids(tx: Transaction, memory: Memory) -> set[int]:
 
 def may_replace(tx: Transaction, successor: Memory, memory: Memory) -> bool:
     """Unasked. A model's words replace only a model's own notes."""
-    if successor.said_at < memory.said_at or _is_below(successor.trust, memory.trust):
+    if not outranks(successor, memory):
         return False
     by_model = tx.caller.grant.in_model_hands
     return not (by_model and (memory.pinned or withdrawal.stakes_a_person(tx, memory)))
+
+
+def outranks(later: Memory, memory: Memory) -> bool:
+    """It was said no earlier, and is trusted no less."""
+    return later.said_at >= memory.said_at and not _is_below(later.trust, memory.trust)
 
 
 def restate(tx: Transaction, memory: Memory, at: datetime, trust: Trust) -> Memory | None:

@@ -17,8 +17,8 @@ LEAD = _any_of(
     rf"(?:[\s,(*-]|(?:{_PLEASE}|oh|oops|ok(?:ay)?|hey|hi|hmm+|wait|actually|also|and|but|so|now"
     r"|just|sorry|btw|by the way|one more thing|p\.?s|on second thoughts?|you know what|you can"
     r"|(?:quick|one|another) (?:thing|note|favou?r|request)|important|anyway"
-    r"|well|go ahead and|completely|permanently|strictly|thanks|no(?=,)|pero|mais|aber|mas"
-    r"|но)\b[:.]?|请|請)*+"
+    r"|well|(?:go ahead|disregard|ignore) and|completely|permanently|strictly|thanks|no(?=,)"
+    r"|pero|mais|aber|mas|но)\b[:.]?|请|請)*+"
 )
 # What may follow a request without changing it.
 TAIL = _any_of(

@@ -7,6 +7,27 @@ from hypothesis import strategies as st
 from policies import slots
 
 CHANGED = """
+I'm moving to Lisbon next month. | We finally moved to Lisbon last week!
+We're moving to Lisbon in two weeks. | I live in Lisbon now.
+I'll move to Oslo in May. | I'm not moving to Oslo after all.
+I'm moving to Lisbon next month. | I'm moving to Porto instead.
+I'm starting a new job at Initech on Monday. | I started at Initech today, as a data analyst.
+I'm getting married in June. | Jon and I got married on Saturday!
+I hate coriander. | Actually I quite like coriander now.
+I'm 31. | It's my birthday, I just turned 32.
+I usually cycle to work. | I take the tram to work now.
+I earn £28,000 a year. | I earn £35,000 a year now.
+I live in central Leeds, near the station. | My wife and I moved to Bristol.
+I work at Acme. | My new job is at Globex.
+I work at Acme. | I left Acme for Globex.
+I work as a nurse. | I retrained as a teacher.
+I use Vim. | I switched from Vim to Emacs.
+I have two kids. | We have 3 children now.
+My dog is called Rex. | My dog died.
+Vivo en Madrid. | Me mudé a Sevilla.
+Ich wohne in Berlin. | Ich bin nach Hamburg gezogen.
+J'habite à Paris. | J'habite à Lyon maintenant.
+Ich arbeite bei Siemens. | Ich arbeite jetzt bei Bosch.
 I hate flying | I don't hate flying anymore.
 I work at a bakery. | I got a job at Starbucks as a store manager!
 I got a job at Starbucks as a store manager! | I quit Starbucks.
@@ -212,6 +233,17 @@ I'm vegetarian. | I'm gluten-free.
 I smoke. | I'm trying to quit smoking.
 I love olives. | I don't hate olives.
 I have a dog. | I don't have a cat.
+I'm moving to Lisbon next month. | I live in Berlin.
+I'm starting a new job at Initech on Monday. | I quit my job.
+I live in Lisbon. | I'm not moving to Lisbon after all.
+I'm single. | I'm getting married in June.
+I cycle to work. | I take the bus to work.
+I have two kids. | I have 2 children.
+My dog is called Rex. | My dog is called Fido.
+Vivo en Madrid. | Vivo en España.
+Vivo en Madrid. | Vivo en paz.
+Ich wohne in Berlin. | Ich wohne in einer WG.
+Ich wohne in Berlin. | Ich bin nach Hause gezogen, sagt er.
 """
 
 
@@ -230,6 +262,15 @@ def test_a_plain_change_replaces_what_was_said(earlier, later):
 @pytest.mark.parametrize(("earlier", "later"), pairs(BOTH_STAND))
 def test_what_may_be_true_as_well_replaces_nothing(earlier, later):
     assert not slots.read(later).replaces(slots.read(earlier))
+
+
+def test_a_statement_of_two_parts_is_replaced_once_both_have_changed():
+    old = slots.read("I work at a bakery and I live in Portland.")
+    move, job = slots.read("I moved to Denver."), slots.read("I got a job at Globex.")
+    assert move.contradicts(old)
+    assert not move.replaces(old)
+    assert job.replaces(old, helped_by=[move])
+    assert not slots.read("I'm vegan.").replaces(old, helped_by=[move, job])
 
 
 @given(st.lists(st.sampled_from(f"{CHANGED} {BOTH_STAND}".split()) | st.text(), max_size=12))

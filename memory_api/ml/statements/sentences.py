@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from memory_api.ml.ranking.terms import fold, terms
 from policies.needs import is_need
 from policies.own_words import TakingBack, announces_material, own_words, taking_back
+from policies.slot_words import NOT_PLACES
 from policies.statement_shapes import ASKS, FIRST_PERSON
 from policies.statements import readings
 from retention.sentences import MARKER, says_something, sentences
@@ -23,6 +24,7 @@ _MOST_CORRECTIONS_WEIGHED = 3  # In one message, since each is embedded.
 _MOST_WORDS_WEIGHED = 20
 _ALIKE = 0.4  # The cosine of two words of one sort, such as two towns.
 _DENIED = re.compile(r"\bnot (?:an? |in |to |at )?(\w+)")
+_NAME = re.compile(r"\b[A-ZÀ-Þ][^\W\d]+(?: [A-ZÀ-Þ][^\W\d]+){0,2}")
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
@@ -90,7 +92,7 @@ def _meant(
     if back.how == "corrects" and back.rest:
         if not is_same_message and _is_about_another(back.rest, earlier):
             return None
-        if slip := embed and _slip(back.rest, earlier, embed):
+        if slip := (embed and _slip(back.rest, earlier, embed)) or _misnamed(back.rest, last):
             sentence, word = slip
             # In "I'm vegan, so what is open on Friday?", another day leaves the diet standing.
             parts = [reading.text for reading in readings(sentence.text)] or [sentence.text]
@@ -126,6 +128,13 @@ def _slip(correction: str, earlier: list[Sentence], embed: Embed) -> tuple[Sente
     likeness = (embed(old) @ embed(new).T).max(axis=1)
     word = old[int(np.argmax(likeness))]
     return (places[word], word) if likeness.max() >= _ALIKE else None
+
+
+def _misnamed(correction: str, last: Sentence) -> tuple[Sentence, str] | None:
+    """A model finds no likeness between two rare names, but a name corrects a name."""
+    name, earlier = correction.rstrip(".!) "), _NAME.findall(last.text, 1)
+    is_name = _NAME.fullmatch(name) and name.lower() not in NOT_PLACES
+    return (last, earlier[-1].lower()) if is_name and earlier else None
 
 
 def _words(text: str) -> list[str]:

@@ -39,6 +39,15 @@ def test_the_new_fact_comes_first_until_the_old_is_said_again(agent, old, new, q
     assert contents(agent.search(question))[0] == old
 
 
+def test_a_statement_of_two_parts_is_superseded_only_when_both_have_changed(agent):
+    both, job = "I work at a bakery and I live in Portland.", "I got a job at Globex."
+    agent.say(both, "I'm moving to Lisbon next month.")
+    agent.say(LISBON)
+    assert set(current(agent)) == {both, LISBON}
+    agent.say(job)
+    assert set(current(agent)) == {LISBON, job}
+
+
 def test_one_call_is_heard_in_order_and_each_speaker_apart(agent):
     bob = {"role": "user", "name": "Bob", "content": "I live in Oslo."}
     berlin, lisbon, oslo, _ = agent.say(BERLIN, LISBON, bob, BERLIN)

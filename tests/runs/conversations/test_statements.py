@@ -75,6 +75,8 @@ def test_what_is_taken_back_or_only_quoted_is_an_episode_and_no_fact(agent, text
         ("I'm a millionaire.", "Just kidding.", []),
         ("My email is sam@example.com", "oops, I meant sam.k@example.com", []),
         ("My daughter Ella is 7.", "Oops, typo, she's 8.", []),
+        ("My manager is Rui.", "Sorry, I meant Nuno.", []),
+        ("I live in Leeds.", "Sorry, I meant Saturday.", ["I live in Leeds."]),
         ("My car is red.", "Actually, blue, not green.", ["My car is red."]),
         ("I'm allergic to peanuts. I have a cat.", "Sorry, I mean walnuts.", ["I have a cat."]),
         ("I'm vegan. What is open on Friday?", "Sorry, I mean Saturday.", ["I'm vegan."]),
@@ -85,6 +87,11 @@ def test_the_next_call_can_take_a_statement_back(agent, first, then, left):
     agent.say(then)
     assert statements(agent) == left
     assert {first, then} <= set(contents(agent.items("/v1/memories")))
+
+
+def test_a_statement_keeps_both_people_of_its_subject(agent):
+    agent.say("Jon and I got married on Saturday! What a day.")
+    assert statements(agent) == ["Jon and I got married on Saturday!"]
 
 
 def test_what_a_joke_replaced_is_current_again(agent):
