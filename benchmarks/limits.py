@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
+from random import Random
 
 import httpx
 
@@ -124,7 +125,9 @@ def _console(client: httpx.Client) -> Iterator[Case]:
     yield Case("stranger's chunked form", lambda: submit("sign-in", _endless()), 413)
     yield Case("chunked form", lambda: submit("admin/holds/new", _endless()), 413)
     yield Case("form's fields", lambda: submit("admin/holds/new", form + "&" * (3 * MIB)), 422)
-    yield Case("form's escapes", lambda: submit("admin/holds/new", form + "%41" * MIB), 422)
+    # Too varied to be compressed into the address of a redirect.
+    escapes = "".join(f"%{letter:x}" for letter in Random(0).choices(b"abcdefgh", k=MIB))
+    yield Case("form's escapes", lambda: submit("admin/holds/new", form + escapes), 422)
 
 
 def _wire(client: httpx.Client) -> Iterator[Case]:

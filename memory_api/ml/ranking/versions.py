@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_api.ml.ranking.candidates import Candidates, Owner, positions
+from memory_api.ml.ranking.candidates import OTHER, Candidates, Owner, positions
 from memory_api.ml.ranking.query import Query
 from memory_api.ml.ranking.scored import Scored
 from memory_api.ml.ranking.standing import ALLERGY_TERMS
@@ -141,6 +141,9 @@ def _may_pass(
         passes = follows.T & ((apart & as_good) | (is_news.T & near))
     else:
         passes = follows & (trust[:, None] <= trust) & ((apart & as_good) | (is_news & near))
+    # A summary is written later than what it sums up, and is no news for that.
+    is_told = chunks.kind[rows] != OTHER
+    passes &= is_told[:, None] == is_told
     table: NDArray[np.bool_] = passes & (speaker[:, None] == speaker) & (likeness >= _ALIKE)
     return table
 
@@ -156,8 +159,7 @@ def _holds(owner: Owner, rows: NDArray[np.intp], wanted: Sequence[str]) -> NDArr
 
 def _only_in_first(holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """A table in which `[a, b]` says whether `a` holds a term that `b` lacks."""
-    table: NDArray[np.bool_] = (holds[:, None] & ~holds).any(axis=2)
-    return table
+    return np.asarray((holds[:, None] & ~holds).any(axis=2))
 
 
 def _likeness(chunks: Candidates, rows: NDArray[np.intp]) -> NDArray[np.float64]:

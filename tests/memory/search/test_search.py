@@ -141,3 +141,9 @@ def test_an_operator_inside_an_object_is_refused_and_not_taken_for_a_value(agent
     search = {"owners": [ALICE], "filter": {"metadata": {"n": literal}}}
     assert "top-level" in problem(agent.post("/v1/search", json=search), 422)["detail"]
     assert agent.search("tea", filter={"metadata": {"n": {"$eq": literal}}}) == [memory]
+
+
+def test_a_summary_is_no_newer_version_of_its_source(agent):
+    seats = agent.remember("Prefers window seats.", kind="preference")
+    agent.summarize(seats, agent.remember("Likes tea."))
+    assert agent.search("window seats")[0]["id"] == seats["id"]
