@@ -13,6 +13,7 @@ BOTH_TIERS := -m 'slow or not slow'
 unexport PYTHONDONTWRITEBYTECODE
 
 BIN := .venv/bin
+CLIENT_EXTRAS := langgraph,adk,openai-agents,anthropic,chroma,memcached,pinecone,qdrant,redis
 comma := ,
 # One stamp for each extra, so that asking for fewer of them later installs nothing.
 installed = $(addprefix .venv/installed-,$(1) $(subst $(comma), ,$(EXTRAS)))
@@ -33,7 +34,7 @@ test-all: $(call installed,dev)
 test-lowest: .venv/installed-uv
 	$(BIN)/uv venv --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --python .venv/lowest --resolution lowest-direct \
-		--editable '.[dev,traces$(if $(EXTRAS),$(comma)$(EXTRAS))]' --editable './client[langgraph,adk,openai-agents,anthropic]'
+		--editable '.[dev,traces$(if $(EXTRAS),$(comma)$(EXTRAS))]' --editable './client[$(CLIENT_EXTRAS)]'
 	.venv/lowest/bin/python -m pytest $(BOTH_TIERS) $(TEST_ARGS)
 
 lint: $(call installed,dev)
@@ -62,7 +63,7 @@ $(BIN)/pip:
 
 .venv/installed-dev: pyproject.toml client/pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --disable-pip-version-check \
-		--editable '.[dev]' --editable './client[langgraph,adk,openai-agents,anthropic]'
+		--editable '.[dev]' --editable './client[$(CLIENT_EXTRAS)]'
 	@touch $@ .venv/installed-base
 
 .venv/installed-uv: | $(BIN)/pip

@@ -16,3 +16,20 @@ def test_a_missing_library_names_its_extra(monkeypatch, adapter, library, extra)
     monkeypatch.setitem(sys.modules, library, None)
     with pytest.raises(ModuleNotFoundError, match=re.escape(f"memsteward-client[{extra}]")):
         importlib.import_module(f"memsteward.{adapter}")
+
+
+@pytest.mark.parametrize(
+    ("extra", "library"),
+    [
+        ("chroma", "chromadb"),
+        ("memcached", "pymemcache"),
+        ("pinecone", "pinecone"),
+        ("qdrant", "qdrant_client"),
+        ("redis", "redis"),
+    ],
+)
+def test_a_stores_missing_library_names_its_extra(monkeypatch, extra, library):
+    monkeypatch.delitem(sys.modules, f"memsteward.copies.{extra}", raising=False)
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(ModuleNotFoundError, match=re.escape(f"memsteward-client[{extra}]")):
+        getattr(importlib.import_module("memsteward.copies"), f"{extra.title()}Copies")
