@@ -45,10 +45,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="The folder of public data sets.")
     parser.add_argument("--set", choices=LOADERS, default="locomo")
+    parser.add_argument("--histories", type=int, help="Load only the first few.")
     add_server_options(parser)
     options = parser.parse_args()
     with chosen_server(options) as server, server.client() as client:
-        owners = [load(client, history) for history in LOADERS[options.set](options.data)]
+        histories = LOADERS[options.set](options.data)[: options.histories]
+        owners = [load(client, history) for history in histories]
         for cut_off in (0.3, CUT_OFF, 0.4, 0.5):
             print(cut_off, effect(client, owners, cut_off))
 
