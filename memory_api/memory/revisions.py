@@ -125,7 +125,9 @@ def keep_waiting(tx: Transaction, erasure: Erasure) -> None:
     """What is withdrawn no longer expires for being pending, or with a source that was erased."""
     refs = [Ref.parse(memory_id, "mem") for memory_id in erasure.withdrawn]
     inheritance.outlive(tx, refs)
-    renew_deadlines(tx, refs)
+    # And a draft no longer has the life of an erased revision before it.
+    in_part = (n for n in queries.erasures.targets(tx, erasure.id) if n.type == "revision")
+    renew_deadlines(tx, {*refs, *map(withdrawal.ref_of, in_part)})
 
 
 def renew_deadlines(tx: Transaction, refs: Collection[Ref]) -> None:

@@ -4,7 +4,7 @@ import jwt
 import pytest
 
 from tests.harness.api import ALICE, ok, problem
-from tests.harness.checks import contents, decide, derived_from, history, path
+from tests.harness.checks import ORDER, contents, decide, derived_from, history, path
 from tests.harness.runs import said, start, step, url
 
 SAID = "I am allergic to peanuts."
@@ -90,6 +90,16 @@ def test_earlier_words_do_not_take_on_the_expiry_of_what_was_rejected(alice):
     memory = back_in_review(alice, alice, ttl_seconds=600)
     assert ok(alice.read(memory))["expires_at"]
     assert ok(decide(alice, "reject", memory))["memory"]["expires_at"] is None
+
+
+def test_a_draft_expires_as_pending_once_the_persons_words_before_it_are_erased(agent, alice):
+    source = alice.remember("Moved north.")
+    memory = alice.remember("Lives in Oslo.", key="city", **derived_from(source))
+    ok(alice.change(source, content="Moved south."))
+    agent.remember(ORDER["content"], key="city", provenance={"source": "tool"})
+    assert ok(alice.read(memory))["expires_at"] is None
+    alice.erase(memory_ids=[source["id"]])
+    assert ok(alice.read(memory))["expires_at"]
 
 
 def test_a_rejection_takes_a_models_earlier_words_along(agent, alice):

@@ -15,7 +15,7 @@ from memory_api.erasure.destroy import discard
 from memory_api.erasure.retry import use_case
 from memory_api.governance.requests import changes, reads
 from memory_api.governance.requests.schemas import NewRequest, RequestView
-from memory_api.memory import review, save, screen, withdrawn, writes
+from memory_api.memory import review, revisions, save, screen, withdrawn, writes
 from memory_api.memory.schemas import MemoryChange, ProvenanceIn
 from memory_api.memory.screen import Screened
 from memory_api.store import idempotency, queries
@@ -269,4 +269,5 @@ def _erase_memory(tx: Transaction, ref: Ref) -> None:
 def _erase_person(tx: Transaction, space: UUID) -> None:
     """Only when an admin asks does this also erase what others keep about them."""
     tx.admit([space])
-    acceptance.accept(tx, targets.whole_owner(space, with_mentions=tx.caller.is_admin))
+    target = targets.whole_owner(space, with_mentions=tx.caller.is_admin)
+    revisions.keep_waiting(tx, acceptance.accept(tx, target))
