@@ -122,7 +122,7 @@ def blank(document: Any, shape: Shape = "data", *, within: str = "") -> list[Spa
     return spans
 
 
-def apply(document: Any, spans: Iterable[tuple[int, int, int]]) -> Any:
+def apply(document: Any, spans: Iterable[tuple[int, int, int]], marker: str = MARKER) -> Any:
     """A copy of the document in which the spans were found, with the marker over each.
 
     Spans may overlap and come in any order. One that does not fit raises ValueError.
@@ -136,7 +136,7 @@ def apply(document: Any, spans: Iterable[tuple[int, int, int]]) -> Any:
         value = values.get(number)
         if value is None or not all(0 <= start < end <= len(value.text) for start, end in ranges):
             raise ValueError(f"a span does not fit string {number} of this document")
-        _put(holder, value.path, _redact(value.text, ranges).text)
+        _put(holder, value.path, _redact(value.text, ranges, marker).text)
     return holder[0]
 
 
@@ -180,10 +180,10 @@ def _outside_markers(text: str, found: list[Range]) -> list[Range]:
     return [(start, end) for start, end, _ in edits if text[start:end] != MARKER]
 
 
-def _redact(text: str, parts: list[Range]) -> Rewritten:
+def _redact(text: str, parts: list[Range], marker: str = MARKER) -> Rewritten:
     if (0, len(text)) in parts:
-        return Rewritten(text, [Edit(0, len(text), MARKER)])
-    return Rewritten(text, safe_edits(text, parts, MARKER))
+        return Rewritten(text, [Edit(0, len(text), marker)])
+    return Rewritten(text, safe_edits(text, parts, marker))
 
 
 def _put(container: Any, path: Path, text: str) -> None:

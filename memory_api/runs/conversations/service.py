@@ -20,7 +20,7 @@ from memory_api.memory import writes
 from memory_api.memory.schemas import WriteResult
 from memory_api.memory.screen import LABEL_FIELDS
 from memory_api.runs import steps
-from memory_api.runs.conversations import log, resent, screening, taken_back
+from memory_api.runs.conversations import log, repeated_secrets, resent, screening, taken_back
 from memory_api.runs.conversations.resent import History, New
 from memory_api.runs.conversations.schemas import ConversationRequest, ConversationResult
 from memory_api.runs.promotion import episodes, exposure
@@ -36,6 +36,8 @@ from memory_api.store.tables.runs import Run, Step
 from memory_api.store.transaction import Transaction
 from policies.access import Labels, Source
 from policies.write import Proposal
+
+_LOOKS_BACK = 10  # Known messages whose secrets a new one may repeat.
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,9 @@ class _Call:
                 return self._unchanged(tx, history)
             read = self._read(tx, run, new, erased)
             exchanges = taken_back.exchanges(tx, run, read.messages)
+            may_answer = run.id and repeated_secrets.may_be_one(read.messages[min(new)].message)
+            last = queries.run_log.last_messages(tx, run, 1) if may_answer else []
+        read = self._without_repeated_secrets(read, [logged.message for logged in last])
         self._hearing = Hearing(read, is_live=self._intake.is_live)
         self._hearing.prepare(self._services, self._caller)
         self._material = self._hearing.material
@@ -145,19 +150,33 @@ class _Call:
         shown = exposure.of(tx, reads, only_labelled=not (request.assistant or by_model))
         return Material(self._space, run, logged, None, shown)
 
-    def _screen(self) -> None:
-        services, caller, request = self._services, self._caller, self._request
-        chosen = episodes.Choice(
-            services, caller, self._material, self._settings, assistant=request.assistant
-        )
-        proposal = Proposal(
+    def _proposal(self) -> Proposal:
+        request = self._request
+        return Proposal(
             owner=request.owner,
-            role=caller.grant.role,
+            role=self._caller.grant.role,
             kind="episode",
             source="user",
             sensitivity=request.sensitivity,
             fields={"episode": request.conversation, **self._settings.fields},
         )
+
+    def _without_repeated_secrets(self, read: Material, last: list[Message]) -> Material:
+        """Only a message that is sent again still has its secret: the log's `last` has lost it."""
+        first, new = min(read.messages), read.messages.values()
+        before = self._request.messages[max(0, first - _LOOKS_BACK) : first] or last
+        kept = repeated_secrets.redacted(
+            self._caller.tenant.write_policy, self._proposal(), before, [m.message for m in new]
+        )
+        messages = {m.number: m._replace(message=k) for m, k in zip(new, kept, strict=True)}
+        return replace(read, messages=messages)
+
+    def _screen(self) -> None:
+        services, caller, request = self._services, self._caller, self._request
+        chosen = episodes.Choice(
+            services, caller, self._material, self._settings, assistant=request.assistant
+        )
+        proposal = self._proposal()
         if self._intake.is_scope:
             screening.require_kept_name(caller, proposal)
         messages = self._material.messages

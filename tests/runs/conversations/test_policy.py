@@ -64,3 +64,35 @@ def test_a_statement_that_the_policy_rejects_leaves_the_log(admin, agent):
     added = ok(agent.chat(BOTH, episodes=False))
     assert [result["outcome"] for result in added["results"]] == ["stored", "rejected"]
     assert logged(agent, added["run_id"]) == [f"{DIET} [erased] {ASKED}"]
+
+
+@pytest.mark.parametrize("in_one_call", [True, False])
+def test_a_secret_that_a_reply_repeats_is_redacted_there_too(admin, agent, in_one_call):
+    told = f"My password is {SECRET}"
+    if not in_one_call:
+        agent.say(told)
+    added = ok(agent.chat(told, reply(f"I think {SECRET} looks weak."), assistant=True))
+    assert SECRET not in everything(admin)
+    assert logged(agent, added["run_id"])[1] == "I think [redacted] looks weak."
+
+
+def test_a_plain_word_that_is_a_password_stays_in_the_users_other_sentences(agent):
+    said = ["My password is marmalade", reply("Why marmalade?"), "I love marmalade."]
+    kept = ["My password is [redacted]", "Why [redacted]?", "I love marmalade."]
+    assert logged(agent, ok(agent.chat(*said))["run_id"]) == kept
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "kept"),
+    [
+        ("What is your wifi password?", SECRET, "[redacted]"),
+        ("Please enter your PIN.", "7731", "[redacted]"),
+        ("What is your password?", "No.", "No."),
+        ("When did you change your password?", "2019", "2019"),
+    ],
+)
+def test_a_secret_that_is_the_whole_answer_is_redacted(agent, question, answer, kept):
+    agent.say(ASKED, reply(question))
+    added = ok(agent.chat(answer))
+    assert logged(agent, added["run_id"])[-1] == kept
+    assert contents(result["memory"] for result in added["results"]) in ([kept], [])
