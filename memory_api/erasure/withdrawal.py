@@ -98,6 +98,8 @@ def _mark(tx: Transaction, causes: defaultdict[tuple[Ref, int], set[str]], at: d
     memories = queries.memories.live_memories(tx, {ref for ref, _ in causes})
     newly = [m for ref, m in memories.items() if causes[ref, 0] and not m.withdrawn_at]
     queries.events.withdrawn(tx, newly)
+    for space in by_space(newly):
+        queries.owners.last_id(tx, space)  # So later ids are above this time, whatever the clock.
     with queries.memories.including_unreadable(tx):
         for revision in queries.memories.unexpired_revisions(tx, memories):
             memory = memories[revision.ref]

@@ -6,6 +6,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from memory_api.core.clock import microseconds
 from memory_api.core.errors import SlotTaken
 from memory_api.core.ids import Ref
 from memory_api.erasure import acceptance, withdrawal
@@ -160,7 +161,8 @@ def _reinstate(tx: Transaction, lifted: Mapping[str, Collection[Ref]]) -> None:
     memories = queries.memories.live_memories(tx, set[Ref]().union(*lifted.values()))
     free = {ref for ref, memory in memories.items() if not _has_lost_its_slot(tx, memory)}
     lifted = {cause: sorted(free.intersection(refs)) for cause, refs in lifted.items()}
-    tx.write_to_ledger("reinstatement", lifted=lifted)
+    through = max([tx.now, *(m.withdrawn_at for m in memories.values() if m.withdrawn_at)])
+    tx.write_to_ledger("reinstatement", lifted=lifted, withdrawn_through=through)
     lift(tx, lifted)
 
 
@@ -171,4 +173,7 @@ def _has_lost_its_slot(tx: Transaction, memory: Memory) -> bool:
         holder = queries.memories.in_slot(
             tx, memory.space, memory.key_hash, memory.namespace_hashes
         )
-    return holder is not None and holder.memory.updated_at >= memory.withdrawn_at
+    return holder is not None and (
+        holder.memory.id > microseconds(memory.withdrawn_at)
+        or holder.memory.updated_at >= memory.withdrawn_at
+    )

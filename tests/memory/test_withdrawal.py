@@ -184,10 +184,13 @@ def test_history_that_was_made_from_it_is_withdrawn_too(agent, alice, token):
     assert len(agent.items(f"/v1/memories/{slot['id']}/history")) == 2
 
 
-def test_it_fills_no_slot_and_does_not_return_to_a_filled_one(alice, token):
+@pytest.mark.parametrize("hours_back", [0, 1])
+def test_it_fills_no_slot_and_does_not_return_to_a_filled_one(clock, alice, token, hours_back):
     memory = alice.remember(SAID, key="diet")
     forget(token, memory)
+    clock.advance(hours=-hours_back)
     afresh = ok(alice.write(SAID, key="diet"), 201)["memory"]
+    clock.advance(hours=hours_back)
     assert afresh["id"] != memory["id"]
     problem(decide(alice, memory, "approve"), 409, "slot_taken")
     forget(alice, afresh, 200)

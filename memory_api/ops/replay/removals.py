@@ -68,7 +68,8 @@ def erasure(tx: Transaction, entry: Entry) -> None:
 def reinstatement(tx: Transaction, entry: Entry) -> None:
     """What has been withdrawn again since stays so."""
     lifted = {cause: set(map(_ref, refs)) for cause, refs in entry["lifted"].items()}
-    named, at = set[Ref]().union(*lifted.values()), datetime.fromisoformat(entry["at"])
+    named = set[Ref]().union(*lifted.values())
+    at = datetime.fromisoformat(entry.get("withdrawn_through", entry["at"]))
     tx.lock({ref.space for ref in named})
     memories = queries.memories.live_memories(tx, named).values()
     later = {m.ref for m in memories if m.withdrawn_at and m.withdrawn_at > at}
