@@ -5,12 +5,13 @@ from typing import Any
 
 from retention.json_text import Range
 from retention.phrases import Phrases
-from retention.quotes import Shape, Span, spans_of
+from retention.quotes import Finder, Shape, Span, spans_of
 
 
 class Mention:
     def __init__(self, text: str) -> None:
-        self._phrase, self._words = Phrases([text]), len(text.split())
+        self.text, self.words = text, len(text.split())
+        self._occurrences = in_words(Phrases([text]).occurrences, self.words)
 
     def find(self, document: Any, shape: Shape = "data") -> list[Span]:
         return spans_of([self._occurrences], document, shape)
@@ -19,11 +20,17 @@ class Mention:
         """In any string, the names of an object's members too."""
         return bool(self.find(list(strings(document))))
 
-    def _occurrences(self, text: str) -> Iterator[Range]:
-        # Phrases pass over spaces, and would find "Isa" in "is a".
-        for start, end in self._phrase.occurrences(text):
-            if len(text[start:end].split()) <= self._words:
-                yield start, end
+    def is_all_of(self, text: str) -> bool:
+        return (0, len(text)) in self._occurrences(text)
+
+
+def in_words(finder: Finder, most: int) -> Finder:
+    """Phrases pass over spaces, and would find "Isa" in "is a"."""
+
+    def found(text: str) -> Iterator[Range]:
+        return (part for part in finder(text) if len(text[slice(*part)].split()) <= most)
+
+    return found
 
 
 def strings(value: Any) -> Iterator[str]:

@@ -3042,6 +3042,11 @@ export interface components {
             delete?: string[];
             /** Lease */
             lease?: string | null;
+            /**
+             * Copied From
+             * @description A run whose records this one gets, so that erasures follow.
+             */
+            copied_from?: string | null;
         };
         /** RecordPut */
         RecordPut: {

@@ -142,7 +142,7 @@ def _begin(
         tenant = {"tenant_id": tx.tenant.id, "erasure_id": erasure.id}
         tx.add(Cutoff.new(space=cutoff[0], through=cutoff[1], **tenant))
         queries.owners.set_timezone(tx, cutoff[0], None)
-        awaited_replies.drop(tx, cutoff[0])
+        awaited_replies.drop_answered(tx, cutoff[0])
     memories = [node for node in planned.erased if node.type in ("memory", "summary")]
     tx.audit(
         "erasure.accept",

@@ -103,6 +103,7 @@ def plan(
         owners.add(target.mention.space)
     searched = queries.erasure_scope.runs_of_owners(tx, owners, target.runs_through)
     searched |= {target.message.run} if target.message else set()
+    have_read = have_read | queries.erasure_scope.copies_elsewhere(tx, owners)
     staying = {
         run
         for run in searched.union(queries.erasure_scope.kept_runs(tx, have_read))

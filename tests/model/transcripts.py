@@ -12,9 +12,7 @@ def redact(model, erased, unswept, by_model, mention):
         others = [r for r in (*erased, *unswept) if run.read or r.owner == run.owner]
         quotes, perhaps = quotes_of(own), quotes_of(r for r in others if r not in own)
         if mention and mention[0] == run.owner:
-            having = [message for message in run.messages if mentions(message.text, mention[1])]
-            perhaps += [mention[1]] if having else []
-            quotes += [mention[1]] if any(message.is_certain for message in having) else []
+            quotes += [mention[1]]
         guard = Guard(quotes, perhaps, bool(run.read and others), model.now + DAY / 2)
         run.guards.append(guard)
         restatable = [s for m in run.messages if m.role == "assistant" for s in sentences(m.text)]

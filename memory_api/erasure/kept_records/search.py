@@ -178,6 +178,7 @@ class _Search:
             spans += [span for span in repeats if span.string not in quoting]
             spans += carried_over.dropped_words(payload["fields"], erased, earlier)
             self._add(row, payload, spans, quotes)
+        self._for_chats_description(memory, erased, quotes)
         derived = [ref for ref in self._follow({memory}, quotes, in_full=True) if ref != memory]
         dropped = carried_over.dropped_terms(erased)
         for row, payload in self._rows("memory", derived if dropped else []):
@@ -185,6 +186,19 @@ class _Search:
             if dropped & carried_over.terms_of(edit.redacted()):
                 self.unredactable.add(row.ref)
         return erased
+
+    def _for_chats_description(
+        self, memory: Ref, erased: list[ErasedRevision], quotes: Quotes
+    ) -> None:
+        """A chat gives the same tags and metadata to all of its memories, old words included."""
+        tx, space = self._tx, memory.space
+        chats = {each.payload["run_id"] for each in erased if each.payload["message"] is not None}
+        if self._by_model or not chats - {None}:
+            return
+        others = {*queries.kept_records.episodes(tx, space), *statements.said(tx, space)} - {memory}
+        for row, payload in self._rows("memory", self._in_hand(self._staying(sorted(others)))):
+            if payload["run_id"] and payload["run_id"] in chats:
+                self._add(row, payload, carried_over.old_words(payload["fields"], erased), quotes)
 
     def _for_dropped_statements(self, nodes: Sequence[Node]) -> None:
         """Those that only the purged revisions of an episode have."""

@@ -10,8 +10,8 @@ from uuid import UUID
 
 from memory_api.core.ids import Ref
 from memory_api.erasure import destroy
-from memory_api.erasure.redaction import late_writes, restatements
-from memory_api.erasure.redaction.erased_words import ErasedWords
+from memory_api.erasure.redaction import erased_words, late_writes, restatements
+from memory_api.erasure.redaction.erased_words import ErasedRevision, ErasedWords
 from memory_api.erasure.redaction.late_writes import ANY_RUN, HALF_A_DAY, Watch
 from memory_api.erasure.redaction.readers import Readers, Reading
 from memory_api.store import queries
@@ -22,6 +22,9 @@ from memory_api.store.services import Services
 from memory_api.store.tables.erasure import Guard
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
+from retention.cascade import Node
+from retention.mentions import Mention
+from retention.quotes import Quotes
 
 
 @dataclass
@@ -39,21 +42,49 @@ class Awaited(Shown):
     guards: list[Guard] = field(default_factory=list)
 
 
-def unguarded(tx: Transaction, erasure_id: UUID) -> list[tuple[Guard, Shown]]:
+def unguarded(tx: Transaction, erasure_id: UUID, name: str = "guard") -> list[tuple[Guard, Shown]]:
     """The guards that are yet to be set up, for the contexts of the last day."""
+    since = tx.now - 2 * HALF_A_DAY
+    showings = queries.guards.dropped_contexts(tx, erasure_id, since)
+    for cutoff in queries.erasures.cutoffs(tx, erasure_id):
+        # As little as possible is kept of such an owner: nothing for a context that had its turn.
+        under = queries.guards.contexts_under(tx, cutoff, since)
+        noted = {
+            asker: queries.conversations.last_context_noted(tx, cutoff.space, asker)
+            for asker in {each.asker for each in under}
+        }
+        showings += [each for each in under if each.context.id > noted[each.asker]]
     found: dict[tuple[UUID, int], Shown] = defaultdict(Shown)
-    for asker, context, read in queries.guards.dropped_contexts(
-        tx, erasure_id, tx.now - 2 * HALF_A_DAY
-    ):
+    for asker, context, read in showings:
         shown = found[_place(tx, context.space), asker]
         shown.reads.add(read)
         shown.last_context = max(shown.last_context, context.id)
     wanted = [
         (Guard.new(space=place, id=id_, tenant_id=tx.tenant.id, asker=asker, key_id=0), shown)
         for (place, asker), shown in found.items()
-        for id_ in [tx.keys.number("guard", erasure_id, asker)]
+        for id_ in [tx.keys.number(name, erasure_id, asker)]
     ]
     return [(guard, shown) for guard, shown in wanted if not queries.guards.exists(tx, guard)]
+
+
+def cut_off_words(
+    tx: Transaction, erasure_id: UUID, wanted: list[tuple[Guard, Shown]]
+) -> list[ErasedRevision]:
+    """What they were shown of an owner who is erased whole, whose memories are not listed."""
+    shown = {ref for _, each in wanted for ref, _ in each.reads}
+    nodes = [
+        Node("memory", *ref)
+        for cutoff in (queries.erasures.cutoffs(tx, erasure_id) if shown else ())
+        for ref in shown
+        if ref.space == cutoff.space and ref.id <= cutoff.through
+    ]
+    return erased_words.read(tx, nodes)
+
+
+def guard_against(tx: Transaction, erasure_id: UUID, mention: Mention) -> None:
+    """In the transaction that accepts the erasure, since no later one knows the text."""
+    for guard, shown in unguarded(tx, erasure_id, "mention's guard"):
+        _add(tx, guard, shown, Watch(Quotes(()), mention=mention), None)
 
 
 def set_up(
@@ -72,17 +103,19 @@ def set_up(
         watch = Watch(words.quotes(None))
         if meaning := readers.meaning(reading):
             watch.meanings[ANY_RUN] = meaning
-        payload = {
-            **late_writes.payload_of(
-                watch, readers.embedder.revision if readers.embedder else None
-            ),
-            "last_context": shown.last_context,
-            "reads": [[str(ref.space), ref.id, revision] for ref, revision in shown.reads],
-        }
         with services.transaction(service) as tx:
-            tx.lock([guard.space])
-            if not queries.guards.exists(tx, guard):
-                tx.add(seal(tx, guard.changed(expires_at=tx.now + HALF_A_DAY), payload))
+            _add(tx, guard, shown, watch, readers.embedder.revision if readers.embedder else None)
+
+
+def _add(tx: Transaction, guard: Guard, shown: Shown, watch: Watch, model: str | None) -> None:
+    payload = {
+        **late_writes.payload_of(watch, model),
+        "last_context": shown.last_context,
+        "reads": [[str(ref.space), ref.id, revision] for ref, revision in shown.reads],
+    }
+    tx.lock([guard.space])
+    if not queries.guards.exists(tx, guard):
+        tx.add(seal(tx, guard.changed(expires_at=tx.now + HALF_A_DAY), payload))
 
 
 def by_caller(tx: Transaction, run: Run) -> Awaited:
@@ -105,10 +138,17 @@ def by_caller(tx: Transaction, run: Run) -> Awaited:
     return found
 
 
-def drop(tx: Transaction, space: UUID) -> None:
-    """Nothing of an owner who is erased whole may wait."""
-    if guards := queries.guards.in_space(tx, place := _place(tx, space)):
-        destroy.destroy_guards(tx, place, guards)
+def drop_answered(tx: Transaction, space: UUID) -> None:
+    """Of an owner who is erased whole, only a guard whose turn has yet to come may wait."""
+    rows = queries.guards.in_space(tx, place := _place(tx, space))
+    waiting = {
+        row.id
+        for row, payload in unseal_intact(tx, rows)
+        if payload["last_context"]
+        > queries.conversations.last_context_noted(tx, space, row.asker or 0)
+    }
+    if answered := [row for row in rows if row.id not in waiting]:
+        destroy.destroy_guards(tx, place, answered)
 
 
 def _place(tx: Transaction, space: UUID) -> UUID:

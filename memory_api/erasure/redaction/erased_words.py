@@ -65,6 +65,7 @@ class ErasedWords:
     """What to look for in each run. Build it outside any transaction: it scans text."""
 
     def __init__(self, revisions: Sequence[ErasedRevision]) -> None:
+        self.revisions = len(revisions)
         self._texts: defaultdict[UUID, list[str]] = defaultdict(list)
         self._identifiers: defaultdict[UUID, list[str]] = defaultdict(list)
         self._promoted: defaultdict[Ref, dict[tuple[Ref, Origin], list[str]]] = defaultdict(dict)

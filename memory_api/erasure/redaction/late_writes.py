@@ -27,6 +27,7 @@ from memory_api.store.transaction import Transaction
 from policies.fence import without_recalled
 from retention import fingerprints, members
 from retention.fingerprints import Fingerprints, keyed
+from retention.mentions import Mention, in_words
 from retention.phrases import Phrases
 from retention.quotes import Finder, Quotes, Shape, Span, apply, spans_of, standing_alone
 from retention.shapes import Path
@@ -56,6 +57,7 @@ class Watch:
     old_messages: set[str] = field(default_factory=set)  # Users' messages that were redacted.
     meanings: dict[int, Meaning] = field(default_factory=dict)  # By the id of the run.
     key: bytes = field(default_factory=secrets.token_bytes)  # The one that renamed their members.
+    mention: Mention | None = None
 
 
 def identity(said: Said) -> str:
@@ -64,7 +66,8 @@ def identity(said: Said) -> str:
 
 
 def set_up(tx: Transaction, watch: Watch, model: str | None) -> None:
-    if not watch.runs or not (watch.quotes.phrases or watch.restated or watch.quotes.fillers):
+    quotes = watch.quotes
+    if not watch.runs or not (quotes.phrases or quotes.fillers or watch.restated or watch.mention):
         return
     guard = Guard.new(tenant_id=tx.tenant.id, expires_at=tx.now + HALF_A_DAY)
     guard_id = _add(tx, guard, watch.runs[0].space, payload_of(watch, model))
@@ -73,11 +76,12 @@ def set_up(tx: Transaction, watch: Watch, model: str | None) -> None:
 
 
 def payload_of(watch: Watch, model: str | None) -> dict[str, Any]:
-    key = watch.key
+    key, mention = watch.key, watch.mention
     return {
         "key": key.hex(),
         "phrases": fingerprints.table(key, watch.quotes.phrases | watch.restated),
         "fillers": fingerprints.table(key, watch.quotes.fillers),
+        "mention": mention and [fingerprints.table(key, [mention.text]), mention.words],
         "old_messages": [keyed(key, message) for message in watch.old_messages],
         "model": model,
         "meanings": {id_: [*map(_packed, meaning)] for id_, meaning in watch.meanings.items()},
@@ -217,10 +221,12 @@ class _Opened:
         self._run_id = run_id
         self.key = key = bytes.fromhex(payload["key"])
         self._old_messages = set(payload["old_messages"])
-        self.finders: Iterable[Finder] = [
+        self.finders: list[Finder] = [
             Fingerprints(key, payload["phrases"]).occurrences,
             standing_alone(Fingerprints(key, payload["fillers"]).occurrences),
         ]
+        if mention := payload.get("mention"):
+            self.finders.append(in_words(Fingerprints(key, mention[0]).occurrences, mention[1]))
 
     def has_redacted(self, said: Said) -> bool:
         return keyed(self.key, identity(said)) in self._old_messages

@@ -7,7 +7,14 @@ every position before anyone is answered.
 from collections import Counter
 
 from memory_api.erasure.plan import Planned
-from memory_api.erasure.redaction import erased_words, ids, late_writes, overwritten, service
+from memory_api.erasure.redaction import (
+    awaited_replies,
+    erased_words,
+    ids,
+    late_writes,
+    overwritten,
+    service,
+)
 from memory_api.erasure.redaction.edits import Search
 from memory_api.erasure.redaction.erased_words import ErasedWords
 from memory_api.store import queries
@@ -26,9 +33,9 @@ def redact(tx: Transaction, planned: Planned) -> None:
     with queries.memories.including_unreadable(tx):
         runs = queries.erasure_scope.kept_runs(tx, [task.ref for task in tasks])
         overwritten.note(tx, mention.space, runs.values())
+        search = Search(mention=mention)
         if tasks := [t for t in tasks if t.ref in runs and _is_in(tx, runs[t.ref], mention.text)]:
             words = ErasedWords(erased_words.read(tx, planned.quotable))
-            search = Search(mention=mention)
             whole, own = Counter[str](), Counter[str]()
             for task in tasks:
                 service.redact_run(tx, runs[task.ref], task, words, search)
@@ -36,11 +43,12 @@ def redact(tx: Transaction, planned: Planned) -> None:
                 whole += left
                 own += left if task.is_open_to_requester else Counter()
             service.add_to_reports(tx, planned.erasure.id, whole, own)
-            watch = late_writes.Watch(
-                Quotes((), search.removed), [runs[t.ref] for t in tasks], key=search.key
-            )
-            watch.old_messages.update(map(late_writes.identity, search.users_redacted))
-            late_writes.set_up(tx, watch, None)
+        # A run that never had the text may have a worker that has just read it.
+        quotes = Quotes((), (text for text in search.removed if not mention.text.is_all_of(text)))
+        watch = late_writes.Watch(quotes, [*runs.values()], key=search.key, mention=mention.text)
+        watch.old_messages.update(map(late_writes.identity, search.users_redacted))
+        late_writes.set_up(tx, watch, None)
+    awaited_replies.guard_against(tx, planned.erasure.id, mention.text)
 
 
 def redact_message(tx: Transaction, planned: Planned) -> None:

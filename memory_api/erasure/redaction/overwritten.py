@@ -1,14 +1,17 @@
-"""Keep a mention out of what had been replaced before its erasure, and which a dump may have.
+"""Keep erased words out of what had been replaced before their erasure, and which a dump may have.
 
-The text is not stored, so a replay cannot search for it. It removes what the erasure did not see.
+A mention's text is not stored, and a dump may be older than an erased memory. A replay then cannot
+search for the words, so it removes what the erasure did not see.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 from uuid import UUID
 
 from memory_api.core.ids import Ref
-from memory_api.erasure import destroy
-from memory_api.erasure.redaction import edits
+from memory_api.erasure import destroy, plan
+from memory_api.erasure.redaction import edits, erased_words
+from memory_api.erasure.redaction.erased_words import ErasedWords
 from memory_api.store import queries
 from memory_api.store.ledger.lines import Entry
 from memory_api.store.sealing import unseal_intact
@@ -24,16 +27,33 @@ def note(tx: Transaction, space: UUID, runs: Iterable[Run]) -> None:
     unseen = {}
     for run in runs:
         records, closed = queries.overwritten.numbers(tx, run)
-        edges = zip([0, *records], [*records, run.record_count + 1], strict=True)
-        gaps = [[low + 1, high - 1] for low, high in edges if high - low > 1]
-        if gaps or closed:
+        if (gaps := _gaps(run, records)) or closed:
             unseen[run.id] = {"records": gaps, "actions": _ranges(closed)}
     cached = [ref.id for ref in queries.kept_records.records(tx, "cache", space)]
     through = queries.owners.last_id(tx, space)
     tx.write_to_ledger("overwritten", space=space, through=through, cached=cached, runs=unseen)
 
 
+def note_records(
+    tx: Transaction, erasure_id: UUID, words: ErasedWords, runs: Sequence[Run]
+) -> None:
+    """For an erasure of memories. The runs are of one space."""
+    unseen = {
+        run.id: {"records": gaps, "actions": []}
+        for run in runs
+        if run.record_count and (gaps := _gaps(run, queries.overwritten.numbers(tx, run)[0]))
+    }
+    if unseen and words.revisions:
+        no_cache: dict[str, Any] = {"through": 0, "cached": []}
+        known = {"erasure": erasure_id, "revisions": words.revisions}
+        tx.write_to_ledger("overwritten", space=runs[0].space, runs=unseen, **no_cache, **known)
+
+
 def replay(tx: Transaction, entry: Entry) -> None:
+    if "erasure" in entry:
+        here = erased_words.read(tx, plan.quotable(tx, UUID(entry["erasure"])))
+        if len(here) >= entry["revisions"]:
+            return  # This database has the words, so its runs are searched for them.
     space, seen = UUID(entry["space"]), set(entry["cached"])
     tx.lock([space])
     cached = queries.kept_records.records(tx, "cache", space)
@@ -56,6 +76,11 @@ def replay(tx: Transaction, entry: Entry) -> None:
             for row, payload in unseal_intact(tx, [a for a in actions if a.status == "confirmed"]):
                 if payload["result"] is not None:
                     edits.rewrite(tx, edits.Edit(row, {**payload, "result": MARKER}, []))
+
+
+def _gaps(run: Run, records: list[int]) -> Ranges:
+    edges = zip([0, *records], [*records, run.record_count + 1], strict=True)
+    return [[low + 1, high - 1] for low, high in edges if high - low > 1]
 
 
 def _ranges(numbers: list[int]) -> Ranges:

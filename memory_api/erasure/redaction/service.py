@@ -9,7 +9,13 @@ from uuid import UUID
 
 from memory_api.erasure import destroy, plan
 from memory_api.erasure.plan import Planned
-from memory_api.erasure.redaction import awaited_replies, edits, erased_words, late_writes
+from memory_api.erasure.redaction import (
+    awaited_replies,
+    edits,
+    erased_words,
+    late_writes,
+    overwritten,
+)
 from memory_api.erasure.redaction.edits import Edit, Search
 from memory_api.erasure.redaction.erased_words import ErasedWords
 from memory_api.erasure.redaction.late_writes import Watch
@@ -37,8 +43,10 @@ def redact(services: Services, tenant: Tenant, erasure_id: UUID) -> None:
         revisions = erased_words.read(tx, plan.quotable(tx, erasure_id), report)
         if +report:
             note(tx, erasure_id, report)
+        cut_off = awaited_replies.cut_off_words(tx, erasure_id, awaited)
     erased = ErasedWords(revisions)
-    awaited_replies.set_up(services, service, awaited, erased)
+    shown = ErasedWords([*revisions, *cut_off]) if cut_off else erased
+    awaited_replies.set_up(services, service, awaited, shown)
     readers = Readers(services, erased)
     while True:
         with services.transaction(service) as tx:
@@ -129,6 +137,8 @@ def _redact_some(
     if missing := readers.missing(readings):
         return missing
     by_model = queries.erasures.load(tx, erasure_id).by_model
+    if not by_model:
+        overwritten.note_records(tx, erasure_id, erased, [run for _, run in batch if run])
     held, finished = queries.holds.is_held(tx, space), []
     watches: dict[bool, Watch] = {}
     report, requester_report = Counter[str](), Counter[str]()

@@ -13,7 +13,7 @@ from memory_api.erasure.retry import use_case
 from memory_api.memory import usage
 from memory_api.memory.search.hits import Hit
 from memory_api.runs import views
-from memory_api.runs.contexts import gathering, reads
+from memory_api.runs.contexts import gathering, masking, reads
 from memory_api.runs.contexts.layout import (
     LATEST_MESSAGES,
     Layout,
@@ -202,7 +202,7 @@ def _is_redacted_since(tx: Transaction, snapshot: _RunSnapshot, run: Run) -> boo
 
 def _view(tx: Transaction, now: Run, then: Run, actions: list[Action]) -> ShownRun:
     messages = queries.run_log.last_messages(tx, then, LATEST_MESSAGES)
-    return ShownRun(
+    shown = ShownRun(
         task=unseal(tx, now)["task"],
         state=queries.run_log.state_now(tx, then),
         obligations=[
@@ -211,3 +211,4 @@ def _view(tx: Transaction, now: Run, then: Run, actions: list[Action]) -> ShownR
         messages=[(logged.number, logged.message) for logged in messages],
         message_count=then.message_count,
     )
+    return masking.without_withdrawn(tx, now, shown)

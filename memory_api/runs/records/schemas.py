@@ -46,6 +46,9 @@ class RecordChanges(Strict):
         default=[], max_length=_LARGEST_BATCH, description="Names, or folders such as `a/b/`."
     )
     lease: LeaseId | None = None
+    copied_from: Reference | None = Field(
+        default=None, description="A run whose records this one gets, so that erasures follow."
+    )
 
 
 class RecordQuery(Strict):

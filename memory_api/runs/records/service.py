@@ -21,8 +21,10 @@ from memory_api.store import idempotency, queries
 from memory_api.store.caller import Caller
 from memory_api.store.sealing import seal, unseal_all
 from memory_api.store.services import Services
+from memory_api.store.tables.lineage import Edge
 from memory_api.store.tables.runs import Run, RunRecord
 from memory_api.store.transaction import Transaction
+from retention.cascade import Node
 
 # Values can be large, so a page ends early once it holds this much.
 _PAGE_BYTES = 16 * MIB
@@ -46,6 +48,8 @@ def change(services: Services, caller: Caller, run_id: str, changes: RecordChang
             leases.require_holder(tx, run, changes.lease)
             if changes.put:
                 queries.runs.require_running(run)
+            if changes.copied_from is not None:
+                _link_copy(tx, changes.copied_from, run)
             deleted = queries.run_records.selected(tx, run, changes.delete)
             _remove(tx, run, deleted)
             added = _put(tx, run, changes.put)
@@ -90,6 +94,31 @@ def list_records(
             for row, payload in zip(rows, unseal_all(tx, rows), strict=True)
         ]
     return Page(items=items, next_cursor=cursor)
+
+
+def _link_copy(tx: Transaction, source_id: str, run: Run) -> None:
+    """The copy is made from its source, and has read all that the source has."""
+    source = queries.runs.load(tx, source_id)[1]
+    sources = {Node("run", *source.ref)}
+    while True:
+        tx.lock(shared={node.space for node in sources})
+        queries.runs.load(tx, source_id)  # It may have been erased before the lock was held.
+        links = queries.lineage.into(tx, [source.ref])
+        found = {
+            queries.lineage.source_of(link)
+            for link in links
+            if link.source_type == "memory" or _is_copying(link, source)
+        }
+        if found <= sources:
+            break
+        sources |= found
+    copy = Node("run", *run.ref)
+    queries.lineage.link_all(tx, {*found, Node("run", *source.ref)} - {copy}, copy)
+
+
+def _is_copying(link: Edge, run: Run) -> bool:
+    is_parent = link.source == (run.parent_space, run.parent_id)
+    return link.source_type == "run" and not (is_parent or link.is_bridge)
 
 
 def _put(tx: Transaction, run: Run, puts: list[RecordPut]) -> int:

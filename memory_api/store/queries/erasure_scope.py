@@ -74,6 +74,13 @@ _READERS = Query("""
     FROM node JOIN edges e ON e.source_space = %(space)s AND e.source_id = node.id
     WHERE e.record_type = 'run' AND node.number IN (0, e.source_revision)
 """)
+_COPIES_ELSEWHERE = Query("""
+    SELECT DISTINCT r.space, r.id
+    FROM edges e JOIN runs r ON (r.space, r.id) = (e.space, e.record_id)
+    WHERE e.source_space = ANY(%(spaces)s::uuid[]) AND e.space <> e.source_space
+      AND e.source_type = 'run' AND e.record_type = 'run' AND NOT e.is_bridge
+      AND (r.parent_space, r.parent_id) IS DISTINCT FROM (e.source_space, e.source_id)
+""")
 # Expired or not: until it is swept, a record comes back if the clock is set back.
 _IS_KEPT = {t: t.c.hidden_at.is_(None) & ~cut_off(t.c.space, t.c.id) for t in (Run, Context)}
 _KEPT_RUNS = Select(Run, listed(Run.c), _IS_KEPT[Run])
@@ -155,6 +162,14 @@ def runs_of_owners(
     with tx.tenant_wide():
         runs = [Ref(*row) for row in _RUNS_OF_OWNERS.run(tx, spaces=list(spaces))]
     return {run for run in runs if run.id <= through.get(run.space, run.id)}
+
+
+def copies_elsewhere(tx: Transaction, spaces: Collection[UUID]) -> set[Ref]:
+    """Other owners' runs into which a run of these spaces was copied. Tenant-wide."""
+    if not spaces:
+        return set()
+    with tx.tenant_wide():
+        return {Ref(*row) for row in _COPIES_ELSEWHERE.run(tx, spaces=list(spaces))}
 
 
 def kept_runs(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Run]:

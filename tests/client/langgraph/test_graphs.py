@@ -216,6 +216,30 @@ def test_a_copy_that_an_erasure_interrupts_carries_no_quote(adapt, admin, monkey
     assert "peanuts" not in admin.get("/v1/export", params={"owner": owner}).text
 
 
+@pytest.mark.parametrize("target", ["memory", "owner"])
+def test_an_erasure_follows_a_thread_into_other_owners_copies(adapt, admin, target):
+    owners = {"1": ALICE, "2": BOB, "3": "user:carol"}
+    saver = adapt(Checkpointer, lambda config: owners[config["configurable"]["thread_id"]])
+    graph = graph_of(echo, checkpointer=saver)
+    graph.invoke(says(FACT), thread("1"))
+    saver.copy_thread("1", "2"), saver.copy_thread("2", "3")
+    saver.delete_thread("2")
+    assert texts(graph.get_state(thread("3")).values) == [FACT] * 2
+    memory = admin.remember(FACT)
+    admin.erase(**{"memory_ids": [memory["id"]]} if target == "memory" else {"owner": ALICE})
+    assert "peanuts" not in admin.get("/v1/export", params={"owner": owners["3"]}).text
+
+
+def test_a_copy_has_read_what_its_thread_had(saver, admin, agent):
+    graph, memory = graph_of(echo, checkpointer=saver), admin.remember(FACT, "team:kitchen")
+    graph.invoke(says(FACT), thread("1"))
+    agent.search(FACT, "team:kitchen", run_id=admin.items("/v1/runs")[0]["id"])
+    saver.copy_thread("1", "2")
+    saver.delete_thread("1")
+    admin.erase(memory_ids=[memory["id"]])
+    assert texts(graph.get_state(thread("2")).values) == ["[erased]"] * 2
+
+
 def test_a_thread_goes_on_when_a_mention_is_in_its_id_or_names_a_channel(saver, admin):
     graph = graph_of(echo, checkpointer=saver)
     graph.invoke(says("Hello."), thread("karl-1"))

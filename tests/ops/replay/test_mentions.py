@@ -1,12 +1,14 @@
-"""A mention does not come back with a dump, although the ledger lacks its text."""
+"""Erased words do not come back with a dump, although a replay cannot know them."""
 
 import pytest
 
-from tests.harness.api import ALICE, ok
+from tests.harness.api import ALICE, BOB, ok
 from tests.harness.retention import cache, cached
 from tests.harness.runs import claim, start, url
 
 pytestmark = pytest.mark.slow
+
+SAID = "I am allergic to peanuts."
 
 
 def test_it_stays_out_of_ids_and_of_what_had_been_replaced(deployment):
@@ -41,3 +43,25 @@ def test_it_stays_out_of_ids_and_of_what_had_been_replaced(deployment):
     assert len(admin.items("/v1/runs", external_id="karl-1")) == 1
     for key in ("pay-karl", "mail-karl", "call-karl"):
         ok(claim(admin, run, key), 200)
+
+
+def test_a_replaced_record_goes_only_if_the_dump_lacks_the_erased_words(deployment):
+    def keep(run, **values):
+        puts = [{"name": name, "value": value} for name, value in values.items()]
+        ok(admin.post(url(run, "records"), json={"put": puts}))
+
+    with deployment.service.new_tenant() as admin:
+        alices, bobs = start(admin), start(admin, BOB)
+        memories = [admin.remember(SAID, BOB)]
+        for run in (alices, bobs):
+            keep(run, draft=f"Note. {SAID}", seat="aisle")
+        dump = deployment.dump()
+        memories.append(admin.remember(SAID))
+        for run, memory in zip((bobs, alices), memories, strict=True):
+            keep(run, draft="Empty")
+            admin.erase(memory_ids=[memory["id"]])
+
+    deployment.restore(dump)
+    admin = deployment.client(admin)
+    left = [[r["value"] for r in admin.items(url(run, "records"))] for run in (alices, bobs)]
+    assert left == [["aisle"], ["Note. [erased]", "aisle"]]

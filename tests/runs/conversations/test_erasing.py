@@ -189,7 +189,9 @@ def test_the_rest_of_an_erased_context_still_counts_as_read(admin, agent):
 
 
 @pytest.mark.parametrize("end", ["a day", "the owner's erasure"])
-def test_a_guard_that_no_call_takes_is_destroyed_with_its_key(service, clock, admin, agent, end):
+def test_a_guard_that_waits_for_no_call_is_destroyed_with_its_key(
+    service, clock, admin, agent, end
+):
     def keys():
         return service.sql("SELECT key_id FROM guards WHERE tenant_id = %s", [admin.tenant.id])
 
@@ -202,6 +204,7 @@ def test_a_guard_that_no_call_takes_is_destroyed_with_its_key(service, clock, ad
             clock.advance(hours=12, seconds=1)
             sweep(service, admin)
     else:
+        agent.say("Hello?")
         admin.erase(owner=ALICE)
     assert (
         keys() == service.sql("SELECT 1 FROM memsteward_keys.record_keys WHERE id = %s", key) == []
@@ -280,3 +283,63 @@ def test_a_users_export_has_the_memories_the_chat_and_the_time_zone(agent, alice
     lines = [json.loads(line) for line in text.splitlines()]
     assert contents(line for line in lines if line["type"] == "memory") == [BOTH, DIET, HOME]
     assert OTHER in text and {"type": "timezone", "name": "Europe/Berlin"} in lines
+
+
+@pytest.mark.parametrize("first_by_id", [False, True])
+@pytest.mark.parametrize("who", ["admin", "alice"])
+def test_a_late_turn_does_not_bring_back_an_erased_owner(request, admin, agent, who, first_by_id):
+    (fact,) = agent.say(HOME)
+    prompt = runs.said(runs.context(agent, query="Where do I live?")["text"], "system")
+    if first_by_id:
+        admin.erase(memory_ids=[fact["id"]])
+    request.getfixturevalue(who).erase(owner=ALICE)
+    added = ok(agent.chat(prompt, ASKED, reply(f"{RESTATED} {OTHER}"), assistant=True))
+    assert "Berlin" not in admin.get("/v1/export", params={"owner": ALICE}).text
+    assert logged(agent, added["run_id"])[1:] == [ASKED, f"[erased] {OTHER}"]
+    assert contents(agent.say(HOME, conversation="afresh")) == [HOME]
+
+
+def test_an_erased_owner_whose_turns_had_all_come_leaves_no_guard(service, admin, agent):
+    agent.say(HOME)
+    runs.context(agent, query="Where do I live?")
+    agent.say(ASKED, reply(RESTATED))
+    admin.erase(owner=ALICE)
+    assert service.sql("SELECT 1 FROM guards WHERE tenant_id = %s", [admin.tenant.id]) == []
+
+
+def test_a_late_reply_loses_a_mention_in_a_chat_that_never_had_it(admin, agent):
+    earlier = ok(agent.chat(ASKED, conversation="earlier"))["run_id"]
+    agent.remember("Isa owes me money.")
+    runs.context(agent, query="Who owes me money?")
+    admin.erase(mentions={"owner": ALICE, "text": "Isa"})
+    late = {"role": "tool", "tool_call_id": "1", "content": "This is a list: ISA, Isabel"}
+    fresh = ok(agent.chat(late, conversation="new"))["run_id"]
+    admin.agent("agent:other").say(late, "Isa is my cat.", conversation="earlier")
+    left = "This is a list: [erased], Isabel"
+    assert logged(agent, fresh) == [left]
+    assert logged(admin, earlier) == [ASKED, left, "Isa is my cat."]
+
+
+def test_a_correction_takes_the_old_words_from_all_that_its_chat_described(admin, agent, alice):
+    described = {"metadata": {"city": "Berlin", "app": "web"}}
+    home = next(m for m in agent.say(BOTH, **described) if m["content"] == HOME)
+    agent.say("I have two cats.", **described)
+    correction = {"type": "correction", "memory_id": home["id"], "content": "I live in Porto."}
+    ok(alice.post("/v1/requests", json=correction))
+    assert "Berlin" not in admin.get("/v1/export", params={"owner": ALICE}).text
+    left = alice.items("/v1/memories", owner=ALICE)
+    assert [m["metadata"] for m in left] == [{"city": "[erased]", "app": "web"}] * 4
+
+
+def test_a_context_hides_withdrawn_words_that_its_run_still_has(agent, alice):
+    added = ok(agent.chat(HOME, reply(f"Noted: {HOME}"), ASKED))
+    run, home = {"id": added["run_id"]}, added["results"][0]["memory"]
+    ok(agent.token().delete(f"/v1/memories/{home['id']}"), 202)
+    agent.say(reply(f"Late: {HOME}"))
+    shown = runs.context(agent, run)["text"]
+    assert "Berlin" not in shown and ASKED in shown
+    assert logged(agent, run["id"])[0] == HOME
+    agent.say(f"Really. {HOME}", episodes=False)
+    assert f"Really. {HOME}" in runs.context(agent, run)["text"]
+    ok(alice.post(f"/v1/memories/{home['id']}/approve"))
+    assert f"Noted: {HOME}" in runs.context(agent, run)["text"]

@@ -80,6 +80,7 @@ def copy(source_run_id: str, target_run_id: str) -> Plan[None]:
     """An erasure may come between a read and its put, so the source is read until it is still."""
     copied: dict[str, int] = {}
     try:
+        yield from api.change_records(target_run_id, copied_from=source_run_id)
         is_first = True
         while (yield from _copy_changes(source_run_id, target_run_id, copied, is_first)):
             is_first = False

@@ -18,9 +18,10 @@ class Records:
         put: Sequence[RecordPut] = (),
         delete: Names = (),
         lease: str | None = None,
+        copied_from: str | None = None,
     ) -> Plan[RecordCounts]:
         """Delete names or folders (`a/b/`), then put values: together or not at all."""
-        body = given(put=put, delete=delete, lease=lease)
+        body = given(put=put, delete=delete, lease=lease, copied_from=copied_from)
         return fetch(RecordCounts, Call("POST", path("/v1/runs/{}/records", run_id), body))
 
     @listing
