@@ -69,7 +69,7 @@ def reinstatement(tx: Transaction, entry: Entry) -> None:
     """What has been withdrawn again since stays so."""
     lifted = {cause: set(map(_ref, refs)) for cause, refs in entry["lifted"].items()}
     named = set[Ref]().union(*lifted.values())
-    at = datetime.fromisoformat(entry.get("withdrawn_through", entry["at"]))
+    at = datetime.fromisoformat(entry.get("withdrawn_through") or entry["at"])
     tx.lock({ref.space for ref in named})
     memories = queries.memories.live_memories(tx, named).values()
     later = {m.ref for m in memories if m.withdrawn_at and m.withdrawn_at > at}
