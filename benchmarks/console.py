@@ -4,7 +4,8 @@ python -m benchmarks.console [--memories 10000] [--rounds 15]
 
 Two tenants in one throwaway deployment have one owner each, with 100 memories and with many. These
 are written through the API with `index: false`, so search is left to `benchmarks.scale`. Each page
-is fetched over HTTP from both tenants in turn. Exits 1 if a target is missed.
+is fetched over HTTP from both tenants in turn. The server runs in this process, so the processor
+time is that of both ends, without Postgres. Exits 1 if a page takes more of it than the target.
 """
 
 import argparse
@@ -84,19 +85,21 @@ def pages_of_tenant(services: Services, url: str, count: int) -> Iterator[Pages]
         }
 
 
-def seconds_for(browser: httpx.Client, path: str) -> float:
-    start = time.perf_counter()
+def seconds_for(browser: httpx.Client, path: str) -> tuple[float, float]:
+    """On the processor, and elapsed."""
+    used, start = time.process_time(), time.perf_counter()
     browser.get(path).raise_for_status()  # Also for a redirect, as to the sign-in page.
-    return time.perf_counter() - start
+    return time.process_time() - used, time.perf_counter() - start
 
 
 def compare(few: Pages, many: Pages, rounds: int) -> list[str]:
     """Prints the medians, and returns the pages that were too slow."""
     slow = []
     for name in few:
-        timings = [(seconds_for(*few[name]), seconds_for(*many[name])) for _ in range(rounds)]
-        small, large = map(median, zip(*timings, strict=True))
-        print(f"| {name} | {small * 1000:.0f} ms | {large * 1000:.0f} ms | {large / small:.1f} |")
+        timings = [(*seconds_for(*few[name]), *seconds_for(*many[name])) for _ in range(rounds)]
+        small, small_elapsed, large, large_elapsed = map(median, zip(*timings, strict=True))
+        ratios = f"{large / small:.1f} | {large_elapsed / small_elapsed:.1f}"
+        print(f"| {name} | {small * 1000:.0f} ms | {large * 1000:.0f} ms | {ratios} |", flush=True)
         if large > SHOWN_WITHIN:
             slow.append(name)
     return slow
@@ -116,7 +119,8 @@ def main() -> None:
         pages_of_tenant(services, url, FEW) as few,
         pages_of_tenant(services, url, options.memories) as many,
     ):
-        print(f"| Page | {FEW} memories | {options.memories:,} | Ratio |\n|---|---|---|---|")
+        print(f"| Page | {FEW} memories | {options.memories:,} | Ratio | Ratio, elapsed |")
+        print("|---|---|---|---|---|")
         slow = compare(few, many, options.rounds)
     if slow:
         sys.exit(f"Slower than {SHOWN_WITHIN} s: {', '.join(slow)}")
