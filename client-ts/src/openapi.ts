@@ -1009,6 +1009,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/requests/{request_id}/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Preview Request
+         * @description The words that completing an open erasure request would destroy or redact. Admins only.
+         */
+        get: operations["preview_request"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/requests/{request_id}/complete": {
         parameters: {
             query?: never;
@@ -2941,6 +2961,11 @@ export interface components {
             /** Redacted Messages */
             redacted_messages: components["schemas"]["RedactedMessage"][];
             /**
+             * Has More
+             * @description Of a whole owner's own records, older ones are left out.
+             */
+            has_more: boolean;
+            /**
              * Seen
              * @description Send it with the erasure, to erase no more than this.
              */
@@ -3153,6 +3178,11 @@ export interface components {
              * @description The newest revision, if the memory has changed since.
              */
             expected_revision?: number | null;
+            /**
+             * Seen
+             * @description A preview's, to erase no more than it showed.
+             */
+            seen?: string | null;
         };
         /** RequestDecline */
         RequestDecline: {
@@ -6562,6 +6592,46 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RequestView"];
+                };
+            };
+            /** @description A problem (RFC 9457) with a stable `code`. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem (RFC 9457) with a stable `code`. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_request: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                request_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Preview"];
                 };
             };
             /** @description A problem (RFC 9457) with a stable `code`. */

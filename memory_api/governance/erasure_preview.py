@@ -1,14 +1,18 @@
 """Show a person, in its own words, all that an erasure would take, and then take only that."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
+from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from memory_api.core.errors import Conflict, Forbidden, Invalid
+from memory_api.core.errors import Conflict, Forbidden
 from memory_api.core.ids import Ref
+from memory_api.core.paging import PageRequest
 from memory_api.erasure import plan, targets
+from memory_api.erasure.acceptance import Check
 from memory_api.erasure.kept_records.search import Found, find_words
 from memory_api.erasure.redaction import service as redaction
 from memory_api.erasure.redaction.edits import Edit
@@ -21,10 +25,16 @@ from memory_api.runs import chats
 from memory_api.runs.chats import Chat, ChatMessage
 from memory_api.store import queries
 from memory_api.store.caller import Caller
+from memory_api.store.queries.listings import Listing
 from memory_api.store.services import Services
 from memory_api.store.tables.memories import Revision
 from memory_api.store.tables.runs import Run, Step
 from memory_api.store.transaction import Transaction
+
+# Of a whole owner, whose records all go and may be very many.
+_NEWEST_MEMORIES, _NEWEST_RUNS = 100, 10
+
+_Result = TypeVar("_Result")
 
 
 class RedactedMemory(BaseModel):
@@ -46,6 +56,7 @@ class Preview(BaseModel):
     redacted_memories: list[RedactedMemory]
     chats: list[Chat] = Field(description="Those that go whole.")
     redacted_messages: list[RedactedMessage]
+    has_more: bool = Field(description="Of a whole owner's own records, older ones are left out.")
     seen: str = Field(description="Send it with the erasure, to erase no more than this.")
 
 
@@ -56,12 +67,22 @@ class Changed(Conflict):
 
 @use_case
 def preview(services: Services, caller: Caller, request: ErasureRequest) -> Preview:
+    return of_target(services, caller, partial(targets.authorize, request=request))
+
+
+@use_case
+def of_memory(services: Services, caller: Caller, memory_id: str) -> Preview:
+    """Also the most that a correction's purge can take, whatever the new text."""
+    return preview(services, caller, ErasureRequest(memory_ids=[memory_id]))
+
+
+def of_target(
+    services: Services, caller: Caller, authorized: Callable[[Transaction], targets.Target]
+) -> Preview:
     if caller.grant.role == "agent" or caller.grant.in_model_hands:
         raise Forbidden("Only an admin or a user may see this, and no token. Use dry_run.")
-    if request.owner is not None:
-        raise Invalid.field("owner", "has no preview: the export shows all that would go")
     with services.transaction(caller) as tx:
-        target = targets.authorize(tx, request)
+        target = authorized(tx)
         found = find_words(tx, target, plan.plan(tx, target))
         planned, state = found.planned, _state(tx, found)
         memories, redacted = _going(tx, found), _redacted(tx, found)
@@ -70,7 +91,10 @@ def preview(services: Services, caller: Caller, request: ErasureRequest) -> Prev
         queries.redactions.require_redacted(tx, [*(r.ref for r in own), *_searched(found)])
         tx.admit(run.space for run in own)
         going = [chat for run in own if (chat := chats.outline(tx, run)).opening]
-        tx.audit("erasure.plan", (memory.id for memory in memories), **planned.erasure.counts)
+        # Not part of `seen`, or an agent that keeps writing could put off its owner's erasure.
+        newest, newest_chats, has_more = _newest(tx, target.whole_space)
+        listed = [*memories, *newest]
+        tx.audit("erasure.plan", (memory.id for memory in listed), **planned.erasure.counts)
     messages: list[RedactedMessage] = []
 
     def note(tx: Transaction, run: Run, edits: Sequence[Edit]) -> None:
@@ -81,10 +105,11 @@ def preview(services: Services, caller: Caller, request: ErasureRequest) -> Prev
     words = [[(m.id, m.as_text()) for m in memories], redacted, going, messages]
     return Preview(
         counts=ErasureCounts(**(erasure.counts if caller.is_admin else erasure.requester_counts)),
-        memories=memories,
+        memories=listed,
         redacted_memories=redacted,
-        chats=going,
+        chats=[*going, *newest_chats],
         redacted_messages=messages,
+        has_more=has_more,
         seen=f"{state}.{caller.tenant.keys.digest('previewed words', words).hex()[:32]}",
     )
 
@@ -93,27 +118,33 @@ def preview(services: Services, caller: Caller, request: ErasureRequest) -> Prev
 def erase_as_seen(
     services: Services, caller: Caller, request: ErasureRequest, seen: str
 ) -> ErasureView:
+    return as_seen(
+        seen,
+        lambda check: erase_or_withdraw(services, caller, request, check=check),
+        lambda: preview(services, replace(caller, idempotency=None), request),
+    )
+
+
+def as_seen(
+    seen: str, erase: Callable[[Check], _Result], look_again: Callable[[], Preview]
+) -> _Result:
     """`seen` has two digests. That of the rows is checked under the erasure's own locks.
 
     Rows also change in ways that the preview does not show, and then that of its words decides.
     """
 
-    def erase(state: str) -> ErasureView:
-        def check(tx: Transaction, found: Found) -> None:
-            if _state(tx, found) != state:
-                raise Changed
-
-        return erase_or_withdraw(services, caller, request, check=check)
+    def check(state: str, tx: Transaction, found: Found) -> None:
+        if _state(tx, found) != state:
+            raise Changed
 
     state, _, words = seen.partition(".")
     try:
-        return erase(state)
+        return erase(partial(check, state))
     except Changed:
-        fresh = preview(services, replace(caller, idempotency=None), request)
-        state, _, fresh_words = fresh.seen.partition(".")
+        state, _, fresh_words = look_again().seen.partition(".")
         if fresh_words != words:
             raise
-    return erase(state)
+    return erase(partial(check, state))
 
 
 def _state(tx: Transaction, found: Found) -> str:
@@ -144,6 +175,25 @@ def _going(tx: Transaction, found: Found) -> list[MemoryView]:
         if (now := current.get(Ref(node.space, node.id)))
     ]
     return views.views(tx, reach, [version for version in versions if version])
+
+
+def _newest(tx: Transaction, space: UUID | None) -> tuple[list[MemoryView], list[Chat], bool]:
+    """With whether there are older ones."""
+    if space is None or not (reach := queries.owners.in_reach(tx, {space})):
+        return [], [], False
+    found = [
+        version
+        for listing in (Listing(), Listing(status="pending"))
+        for version in queries.listings.memories(tx, listing, [space], (), _NEWEST_MEMORIES + 1)
+    ]
+    found.sort(key=lambda version: -version.memory.id)
+    runs = queries.runs.of_owner(tx, PageRequest(_NEWEST_RUNS), space)
+    outlines = (chats.outline(tx, r) for r in runs[:_NEWEST_RUNS] if _is_theirs(tx, tx.caller, r))
+    return (
+        views.views(tx, reach, found[:_NEWEST_MEMORIES]),
+        [chat for chat in outlines if chat.opening],
+        len(found) > _NEWEST_MEMORIES or len(runs) > _NEWEST_RUNS,
+    )
 
 
 def _redacted(tx: Transaction, found: Found) -> list[RedactedMemory]:

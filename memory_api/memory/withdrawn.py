@@ -83,12 +83,16 @@ def bring_back(tx: Transaction, memory: Memory) -> Memory:
     return queries.memories.load(tx, memory.ref)[1]
 
 
-def erase(tx: Transaction, memory: Memory) -> Erasure:
+def erase(tx: Transaction, memory: Memory, check: acceptance.Check | None = None) -> Erasure:
     """As one step of the transaction of its owner or an admin."""
-    roots, by_user = withdrawal.with_copies(tx, memory), withdrawal.is_by_user(memory)
-    erasure = acceptance.accept(tx, Target("memory_ids", roots, keeps_statements=by_user))
+    erasure = acceptance.accept(tx, target_of(tx, memory), check=check)
     _settle(tx, erasure)
     return erasure
+
+
+def target_of(tx: Transaction, memory: Memory) -> Target:
+    roots, by_user = withdrawal.with_copies(tx, memory), withdrawal.is_by_user(memory)
+    return Target("memory_ids", roots, keeps_statements=by_user)
 
 
 def _settle(tx: Transaction, erasure: Erasure) -> None:

@@ -67,7 +67,49 @@ def test_a_preview_shows_nothing_that_its_caller_may_not_read(admin, agent, alic
     problem(preview(admin.user(BOB), **target), 404)
     for api in (agent, admin.token()):
         problem(preview(api, **target), 403)
-    problem(preview(alice, owner=ALICE), 422)
+    assert "wheezes" in preview(admin, owner=ALICE).text
+    assert contents(ok(preview(alice, owner=ALICE))["memories"]) == ["Has asthma."]
+    for api in (admin.user(BOB), admin.user(BOB, owners=[ALICE]), agent):
+        problem(preview(api, owner=ALICE), 403)
+
+
+def test_a_whole_owners_preview_has_their_newest_words_and_all_that_others_lose(admin, agent):
+    agent.remember("Met Alice.", BOB, subjects=[ALICE])
+    ok(agent.chat(DIET))
+    shown = ok(preview(admin, owner=ALICE))
+    assert contents(shown["memories"]) == ["Met Alice.", DIET] and not shown["has_more"]
+    assert [chat["opening"] for chat in shown["chats"]] == [DIET]
+    later = agent.remember("Alice owes him a book.", BOB, subjects=[ALICE])
+    problem(erase_as_seen(admin, shown, owner=ALICE), 409, "preview_changed")
+
+    agent.remember_all([f"Note {number}." for number in range(100)], index=False)
+    shown = ok(preview(admin, owner=ALICE))
+    assert (
+        shown["has_more"]
+        and len(shown["memories"]) == 102
+        and DIET not in contents(shown["memories"])
+    )
+    own = agent.remember("Keeps bees.")  # It is theirs, and so was meant.
+    ok(erase_as_seen(admin, shown, owner=ALICE))
+    assert {admin.read(memory).status_code for memory in (later, own)} == {404}
+
+
+def test_a_request_is_previewed_by_an_admin_and_completed_as_seen(admin, agent, alice):
+    first = agent.remember("Met Alice.", BOB, subjects=[ALICE])
+    asked = f"/v1/requests/{ok(alice.post('/v1/requests', json={'type': 'erasure'}))['id']}"
+    for api in (alice, agent):
+        problem(api.get(f"{asked}/preview"), 403)
+    shown = ok(admin.get(f"{asked}/preview"))
+    assert contents(shown["memories"]) == ["Met Alice."]
+    agent.remember("Alice owes him a book.", BOB, subjects=[ALICE])
+    problem(admin.post(f"{asked}/complete", json={"seen": shown["seen"]}), 409, "preview_changed")
+    assert ok(admin.get(asked))["status"] == "open" and ok(admin.read(first))
+
+    ok(admin.post(f"{asked}/complete", json={"seen": ok(admin.get(f"{asked}/preview"))["seen"]}))
+    assert admin.items("/v1/memories", owner=BOB) == []
+    problem(admin.get(f"{asked}/preview"), 409, "request_closed")
+    export = ok(admin.post("/v1/requests", json={"type": "export", "owner": BOB}))
+    problem(admin.get(f"/v1/requests/{export['id']}/preview"), 409, "not_an_erasure")
 
 
 def test_a_chat_goes_with_the_memories_that_it_made(agent, alice):

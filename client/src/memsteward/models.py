@@ -283,6 +283,7 @@ class ErasurePreview(Reply):
     redacted_memories: list[RedactedMemory]
     chats: list[Chat]
     redacted_messages: list[RedactedMessage]
+    has_more: bool
     seen: str
 
 

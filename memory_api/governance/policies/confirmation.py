@@ -12,6 +12,10 @@ class WouldDestroy(Conflict):
     code = "would_destroy"
 
 
+class WouldArchive(Conflict):
+    code = "would_archive"
+
+
 def require_harmless(schedule: Schedule, impact: RetentionImpact) -> None:
     if not impact.would_destroy:
         return

@@ -63,12 +63,13 @@ def replace(
     expected_version: int | None = None,
     *,
     confirm: bool = False,
+    may_archive: bool = True,
 ) -> SavedPolicy:
     """Returns once the policy holds for every later write and, for retention, every record."""
     caller.require_role("admin")
     policy = documents.checked(kind, document)
     warnings, impact = documents.warnings(policy), None
-    if isinstance(policy, Schedule) and not confirm:
+    if isinstance(policy, Schedule) and not (confirm and may_archive):
         impact = dry_runs.of_retention(services, Caller.service(caller.tenant), policy)
         warnings = impact.warnings = warnings + impact.warnings
     with services.transaction(caller) as tx:
@@ -78,8 +79,10 @@ def replace(
             raise StaleRevision(
                 "expected_version: the policy has changed since.", current_version=current
             )
-        if impact and isinstance(policy, Schedule):
+        if impact and isinstance(policy, Schedule) and not confirm:
             confirmation.require_harmless(policy, impact)
+        if impact and impact.archive_at_once and not may_archive:
+            raise confirmation.WouldArchive("This policy would archive memories at once.")
         row = PolicyVersion.new(
             tenant_id=tx.tenant.id,
             kind=kind,

@@ -26,6 +26,9 @@ class RequestCompletion(Strict):
     expected_revision: int | None = Field(
         default=None, ge=1, description="The newest revision, if the memory has changed since."
     )
+    seen: str | None = Field(
+        default=None, max_length=100, description="A preview's, to erase no more than it showed."
+    )
 
 
 class RequestDecline(Strict):

@@ -3,6 +3,7 @@
 What concerns only the user's own data is granted at once. The rest waits for an admin.
 """
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Literal
 from uuid import UUID, uuid4
@@ -11,8 +12,10 @@ from memory_api.core.errors import Conflict, Forbidden, Invalid, NotFound
 from memory_api.core.ids import Ref
 from memory_api.core.validation import check_size
 from memory_api.erasure import acceptance, completion, targets
+from memory_api.erasure.acceptance import Check
 from memory_api.erasure.destroy import discard
 from memory_api.erasure.retry import use_case
+from memory_api.governance import erasure_preview
 from memory_api.governance.requests import changes, reads
 from memory_api.governance.requests.schemas import NewRequest, RequestView
 from memory_api.memory import review, revisions, save, screen, withdrawn, writes
@@ -82,11 +85,12 @@ def complete(
     request_id: UUID,
     wording: str | None,
     expected_revision: int | None = None,
+    seen: str | None = None,
 ) -> RequestView:
     """The remedy and the closing are one transaction, so neither happens without the other."""
     caller.require_role("admin")
 
-    def perform() -> RequestView:
+    def perform(check: Check | None = None) -> RequestView:
         correction = _correction(services, caller, request_id, wording)
         with services.transaction(caller) as tx:
             request = _locked(tx, request_id)
@@ -95,13 +99,37 @@ def complete(
                 if correction:
                     _correct(tx, correction)
                 elif request.type == "erasure" and request.memory:
-                    _erase_memory(tx, request.memory)
+                    _erase_memory(tx, request.memory, check)
                 elif request.type == "erasure":
-                    _erase_person(tx, request.space)
+                    _erase_person(tx, request.space, check)
                 return _close(tx, request, "completed")
         raise refusal
 
-    return idempotency.once(services, caller, perform, reads.reread)
+    def perform_as_seen() -> RequestView:
+        if seen is None:
+            return perform()
+        return erasure_preview.as_seen(
+            seen, perform, lambda: preview(services, replace(caller, idempotency=None), request_id)
+        )
+
+    return idempotency.once(services, caller, perform_as_seen, reads.reread)
+
+
+@use_case
+def preview(services: Services, caller: Caller, request_id: UUID) -> erasure_preview.Preview:
+    """What completing it would erase."""
+    caller.require_role("admin")
+
+    def target(tx: Transaction) -> targets.Target:
+        request = _locked(tx, request_id)
+        if request.type != "erasure":
+            raise Conflict("Only a request for an erasure has a preview.", code="not_an_erasure")
+        if request.memory is None:
+            return targets.whole_owner(request.space, with_mentions=True)
+        memory = queries.memories.live_memories(tx, [request.memory]).get(request.memory)
+        return withdrawn.target_of(tx, memory) if memory else targets.Target("memory_ids")
+
+    return erasure_preview.of_target(services, caller, target)
 
 
 @use_case
@@ -259,15 +287,15 @@ def _correct(tx: Transaction, correction: list[Screened]) -> None:
         review.approve_within(tx, corrected.id, corrected.revision)
 
 
-def _erase_memory(tx: Transaction, ref: Ref) -> None:
+def _erase_memory(tx: Transaction, ref: Ref, check: Check | None = None) -> None:
     """Does nothing if the memory has gone since the request named it."""
     tx.lock([ref.space])
     if memory := queries.memories.live_memories(tx, [ref]).get(ref):
-        withdrawn.erase(tx, memory)
+        withdrawn.erase(tx, memory, check)
 
 
-def _erase_person(tx: Transaction, space: UUID) -> None:
+def _erase_person(tx: Transaction, space: UUID, check: Check | None = None) -> None:
     """Only when an admin asks does this also erase what others keep about them."""
     tx.admit([space])
     target = targets.whole_owner(space, with_mentions=tx.caller.is_admin)
-    revisions.keep_waiting(tx, acceptance.accept(tx, target))
+    revisions.keep_waiting(tx, acceptance.accept(tx, target, check=check))

@@ -51,6 +51,13 @@ def link(request: Request, page: str, /, **fields: str) -> str:
     return _address(request, page, Fields(fields), {}, 200)
 
 
+def revision_in(given: str) -> int:
+    """The revision that the page showed. A decision must never fall on one that came later."""
+    if not (given.isdecimal() and len(given) < 10):
+        raise Invalid("This form is out of date. Open the page again.")
+    return int(given)
+
+
 def receive(request: Request, cookie: str) -> None:
     """What was sealed for another page or sign-in, as a bookmark's was, leaves the form blank."""
     state = request.state

@@ -9,6 +9,8 @@ WHOLE_FORM = ""  # Stands for a field's name, in an error that belongs to none.
 
 _BY_CODE = {
     "stale_revision": "This has changed since the page was shown. Read it again, then retry.",
+    "preview_changed": "What would go has changed since you looked, so nothing was erased. "
+    "Look again.",
     "slot_taken": "Another memory has the same key. Change or erase one of the two first.",
 }
 _BY_CAUSE = {

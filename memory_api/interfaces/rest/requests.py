@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from memory_api.core.ids import parse_uuid
 from memory_api.core.paging import Page
 from memory_api.core.validation import Name, Timezone
+from memory_api.governance.erasure_preview import Preview
 from memory_api.governance.export import formats as exports
 from memory_api.governance.export.formats import MEDIA_TYPES, Format
 from memory_api.governance.requests import reads, service
@@ -49,13 +50,19 @@ def get_request(request_id: str, services: TheServices, caller: TheCaller) -> Re
     return reads.get(services, caller, parse_uuid(request_id))
 
 
+@router.get("/requests/{request_id}/preview")
+def preview_request(request_id: str, services: TheServices, caller: TheCaller) -> Preview:
+    """The words that completing an open erasure request would destroy or redact. Admins only."""
+    return service.preview(services, caller, parse_uuid(request_id))
+
+
 @router.post("/requests/{request_id}/complete")
 def complete_request(
     request_id: str, services: TheServices, caller: TheCaller, body: RequestCompletion | None = None
 ) -> RequestView:
     """Make the correction or the erasure that was asked for, and close the request. Admins only."""
     body, id_ = body or RequestCompletion(), parse_uuid(request_id)
-    return service.complete(services, caller, id_, body.content, body.expected_revision)
+    return service.complete(services, caller, id_, body.content, body.expected_revision, body.seen)
 
 
 @router.post("/requests/{request_id}/decline")

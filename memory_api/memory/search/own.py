@@ -35,7 +35,9 @@ def look_up(services: Services, caller: Caller, query: str, page: PageRequest) -
     request = validated(SearchRequest, asked | {"limit": 1})
     spaces = service.authorized(services, caller, request)
     (space,), vector = spaces.values(), services.embedder.embed_query(query)
-    words = [Mention(word) for word in set(re.findall(r"\w+", query)) or [query]]
+    typed = set(re.findall(r"\w+", query)) or {query}
+    words = [Mention(word) for word in typed]
+    starts = [re.compile(rf"\b{re.escape(word)}", re.IGNORECASE) for word in typed]
     start = max(0, min(page.position(int)[0], 2**31)) if page.cursor else 0
 
     def related(tx: Transaction, kinds: list[Kind]) -> Iterator[MemoryView]:
@@ -45,12 +47,23 @@ def look_up(services: Services, caller: Caller, query: str, page: PageRequest) -
             yield from (hit.view for hit in hits.unsealed(tx, spaces, batch))
 
     def found(tx: Transaction) -> Iterator[MemoryView]:
-        seen = set()
+        seen: set[str] = set()
+        begun: list[MemoryView] = []
+
+        def having(listing: Listing) -> Iterator[MemoryView]:
+            for memory in _every(tx, space, listing):
+                if all(word.is_in([memory.content, memory.value]) for word in words):
+                    yield memory
+                elif not seen and len(begun) <= start + page.limit and _begins(memory, starts):
+                    begun.append(memory)
+
         for kinds, listing in _GROUPS:
-            for memory in chain(related(tx, kinds), _having(tx, space, listing, words)):
+            for memory in chain(related(tx, kinds), having(listing)):
                 if memory.id not in seen and not memory.is_out_of_date_note:
                     seen.add(memory.id)
                     yield memory
+        if not seen:  # On a phone, people type only the start of a word.
+            yield from begun
 
     with services.transaction(caller, space) as tx:
         rows = list(islice(found(tx), start, start + page.limit + 1))
@@ -59,13 +72,14 @@ def look_up(services: Services, caller: Caller, query: str, page: PageRequest) -
     return Page(items=list(shown), next_cursor=cursor)
 
 
-def _having(
-    tx: Transaction, space: Space, listing: Listing, words: Sequence[Mention]
-) -> Iterator[MemoryView]:
+def _begins(memory: MemoryView, starts: Sequence[re.Pattern[str]]) -> bool:
+    text = memory.as_text()
+    return not memory.is_out_of_date_note and all(start.search(text) for start in starts)
+
+
+def _every(tx: Transaction, space: Space, listing: Listing) -> Iterator[MemoryView]:
     """Opens every memory, since the archived and the unindexed have nothing to be ranked by."""
     after: Sequence[Any] = ()
     while batch := queries.listings.memories(tx, listing, [space.id], after, _READ_AT_A_TIME):
-        for memory in views.views(tx, {space.id: space}, batch):
-            if all(word.is_in([memory.content, memory.value]) for word in words):
-                yield memory
+        yield from views.views(tx, {space.id: space}, batch)
         after = batch[-1].memory.id, space.id

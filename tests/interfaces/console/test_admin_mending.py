@@ -146,3 +146,26 @@ def test_a_request_is_filed_for_someone_and_declined_with_a_reason(admin, agent,
     assert "Download their data" in words(unknown)
     download = as_admin.submit(Markup(unknown).values("formaction")[0])
     assert download.is_success and "export.html" in download.headers["content-disposition"]
+
+
+def test_an_erasure_request_shows_its_words_and_is_completed_only_as_seen(admin, agent, as_admin):
+    memory = agent.remember("Has asthma.")
+    agent.remember("Alice wheezes.", BOB, provenance={"derived_from": [memory["id"]]})
+    asked = {"type": "erasure", "owner": ALICE, "memory_id": memory["id"]}
+    page = f"{ADMIN}/requests/{ok(admin.post('/v1/requests', json=asked))['id']}"
+    shown = as_admin.read(page)
+    assert "Alice wheezes." in shown
+    agent.remember("Carries an inhaler.", provenance={"derived_from": [memory["id"]]})
+    again = as_admin.submit(f"{page}/complete", **Markup(shown).hidden("seen"))
+    assert "nothing was erased" in again.text and "inhaler" in again.text and ok(admin.read(memory))
+    as_admin.submit(f"{page}/complete", **Markup(again).hidden("seen"))
+    assert admin.items("/v1/memories") == []
+
+
+def test_a_request_to_erase_what_has_gone_can_still_be_completed(admin, agent, as_admin):
+    memory = agent.remember("Has asthma.")
+    asked = {"type": "erasure", "owner": ALICE, "memory_id": memory["id"]}
+    page = f"{ADMIN}/requests/{ok(admin.post('/v1/requests', json=asked))['id']}"
+    admin.erase(memory_ids=[memory["id"]])
+    done = as_admin.submit(f"{page}/complete", **Markup(as_admin.read(page)).hidden("seen"))
+    assert "The request is completed." in done.text

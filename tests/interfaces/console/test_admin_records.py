@@ -71,7 +71,9 @@ def test_an_erasure_is_previewed_and_then_gives_a_receipt(admin, agent, as_admin
     memory = agent.remember("Prefers aisle seats.")
     agent.summarize(memory)
     mention, unrelated = agent.remember("Met Alice.", BOB, subjects=[ALICE]), runs.start(agent, BOB)
-    assert "Memories 2 Summaries 1" in words(as_admin.read(f"{owner_page(admin)}/erase"))
+    preview = words(as_admin.read(f"{owner_page(admin)}/erase"))
+    assert "Memories 2 Summaries 1" in preview and "Others’ memories that go Met Alice." in preview
+    assert "Prefers aisle seats." in preview.partition("Their memories")[2]
     assert admin.read(memory).status_code == 200
     _, done = erase_as_previewed(as_admin, f"{owner_page(admin)}/erase")
     erasure = ok(admin.get(f"/v1/erasures/{done.url.path.rpartition('/')[2]}"))

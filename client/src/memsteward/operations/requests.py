@@ -1,7 +1,7 @@
 from typing import Any, Literal
 
 from memsteward.binding import listing, operation
-from memsteward.models import RequestStatus, RequestType, UserRequest
+from memsteward.models import ErasurePreview, RequestStatus, RequestType, UserRequest
 from memsteward.plans import Call, Lines, Pages, Plan, fetch, given, pages, path
 
 
@@ -37,14 +37,25 @@ class Requests:
         return fetch(UserRequest, Call("GET", path("/v1/requests/{}", request_id)))
 
     @operation
+    def preview_request(self, request_id: str) -> Plan[ErasurePreview]:
+        """The words that completing an erasure request would destroy or redact."""
+        return fetch(ErasurePreview, Call("GET", path("/v1/requests/{}/preview", request_id)))
+
+    @operation
     def complete_request(
-        self, request_id: str, *, content: str | None = None, expected_revision: int | None = None
+        self,
+        request_id: str,
+        *,
+        content: str | None = None,
+        expected_revision: int | None = None,
+        seen: str | None = None,
     ) -> Plan[UserRequest]:
         """Make the correction or erasure that was asked for. `content` rewords a correction.
 
         If the memory has changed since, `StaleRevision` shows it and gives the revision to expect.
+        With a preview's `seen`, no more is erased than it showed.
         """
-        body = given(content=content, expected_revision=expected_revision)
+        body = given(content=content, expected_revision=expected_revision, seen=seen)
         return fetch(UserRequest, Call("POST", path("/v1/requests/{}/complete", request_id), body))
 
     @operation

@@ -10,20 +10,16 @@ from starlette.responses import Response
 
 from memory_api.core.ids import Ref
 from memory_api.core.validation import validated
-from memory_api.erasure import service as erasures
 from memory_api.erasure.schemas import ErasureRequest
 from memory_api.governance import erasure_preview
 from memory_api.interfaces.console import forms
 from memory_api.interfaces.console.admin.people import ThePerson
 from memory_api.interfaces.console.admin.routing import ADMIN, admin_router, go_to, show
-from memory_api.interfaces.console.mistakes import WHOLE_FORM, Mistake
+from memory_api.interfaces.console.mistakes import WHOLE_FORM
 from memory_api.interfaces.console.routing import TheForm
 from memory_api.interfaces.http.routing import TheCaller, TheServices
-from memory_api.memory.withdrawn import erase_or_withdraw
 
 router = admin_router()
-
-_CHANGED = "What would go has changed since you looked, so nothing was erased. Look again."
 
 
 @dataclass(frozen=True)
@@ -87,16 +83,11 @@ def _add_routes(path: str, find: Callable[..., Target]) -> None:
         services: TheServices,
         caller: TheCaller,
     ) -> Response:
-        shown = counts = None
+        shown = None
         if target.fields and request.state.errors.keys() <= {WHOLE_FORM}:
             asked = validated(ErasureRequest, target.fields)
-            if asked.owner:
-                dry_run = asked.model_copy(update={"dry_run": True})
-                counts = erasures.erase(services, caller, dry_run).counts
-            else:
-                shown = erasure_preview.preview(services, caller, asked)
-                counts = shown.counts
-        return show(request, "erase", target=target, preview=shown, counts=counts)
+            shown = erasure_preview.preview(services, caller, asked)
+        return show(request, "erase", target=target, preview=shown)
 
     @router.post(path, name=f"erase{find.__name__}")
     def erase(
@@ -111,12 +102,7 @@ def _add_routes(path: str, find: Callable[..., Target]) -> None:
             asked = validated(ErasureRequest, target.fields) if target.fields else None
             if asked is None or "seen" not in form:
                 return forms.carried(request, page)
-            if asked.owner:
-                erasure = erase_or_withdraw(services, caller, asked)
-            else:
-                erasure = erasure_preview.erase_as_seen(services, caller, asked, form["seen"])
-        except erasure_preview.Changed as refusal:
-            return forms.refused(request, page, Mistake(WHOLE_FORM, _CHANGED), refusal.status)
+            erasure = erasure_preview.erase_as_seen(services, caller, asked, form["seen"])
         except forms.REFUSALS as refusal:
             return forms.refused(request, page, refusal)
         return go_to(request, f"/erasures/{erasure.id}")

@@ -8,7 +8,8 @@ from memory_api.core.validation import validated
 from memory_api.governance import holds as service
 from memory_api.governance.holds import HoldRequest
 from memory_api.governance.owners import describe
-from memory_api.interfaces.console import forms, mistakes, pages
+from memory_api.interfaces.console import forms, pages
+from memory_api.interfaces.console.admin.people import unknown_name
 from memory_api.interfaces.console.admin.routing import (
     ThePage,
     admin_router,
@@ -55,9 +56,7 @@ def place_hold(
         wanted = validated(HoldRequest, {"owner": name, "reason": form.get("reason", "").strip()})
         service.place(services, caller, wanted, confirm="anyway" in form)
     except service.UnknownOwner as refusal:
-        near = " or ".join(refusal.extra["near_matches"])
-        advice = "Nothing is kept under exactly this name. Check its spelling, or tick this box."
-        mistake = mistakes.Mistake("anyway", f"{advice} Did you mean {near}?" if near else advice)
+        mistake = unknown_name(refusal.extra["near_matches"])
         return forms.refused(request, back, mistake, refusal.status)
     except forms.REFUSALS as refusal:
         return forms.refused(request, back, refusal, reason="Say why, in at most a few sentences.")

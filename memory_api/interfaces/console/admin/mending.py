@@ -62,7 +62,10 @@ def outdate(
     memory_id: str, request: Request, form: TheForm, services: TheServices, caller: TheCaller
 ) -> Response:
     page = f"{_page_of(memory_id)}/correct"
-    fields = {"content": form.get("successor", "").strip() or None, "revision": _revision(form)}
+    fields = {
+        "content": form.get("successor", "").strip() or None,
+        "revision": forms.revision_in(form.get("revision", "")),
+    }
     try:
         outdating.outdate(services, caller, memory_id, validated(Outdating, fields))
     except forms.REFUSALS as refusal:
@@ -79,7 +82,7 @@ def set_mark(
     services: TheServices,
     caller: TheCaller,
 ) -> Response:
-    page, revision = _page_of(memory_id), _revision(form)
+    page, revision = _page_of(memory_id), forms.revision_in(form.get("revision", ""))
 
     def change(**fields: Any) -> None:
         asked = MemoryChange(expected_revision=revision, **fields)
@@ -103,17 +106,9 @@ def _page_of(memory_id: str) -> str:
     return f"{ADMIN}/memories/{Ref.parse(memory_id, 'mem').public('mem')}"
 
 
-def _revision(form: Fields) -> int:
-    """The one that the page showed."""
-    shown = form.get("revision", "")
-    if not (shown.isdecimal() and len(shown) < 10):
-        raise Invalid("This form is out of date. Open the memory again.")
-    return int(shown)
-
-
 def _correction(form: Fields, max_depth: int) -> dict[str, Any]:
     fields: dict[str, Any] = {
-        "expected_revision": _revision(form),
+        "expected_revision": forms.revision_in(form.get("revision", "")),
         "content": form.get("content", "").strip(),
         "purge_history": "purge" in form,
     }

@@ -1,22 +1,19 @@
 """Users' requests: filing one for someone, and an admin's answer."""
 
-from contextlib import suppress
 from typing import Literal
 from uuid import UUID
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from memory_api.core.errors import NotFound, StaleRevision
+from memory_api.core.errors import StaleRevision
 from memory_api.core.ids import parse_uuid
 from memory_api.core.validation import validated
-from memory_api.erasure.schemas import ErasureCounts, ErasureRequest
-from memory_api.erasure.service import erase
-from memory_api.governance import owners
+from memory_api.governance import erasure_preview, owners
 from memory_api.governance.requests import reads, service
 from memory_api.governance.requests.schemas import NewRequest, RequestDecline, RequestView
 from memory_api.interfaces.console import forms, pages
-from memory_api.interfaces.console.admin.people import known
+from memory_api.interfaces.console.admin.people import known, unknown_name
 from memory_api.interfaces.console.admin.routing import ADMIN, ThePage, admin_router, go_to, show
 from memory_api.interfaces.console.mistakes import WHOLE_FORM, Mistake
 from memory_api.interfaces.console.routing import TheForm
@@ -115,7 +112,7 @@ def show_request(
         asked=asked,
         memory=next(iter(named.values()), None),
         waiting=next(iter(waiting.values()), None),
-        counts=_counts(services, caller, asked),
+        preview=_preview(services, caller, asked, bool(named)),
     )
 
 
@@ -124,11 +121,12 @@ def complete_request(
     request_id: str, request: Request, form: TheForm, services: TheServices, caller: TheCaller
 ) -> Response:
     id_, wording = parse_uuid(request_id), form.get("content")
-    page, seen = f"{ADMIN}/requests/{id_}", form.get("expected_revision", "")[:9]
+    page, shown = f"{ADMIN}/requests/{id_}", form.get("expected_revision")
     try:
         if wording is not None and not wording.strip():
             raise Mistake("content", "Write the corrected text, or decline the request.")
-        service.complete(services, caller, id_, wording, int(seen) if seen.isdecimal() else None)
+        revision = forms.revision_in(shown) if shown else None
+        service.complete(services, caller, id_, wording, revision, form.get("seen"))
     except StaleRevision as refusal:
         return forms.refused(request, page, Mistake(WHOLE_FORM, _STALE), refusal.status)
     except forms.REFUSALS as refusal:
@@ -154,18 +152,14 @@ def _require_known(services: Services, caller: Caller, name: str) -> None:
     found = owners.search(services, caller, owners.OwnerSearch(query=name, limit=_NEAR_NAMES))
     near = [person.owner for person in found.items]
     if name not in near:
-        advice = "Nothing is kept under exactly this name. Check its spelling, or tick this box."
-        raise Mistake("anyway", f"{advice} Did you mean {' or '.join(near)}?" if near else advice)
+        raise unknown_name(near)
 
 
-def _counts(services: Services, caller: Caller, asked: RequestView) -> ErasureCounts | None:
-    """What completing it would erase, where that can be told."""
+def _preview(
+    services: Services, caller: Caller, asked: RequestView, has_memory: bool
+) -> erasure_preview.Preview | None:
     if asked.status == "open" and asked.type == "erasure":
-        with suppress(NotFound):
-            if asked.memory_id:
-                target = ErasureRequest(memory_ids=[asked.memory_id], dry_run=True)
-                return erase(services, caller, target).counts
-            if asked.owner:
-                target = ErasureRequest(owner=asked.owner, dry_run=True)
-                return erase(services, caller, target).counts
+        return service.preview(services, caller, asked.id)
+    if asked.status == "open" and asked.type == "correction" and asked.memory_id and has_memory:
+        return erasure_preview.of_memory(services, caller, asked.memory_id)
     return None

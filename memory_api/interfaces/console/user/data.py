@@ -7,10 +7,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from memory_api.core.errors import Invalid
-from memory_api.core.paging import PageRequest
 from memory_api.core.validation import zone_names
-from memory_api.erasure import service as erasures
 from memory_api.erasure.schemas import ErasureRequest
+from memory_api.governance import erasure_preview
 from memory_api.governance.export import formats
 from memory_api.governance.requests import service
 from memory_api.governance.requests.schemas import NewRequest
@@ -20,11 +19,8 @@ from memory_api.interfaces.console.routing import TheForm, console_router
 from memory_api.interfaces.console.user import rendering
 from memory_api.interfaces.http.routing import TheCaller, TheServices
 from memory_api.interfaces.rest.requests import export_file
-from memory_api.memory import reads
-from memory_api.runs import chats
 
 _PAGE = "/console/data"
-_SHOWN_MEMORIES, _SHOWN_CHATS = 20, 5
 _A_YEAR = 365 * 86_400
 
 router = console_router("user", prefix="/data")
@@ -64,16 +60,10 @@ def choose_timezone(request: Request, form: TheForm) -> Response:
 
 @router.get("/erase")
 def show_erasure(request: Request, services: TheServices, caller: TheCaller) -> Response:
-    owner = caller.grant.principal
-    plan = erasures.erase(services, caller, ErasureRequest(owner=owner, dry_run=True))
-    newest = PageRequest(_SHOWN_MEMORIES)
-    return rendering.render(
-        request,
-        "erase.html",
-        counts=plan.counts,
-        memories=reads.list_memories(services, caller, reads.Listing(owner=owner), newest),
-        chats=chats.list_chats(services, caller, owner, PageRequest(_SHOWN_CHATS)),
+    preview = erasure_preview.preview(
+        services, caller, ErasureRequest(owner=caller.grant.principal)
     )
+    return rendering.render(request, "erase.html", preview=preview)
 
 
 @router.post("/erase")

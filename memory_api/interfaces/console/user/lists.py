@@ -114,7 +114,7 @@ def act_on_selection(
     left = 0
     for memory_id, _, revision in chosen:
         try:
-            memories.mark(services, caller, action, memory_id, memories.revision_in(revision))
+            memories.mark(services, caller, action, memory_id, forms.revision_in(revision))
         except (Conflict, Invalid, NotFound):
             left += 1
     done = f"{counted(len(chosen) - left, 'memory', 'memories')} {memories.DONE[action]}."

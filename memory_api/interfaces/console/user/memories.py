@@ -6,9 +6,10 @@ from typing import Literal
 from starlette.requests import Request
 from starlette.responses import Response
 
-from memory_api.core.errors import Invalid, NotFound, StaleRevision
+from memory_api.core.errors import NotFound, StaleRevision
 from memory_api.core.paging import PageRequest
 from memory_api.core.validation import validated
+from memory_api.governance import erasure_preview
 from memory_api.governance.requests import service
 from memory_api.governance.requests.schemas import NewRequest
 from memory_api.interfaces.console import forms, pages
@@ -68,7 +69,10 @@ def show_correction(
 ) -> Response:
     memory = own_memory(services, caller, memory_id)
     derived = own_among(services, caller, lineage_of(services, caller, memory_id).derived)
-    return rendering.render(request, "correct.html", memory=memory, derived=derived)
+    preview = erasure_preview.of_memory(services, caller, memory_id)
+    return rendering.render(
+        request, "correct.html", memory=memory, derived=derived, preview=preview
+    )
 
 
 @router.post("/{memory_id}/correct")
@@ -77,7 +81,7 @@ def correct_own_memory(
 ) -> Response:
     memory = own_memory(services, caller, memory_id)
     try:
-        if revision_in(form.get("revision", "")) != memory.revision:
+        if forms.revision_in(form.get("revision", "")) != memory.revision:
             raise StaleRevision
         asked = {"type": "correction", "memory_id": memory_id, "content": form.get("content", "")}
         service.file(services, caller, validated(NewRequest, asked))
@@ -100,7 +104,8 @@ def outdate_own_memory(
 ) -> Response:
     own_memory(services, caller, memory_id)
     try:
-        revision, content = revision_in(form.get("revision", "")), form.get("content", "").strip()
+        revision = forms.revision_in(form.get("revision", ""))
+        content = form.get("content", "").strip()
         asked = validated(Outdating, {"revision": revision, "content": content or None})
         outdating.outdate(services, caller, memory_id, asked)
     except forms.REFUSALS as problem:
@@ -140,10 +145,3 @@ def successors_of(
     """By their own ids. A note that says only that a memory is out of date is left out."""
     ids = [memory.superseded_by for memory in memories if memory.superseded_by]
     return {memory.id: memory for memory in own_among(services, caller, ids)}
-
-
-def revision_in(given: str) -> int:
-    """The revision that the page showed. A decision must never fall on one that came later."""
-    if not (given.isdecimal() and len(given) < 10):
-        raise Invalid.field("revision", "must be a number")
-    return int(given)

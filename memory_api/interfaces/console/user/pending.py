@@ -5,10 +5,10 @@ from starlette.responses import Response
 
 from memory_api.core.errors import Conflict
 from memory_api.core.paging import PageRequest
-from memory_api.interfaces.console import pages
+from memory_api.interfaces.console import forms, pages
 from memory_api.interfaces.console.routing import TheForm, console_router
 from memory_api.interfaces.console.user import rendering
-from memory_api.interfaces.console.user.memories import own_memory, revision_in
+from memory_api.interfaces.console.user.memories import own_memory
 from memory_api.interfaces.http.routing import TheCaller, TheServices
 from memory_api.memory import proposals, reads, review
 
@@ -35,7 +35,7 @@ def approve_own_memory(
 ) -> Response:
     was_hidden = own_memory(services, caller, memory_id).is_withdrawn
     try:
-        review.approve(services, caller, memory_id, revision_in(form.get("revision", "")))
+        review.approve(services, caller, memory_id, forms.revision_in(form.get("revision", "")))
     except Conflict as problem:
         return rendering.refused(request, _PAGE, problem)
     done = "Brought back." if was_hidden else "Approved."
@@ -47,7 +47,7 @@ def reject_own_memory(
     memory_id: str, request: Request, form: TheForm, services: TheServices, caller: TheCaller
 ) -> Response:
     """Refuses a withdrawn memory, whose deletion takes more with it and so has a preview."""
-    revision = revision_in(form.get("revision", ""))
+    revision = forms.revision_in(form.get("revision", ""))
     try:
         review.reject(services, caller, memory_id, revision, in_bulk=True)
     except Conflict as problem:

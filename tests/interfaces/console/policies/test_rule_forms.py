@@ -81,11 +81,22 @@ def test_a_rule_that_archives_at_once_is_warned_of_everywhere(admin, agent, as_a
     preview = propose(as_admin, RETENTION, effect="archive_after", amount="1", unit="hours")
     assert "It takes 2 of the stored memories out of search at once." in words(preview)
     assert Markup(preview).values("required", name="archive")
+    for ticked in ({}, {"confirm": "on"}):
+        assert "Tick this to save" in save(as_admin, RETENTION, preview, **ticked).text
+    assert ok(admin.get("/v1/policies/retention"))["version"] == 0
 
     policy = {"rules": [{"name": "old", "archive_after": "PT1H"}]}
     assert ok(admin.put("/v1/policies/retention?dry_run=true", json=policy))["archive_at_once"] == 2
     warned = [str(ok(admin.put("/v1/policies/retention", json=policy))["warnings"]) for _ in "12"]
     assert ["takes 2 of" in warnings for warnings in warned] == [True, False]
+
+
+def test_a_rule_that_archives_at_once_is_saved_with_its_tick(admin, agent, as_admin, clock):
+    memory = agent.remember("Likes tea.")
+    clock.advance(hours=2)
+    preview = propose(as_admin, RETENTION, effect="archive_after", amount="1", unit="hours")
+    save(as_admin, RETENTION, preview, archive="on")
+    assert ok(admin.read(memory))["archived"]
 
 
 def test_a_rule_is_changed_in_its_place_and_then_removed(admin, as_admin):

@@ -1,9 +1,9 @@
 from memory_api.erasure import receipts
-from tests.harness.admin_pages import item, words
+from tests.harness.admin_pages import item, pending, words
 from tests.harness.api import ok, problem
 from tests.harness.chats import BOTH, DIET, HOME, logged, reply
 from tests.harness.checks import contents
-from tests.harness.user_pages import DELETE, delete, deletion, follow, send
+from tests.harness.user_pages import DELETE, at, delete, deletion, follow, send
 
 
 def test_a_deletion_shows_all_that_goes_in_its_own_words(agent, as_alice):
@@ -76,3 +76,22 @@ def test_deleting_what_a_user_asked_to_forget_spares_the_rest_of_its_message(
     assert hidden["content"] == said
     send(as_alice, as_alice.get(deletion(hidden)), DELETE)
     assert contents(alice.items("/v1/memories")) == [DIET]
+
+
+def test_a_correction_first_shows_the_messages_that_it_changes(agent, as_alice):
+    said = [BOTH, reply(f"You said: {DIET}"), "Thanks, that sounds tasty."]
+    diet = next(memory for memory in agent.say(*said) if memory["content"] == DIET)
+    run_id, before = diet["provenance"]["run_id"], logged(agent, diet["provenance"]["run_id"])
+    form = as_alice.get(at(diet, "correct"))
+    send(as_alice, form, at(diet, "correct"), content="I eat fish.")
+    changed = [old for old in before if old not in logged(agent, run_id)]
+    assert changed == [old for old in before if old in words(form)] == before[:2]
+
+
+def test_deleting_everything_shows_what_waits_too_and_says_when_there_is_more(agent, as_alice):
+    agent.say(BOTH)
+    waiting = pending(agent)
+    page = words(as_alice.read("/console/data/erase"))
+    assert DIET in page and waiting["content"] in page and "older ones" not in page
+    agent.remember_all([f"Note {number}." for number in range(100)], index=False)
+    assert "The older ones go too" in as_alice.read("/console/data/erase")

@@ -60,6 +60,13 @@ def test_a_search_drops_what_is_unrelated_and_pages_through_the_rest(agent, as_a
     assert 'value="NOTE"' in second.text and "peanuts" not in first.text + second.text
 
 
+def test_the_start_of_a_word_is_enough_where_no_whole_word_fits(agent, as_alice):
+    agent.remember_all(["Knows Karl.", "Knows Karla.", "Visited Oskarshamn."], index=False)
+    assert "Karla" not in search(as_alice, "karl").text
+    begun = search(as_alice, "kar").text
+    assert "Karl." in begun and "Karla" in begun and "Oskarshamn" not in begun
+
+
 def test_a_search_is_kept_through_whatever_is_done_with_its_results(agent, as_alice):
     gone, kept = agent.remember_all(["Takes insulin.", "Needs insulin at night."])
     agent.remember("Keeps bees.")

@@ -10,7 +10,7 @@ from memory_api.core.errors import Invalid, StaleRevision, TooLarge
 from memory_api.core.validation import validated
 from memory_api.governance.policies import dry_runs
 from memory_api.governance.policies import service as policies
-from memory_api.governance.policies.confirmation import WouldDestroy
+from memory_api.governance.policies.confirmation import WouldArchive, WouldDestroy
 from memory_api.governance.policies.schemas import PolicyKind, Sample, TrialResult
 from memory_api.interfaces.console import forms, mistakes
 from memory_api.interfaces.console.admin.policies import text, wording
@@ -146,6 +146,7 @@ def save_policy(request: Request, draft: TheDraft) -> Response:
             draft.proposed(),
             version_in(draft.form, "version"),
             confirm="confirm" in draft.form,
+            may_archive="archive" in draft.form,
         )
     except Mistake as mistake:
         return _back_to_form(request, draft, mistake)
@@ -154,6 +155,9 @@ def save_policy(request: Request, draft: TheDraft) -> Response:
         return forms.refused(request, preview, again, 409)
     except WouldDestroy:
         unticked = Mistake("confirm", "Tick this to save a policy that deletes so soon.")
+        return forms.refused(request, preview, unticked, 409)
+    except WouldArchive:
+        unticked = Mistake("archive", "Tick this to save a policy that archives at once.")
         return forms.refused(request, preview, unticked, 409)
     except policies.PartlyApplied as delay:
         return go_to(request, home, delay.detail)
