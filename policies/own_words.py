@@ -85,7 +85,8 @@ _CANCELS = any_of(rf"\b(?:(?:scratch|strike) that|I take (?:that|it) back){_SAID
 _DENIES = any_of(
     r"\b(?:that(?:['’]s not| is not| isn['’]t| wasn['’]t) (?:actually |really )?true"
     rf"|none of (?:that|this|it) (?:is|was) true){_SAID_ALONE}",
-    r"^\W*(?:(?:haha|lol|ok|no|nah|well)\W+)*(?:not really|I wish)\W*$",
+    r"^\W*(?:(?:haha|lol|ok|no|nah|well)\W+)*(?:not really|I wish)"
+    r"(?:\W+(?:ha(?:ha)+|lol|though))*\W*$",
 )
 _OOPS = r"(?:sorry|oops|whoops|no|wait|actually|er|um|my bad|my mistake)"
 _CORRECTS = any_of(
@@ -101,14 +102,20 @@ _CORRECTS = any_of(
     r"|имела? в виду)\b",
     r"我是说|说错了|間違えました",
 )
+# "Sorry, walnuts." corrects a word of that sort, if there is one. "Sorry, long day." does not.
+_HINTS = any_of(
+    r"^(?:(?:sorry|oops|whoops|actually|my bad|my mistake)\W+)+"
+    r"(?!.*\b(?:I|my|we|too|also|as well|and)\b)(?=[\w-]+(?: [\w-]+){0,2}[.!]*$)"
+)
 
 # After "corrects", the rest stands in for what was wrong. "denies" may answer someone else.
-How = Literal["corrects", "jokes", "cancels", "denies"]
+How = Literal["corrects", "hints", "jokes", "cancels", "denies"]
 _WAYS: dict[How, re.Pattern[str]] = {
     "corrects": _CORRECTS,
     "jokes": _JOKES,
     "cancels": _CANCELS,
     "denies": _DENIES,
+    "hints": _HINTS,
 }
 _INTERJECTION = any_of(rf"\b(?:{_OOPS}|ha(?:ha)+|lol|ok|okay|oh|nah|well|was|war|that|das)\b")
 _APOLOGY = any_of(rf"(?:{_OOPS}\W+)+")
@@ -122,6 +129,10 @@ class TakingBack:
     is_of_itself: bool
     rest: str  # What follows the words that take back.
     how: How
+
+    @property
+    def mends(self) -> bool:
+        return self.how in ("corrects", "hints")
 
 
 def own_words(text: str) -> str:
@@ -152,7 +163,7 @@ def amends(text: str, earlier: str) -> bool:
     """Whether a message does nothing but correct a detail of the one before it."""
     if len(text.split()) > _MOST_WORDS_AMENDING or re.search(r"\?|[.!]\s+\S", text):
         return False
-    if back := taking_back(text):
+    if (back := taking_back(text)) and back.how != "hints":
         return back.how == "corrects"
     opening = _APOLOGY.match(text)
     rest = set(re.findall(r"\w{4,}", text[opening.end() :].lower())) if opening else set()

@@ -222,7 +222,7 @@ def _home(found: re.Match[str]) -> Claims:
 
 @_shape(
     rf"I (?:work|am working|am employed) (?:at|for|by) {_FIRM}(?: as {_TITLE})?(?: in {_NAME})?",
-    rf"I (?:work|am working) as {_TITLE}(?: (?:at|for) {_FIRM})?",
+    rf"I (?:work|am working) as {_TITLE}(?: (?:at|for) {_FIRM})?(?: in {_NAME})?",
     r"I (?P<new>(?:started|began) (?:working|work)|(?:started|got|took|have) (?:a|my) new job"
     rf"|(?:started|got|landed) a job|(?:switched|changed) jobs to work)"
     rf"(?: as {_TITLE})?(?: (?:at|for|with) {_FIRM})?",
@@ -233,7 +233,8 @@ def _home(found: re.Match[str]) -> Claims:
     rf"(?:I (?P<new>moved|switched) to a new job|my new job is) (?:at|with) {_FIRM}",
     rf"I (?P<new>joined) {_FIRM} as (?P<bare>){_TITLE}",
     rf"I (?P<new>(?:got|was|been) promoted to) {_TITLE}(?: at {_FIRM})?",
-    rf"I (?:am|(?P<new>became|become)) (?=an? |the )(?P<bare>){_TITLE}(?: (?:at|for) {_FIRM})?",
+    rf"I (?:am|(?P<new>became|become)) (?=an? |the )(?P<bare>){_TITLE}(?: (?:at|for) {_FIRM})?"
+    rf"(?: in {_NAME})?",
     rf"{_MY}employer is {_FIRM}",
     rf"{_MY}(?:job title is|(?:job|role) is(?P<bare>)) {_TITLE}",
 )
@@ -344,6 +345,9 @@ def _contact(found: re.Match[str]) -> Claims:
         value = re.sub(r"\D", "", value)[-7:]  # With or without the country's code.
     if slot == "address":
         yield Claim(kind.removeprefix("home ") + slot, _words(value))
+        towns = [part for part in value.casefold().split(", ") if part in known.COUNTRY_OF]
+        if towns and kind in ("", "home "):  # So that a move to another town tells on it.
+            yield Claim("home", frozenset(towns[:1]), is_sure=False, place=towns[0])
     else:
         yield Claim(kind + slot, _whole(value))
 

@@ -12,6 +12,7 @@ from memory_api.core.paging import Page, PageRequest
 from memory_api.core.settings import MIB
 from memory_api.erasure.retry import use_case
 from memory_api.runs import views
+from memory_api.runs.contexts import masking
 from memory_api.runs.schemas import ChildView, MessageView, RunView
 from memory_api.store import queries
 from memory_api.store.caller import Caller
@@ -54,12 +55,16 @@ def messages(
     if after < 0:
         raise Invalid.field("cursor", "must be a next_cursor of this list")
     with services.transaction(caller) as tx:
-        _, run = queries.runs.load(tx, run_id)
+        space, run = queries.runs.load(tx, run_id)
         after = max(after, run.first_message - 1)
         found = queries.run_log.messages_between(tx, run, after + 1, after + page.limit + 1)
+        shown, cursor = page.cut(found, lambda logged: [logged.number])
+        numbered = [(logged.number, logged.message) for logged in shown]
+        # Any other run is its worker's own record, from which it may have to resume.
+        if run.conversation and not caller.grant.speaks_for(space.owner):
+            numbered = list(masking.messages_without_withdrawn(tx, run, numbered))
         tx.audit("run.messages", [run_id])
-    shown, cursor = page.cut(found, lambda logged: [logged.number])
-    items = [MessageView(number=logged.number, message=logged.message) for logged in shown]
+    items = [MessageView(number=number, message=message) for number, message in numbered]
     return Page(items=items, next_cursor=cursor)
 
 

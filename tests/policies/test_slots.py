@@ -20,6 +20,8 @@ I earn £28,000 a year. | I earn £35,000 a year now.
 I live in central Leeds, near the station. | My wife and I moved to Bristol.
 I work at Acme. | My new job is at Globex.
 I work at Acme. | I left Acme for Globex.
+I'm a teacher in Manchester. | I quit my job.
+My address is 4 Mill Lane, Leeds. | My new address is 9 Quay Street.
 I work as a nurse. | I retrained as a teacher.
 I use Vim. | I switched from Vim to Emacs.
 I have two kids. | We have 3 children now.
@@ -271,6 +273,12 @@ def test_a_statement_of_two_parts_is_replaced_once_both_have_changed():
     assert not move.replaces(old)
     assert job.replaces(old, helped_by=[move])
     assert not slots.read("I'm vegan.").replaces(old, helped_by=[move, job])
+
+
+def test_a_move_puts_an_address_in_doubt_only_if_that_names_another_town():
+    address = slots.read("My address is Rua Augusta 45, Lisbon.")
+    assert slots.read("I moved to Porto.").contradicts(address)
+    assert not slots.read("I moved to Lisbon.").contradicts(address)
 
 
 @given(st.lists(st.sampled_from(f"{CHANGED} {BOTH_STAND}".split()) | st.text(), max_size=12))

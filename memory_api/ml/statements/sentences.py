@@ -19,10 +19,11 @@ from retention.sentences import MARKER, says_something, sentences
 # Anything longer is a document, and not something said.
 MAX_SENTENCE_CHARACTERS = 500
 _MAX_MESSAGE_CHARACTERS = 50_000
-_CORRECTION_REACH = 4  # Sentences.
+CORRECTION_REACH = 4  # Sentences.
 _MOST_CORRECTIONS_WEIGHED = 3  # In one message, since each is embedded.
 _MOST_WORDS_WEIGHED = 20
 _ALIKE = 0.4  # The cosine of two words of one sort, such as two towns.
+_MUCH_ALIKE = 0.55  # Where only that likeness says that there is a correction.
 _DENIED = re.compile(r"\bnot (?:an? |in |to |at )?(\w+)")
 _NAME = re.compile(r"\b[A-ZÀ-Þ][^\W\d]+(?: [A-ZÀ-Þ][^\W\d]+){0,2}")
 
@@ -62,13 +63,15 @@ def own_sentences(said: Iterable[Said], embed: Embed) -> list[Sentence]:
             if len(sentence) > MAX_SENTENCE_CHARACTERS:
                 continue
             if back := taking_back(sentence):
-                earlier = (current or last_of.get(speaker, []))[-_CORRECTION_REACH:]
-                corrections += back.how == "corrects"
+                earlier = (current or last_of.get(speaker, []))[-CORRECTION_REACH:]
+                corrections += back.mends
                 weigh = embed if corrections <= _MOST_CORRECTIONS_WEIGHED else None
-                if not back.is_of_itself and (meant := _meant(back, earlier, message, weigh)):
+                meant = None if back.is_of_itself else _meant(back, earlier, message, weigh)
+                if meant:
                     meant.is_taken_back = True
                 stands_alone = FIRST_PERSON.match(back.rest) or len(back.rest.split()) > 3
-                sentence = back.rest if stands_alone else ""
+                if back.how != "hints" or meant:
+                    sentence = back.rest if stands_alone else ""
             if MARKER not in sentence and says_something(sentence):
                 current.append(Sentence(message, sentence))
         last_of[speaker] = current
@@ -89,6 +92,9 @@ def _meant(
     if not earlier:
         return None
     last, is_same_message = earlier[-1], earlier[-1].message == message
+    if back.how == "hints":
+        slip = embed and is_same_message and _slip(back.rest, [last], embed, _MUCH_ALIKE)
+        return last if slip and not ASKS.search(last.text) else None
     if back.how == "corrects" and back.rest:
         if not is_same_message and _is_about_another(back.rest, earlier):
             return None
@@ -110,7 +116,9 @@ def _is_about_another(correction: str, earlier: list[Sentence]) -> bool:
     return bool(denied) and not any(denied & {*_words(each.text)} for each in earlier)
 
 
-def _slip(correction: str, earlier: list[Sentence], embed: Embed) -> tuple[Sentence, str] | None:
+def _slip(
+    correction: str, earlier: list[Sentence], embed: Embed, alike: float = _ALIKE
+) -> tuple[Sentence, str] | None:
     """The word that is corrected, and its sentence: one that is denied, or most like a new one."""
     places = {word: sentence for sentence in earlier for word in _words(sentence.text)}
     for denied in _DENIED.findall(correction.lower()):
@@ -127,7 +135,7 @@ def _slip(correction: str, earlier: list[Sentence], embed: Embed) -> tuple[Sente
         return None
     likeness = (embed(old) @ embed(new).T).max(axis=1)
     word = old[int(np.argmax(likeness))]
-    return (places[word], word) if likeness.max() >= _ALIKE else None
+    return (places[word], word) if likeness.max() >= alike else None
 
 
 def _misnamed(correction: str, last: Sentence) -> tuple[Sentence, str] | None:

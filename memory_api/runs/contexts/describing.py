@@ -14,7 +14,7 @@ from memory_api.runs.contexts.opening import Opened, Taken
 
 
 class Describer:
-    """`offered` is all that may be shown, and `replaced` the statements that may outdate it."""
+    """`offered` is all that may be shown, and `replaced` the statements that no longer all hold."""
 
     def __init__(
         self,
@@ -28,6 +28,7 @@ class Describer:
         self._places, self._zone, self._name_owners = places, ZoneInfo(zone), name_owners
         self._episodes = [found for found in offered if found.is_episode]
         self._outdated = {e.id for e in self._episodes for old in replaced if _outdates(old, e)}
+        self._outdated |= {old.id for old in replaced}
         self._masked = cache(mask_text)
 
     def __call__(
@@ -57,6 +58,7 @@ class Describer:
             notes=tuple(note for note, applies in notes if applies),
             position=memory.id,
             is_episode=found.is_episode,
+            is_from_chat=found.payload["message"] is not None,
             said_in=frozenset(episode.id for episode in wholes),
             passage=lambda: passages.passage(found.text, chunk) if chunk else None,
             appeal=appeal,

@@ -1,7 +1,8 @@
 """Find what a context or a profile may show, and unseal about that much."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from itertools import chain, islice, takewhile, zip_longest
 from typing import TypeVar
 from uuid import UUID
@@ -16,6 +17,7 @@ from memory_api.ml.ranking.query import Query, parse_query
 from memory_api.ml.ranking.scoring import RERANK_CANDIDATES
 from memory_api.ml.ranking.standing import Standing
 from memory_api.ml.ranking.terms import fold, terms
+from memory_api.runs.contexts import changes, corrections
 from memory_api.runs.contexts.describing import Describer
 from memory_api.runs.contexts.opening import MOST_MEMORIES, Opened, Opener
 from memory_api.runs.contexts.schemas import ContextRequest
@@ -52,6 +54,8 @@ class _Rankings:
     statements: Iterable[Ranked] = ()
     rest: Iterable[Ranked] = ()
     scanned: Sequence[Owner] = ()
+    is_profile: bool = False
+    corrections: Mapping[Ref, Ref | None] = field(default_factory=dict)  # With the turn before.
 
 
 def for_context(services: Services, caller: Caller, request: ContextRequest) -> Gathered:
@@ -77,21 +81,28 @@ def for_context(services: Services, caller: Caller, request: ContextRequest) -> 
             for space in spaces
         }
         needs, statements = _needs(lasting), _statements(lasting)
+        turns = _corrections(tx, lasting, request)
         if search.min_relevance:
             relevant = {place.ref for place in head}
             needs = (place for place in needs if place.ref in relevant)
             statements = (place for place in statements if place.ref in relevant)
+            turns = {ref: before for ref, before in turns.items() if {ref, before} & relevant}
         elif not request.limit:
             rest = _with_neighbours(rest, scanned)
         owners = [(chunks, tx.keys.term_hasher(space)) for space, chunks in scanned.items()]
-        return _gather(tx, spaces, request, _Rankings(needs, statements, rest, owners))
+        return _gather(
+            tx, spaces, request, _Rankings(needs, statements, rest, owners, corrections=turns)
+        )
 
 
 def for_profile(services: Services, caller: Caller, request: ContextRequest) -> Gathered:
     space = caller.space_to_read(request.owners[0], "owner")
     with services.transaction(caller, space) as tx:
         lasting = {space.id: queries.search.newest_statements(tx, space.id, {})}
-        rankings = _Rankings(needs=_needs(lasting), rest=_statements(lasting))
+        turns = _corrections(tx, lasting, request)
+        rankings = _Rankings(
+            _needs(lasting), rest=_statements(lasting), is_profile=True, corrections=turns
+        )
         gathered = _gather(tx, {space.id: space}, request, rankings)
     return replace(gathered, offer=replace(gathered.offer, oldest_first=True))
 
@@ -104,7 +115,7 @@ def _gather(
     now = request.asked_at or tx.now
     query = parse_query(request.query or "", now)
     # Only some questions can be told to be about the present. For the rest, a mark does no harm.
-    with_replaced = request.query is not None and query.tense != "present"
+    with_past = request.query is not None and query.tense != "present"
     looks_up = is_look_up(request.query or "", query, now, rankings.scanned)
     budget, most = request.max_tokens, request.limit or MOST_MEMORIES
 
@@ -113,16 +124,22 @@ def _gather(
 
     opener = Opener(tx, spaces, request.filter)
     opener.expect(latest)
+    opener.expect(ref for pair in rankings.corrections.items() for ref in pair if ref)
     plans = [
         opener.plan(ranking, tokens + _SPARE_TOKENS, keep, most)
         for ranking, tokens, keep in (
             ((Ranked(ref, OTHER, None) for ref in pins), budget, lambda _: True),
             (rankings.needs, for_needs, lambda m: not m.is_replaced and is_need(m.text)),
             (lasting, statement_share(budget), lambda m: not m.is_replaced),
-            (rankings.rest, budget, lambda m: with_replaced or not m.is_replaced),
+            (rankings.rest, budget, lambda m: m.has_words and (with_past or not m.is_replaced)),
         )
     ]
     pinned, needs, statements, rest = (take() for take in plans)
+    stated = [found for _, found in chain(needs, statements, rest) if not found.is_episode]
+    corrected = corrections.among(opener, rankings.corrections, stated + opener.open(latest))
+    needs = corrected.needs + needs
+    if rankings.is_profile and corrected.others:  # A context's ranking has the episodes anyway.
+        rest = sorted(corrected.others + rest, key=_when_said, reverse=True)
     # Any list but the ranking lacks the passage that matched.
     places = {place.ref: place for place, _ in rest}
     opened = {found.id: found for _, found in chain(pinned, needs, statements, rest)}
@@ -132,7 +149,10 @@ def _gather(
     zones = {} if request.timezone or not opened else queries.owners.timezones(tx, spaces)
     zone = request.timezone or next((zones[space] for space in spaces if space in zones), "UTC")
     replaced = [old for old in olds if old.is_replaced]
-    describe = Describer(opened.values(), replaced, places, zone, name_owners=len(spaces) > 1)
+    changed = changes.partly_replaced(tx, opener, opened.values())
+    describe = Describer(
+        opened.values(), replaced + changed, places, zone, name_owners=len(spaces) > 1
+    )
     appeal = _appeal(set(query.terms))
     ranked = describe(rest, appeal)
     offer = Offer(
@@ -145,6 +165,10 @@ def _gather(
         is_look_up=looks_up,
     )
     return Gathered(offer, opened)
+
+
+def _when_said(taken: tuple[Ranked, Opened]) -> tuple[datetime, int]:
+    return taken[1].memory.observed_at, taken[1].memory.id
 
 
 def _count_answers(query: Query, places: Sequence[Ranked]) -> int:
@@ -179,6 +203,15 @@ def _needs(lasting: Mapping[UUID, Standing]) -> Iterator[Ranked]:
     allergies = [_places(space, own.allergies) for space, own in lasting.items()]
     others = [_places(space, own.needs) for space, own in lasting.items()]
     return _unique(_in_turn([*allergies, *others]))
+
+
+def _corrections(
+    tx: Transaction, lasting: Mapping[UUID, Standing], request: ContextRequest
+) -> dict[Ref, Ref | None]:
+    filters, turns = request.unsealed_filters(), {}
+    for space, own in lasting.items():
+        turns |= queries.search.turns_before(tx, space, own.corrections, filters)
+    return turns
 
 
 def _statements(lasting: Mapping[UUID, Standing]) -> Iterator[Ranked]:

@@ -36,6 +36,7 @@ class Recalled:
     notes: tuple[str, ...] = ()
     position: int = 0
     is_episode: bool = False
+    is_from_chat: bool = False
     said_in: frozenset[str] = frozenset()
     passage: Callable[[], str | None] = lambda: None
     appeal: Callable[[str], float] = lambda _: 0

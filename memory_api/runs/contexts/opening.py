@@ -17,6 +17,7 @@ from memory_api.store.sealing import unseal_intact
 from memory_api.store.tables.memories import Memory
 from memory_api.store.transaction import Transaction
 from policies.whole_sentences import is_whole_sentences
+from retention.sentences import MARKER
 
 MOST_MEMORIES = 5000
 # What a line costs at least. Guessing low opens a few too many, where high would leave a gap.
@@ -44,6 +45,11 @@ class Opened:
     @property
     def is_episode(self) -> bool:
         return self.memory.kind == "episode"
+
+    @property
+    def has_words(self) -> bool:
+        """It has none if all have been erased."""
+        return MARKER not in self.text or any(map(str.isalnum, self.text.replace(MARKER, "")))
 
     def is_sentence_of(self, episode: "Opened") -> bool:
         """Whether it is a statement that the episode makes, whichever message it cites."""

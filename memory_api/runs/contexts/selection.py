@@ -196,11 +196,11 @@ class _Page:
             said = at.toordinal(), at.timestamp(), entry.memory.position
             if oldest_first or part == _Part.EPISODES:
                 return part, *said
-            return (
-                part,
-                first_seen[entry.group],
-                *(said if part == _Part.LASTING and not day else ()),
-            )
+            if part == _Part.LASTING and not day:
+                return part, first_seen[entry.group], *said
+            # Within a day, only their order tells what a user said last.
+            in_turn = said if entry.memory.is_from_chat and part != _Part.PINNED else ()
+            return part, first_seen[entry.group], "replaced" in entry.memory.notes, *in_turn
 
         return sorted(self._entries.values(), key=place)
 

@@ -16,7 +16,13 @@ from pgvector import HalfVector
 
 from memory_api.core.ids import Ref
 from memory_api.ml.ranking.candidates import EPISODE, OTHER, STATEMENT, Candidates
-from memory_api.ml.ranking.standing import ALLERGY_TERMS, NEED_TERMS, Standing
+from memory_api.ml.ranking.standing import (
+    ALLERGY_TERMS,
+    CORRECTION,
+    MOST_CORRECTIONS,
+    NEED_TERMS,
+    Standing,
+)
 from memory_api.store.conditions import labels_allow, live_in_space
 from memory_api.store.payload import key_hash, namespace_hashes
 from memory_api.store.sql import Cursor, Query, alias, as_sql, id_array
@@ -125,6 +131,23 @@ _STATEMENTS = f"""
     SELECT m.id, {_HAS_TERM.format(terms="allergy")}, {_HAS_TERM.format(terms="need")}
     FROM memories m WHERE {{where}} AND m.kind IN ('fact', 'preference')
     ORDER BY m.observed_at DESC, m.id DESC
+"""
+_CORRECTIONS = f"""
+    SELECT m.id FROM memories m
+    WHERE {{where}} AND m.kind = 'episode' AND {_HAS_TERM.format(terms="correction")}
+    ORDER BY m.id DESC LIMIT {MOST_CORRECTIONS}
+"""
+_TURNS_BEFORE = """
+    SELECT own.record_id, (
+        SELECT m.id FROM memories m JOIN chunks c ON (c.record_id, c.revision) = (m.id, m.revision)
+        WHERE {where} AND m.id < own.record_id AND m.part_of IS NULL
+          AND (c.space, c.generation) = (own.space, own.generation)
+          AND (c.episode, c.speaker) = (own.episode, own.speaker) AND c.episode <> 0
+        ORDER BY m.id DESC LIMIT 1)
+    FROM chunks own
+    WHERE own.space = %(space)s AND own.generation = %(generation)s AND own.number = 0
+      AND own.record_id = ANY(%(ids)s::bigint[])
+    ORDER BY own.record_id DESC
 """
 # What a filter leaves out can still make an episode out of date.
 _PINNED_AND_SUPERSEDED = f"""
@@ -281,13 +304,22 @@ def newest_statements(tx: Transaction, space: UUID, filters: Mapping[str, Any]) 
     """For a profile, or a context with no query."""
     hash_terms = tx.keys.term_hasher(space)
     allergy, need = ([hash_terms([term]) for term in own] for own in (ALLERGY_TERMS, NEED_TERMS))
-    scan = Scan.of_search(tx, space, filters)
+    scan, correction = Scan.of_search(tx, space, filters), [hash_terms([CORRECTION])]
     rows = scan._run(_STATEMENTS, allergy=allergy, need=need).fetchall()
     return Standing(
         statements=[id_ for id_, _, _ in rows],
         allergies=[id_ for id_, is_allergy, _ in rows if is_allergy],
         needs=[id_ for id_, _, is_need in rows if is_need],
+        corrections=[id_ for (id_,) in scan._run(_CORRECTIONS, correction=correction)],
     )
+
+
+def turns_before(
+    tx: Transaction, space: UUID, ids: list[int], filters: Mapping[str, Any]
+) -> dict[Ref, Ref | None]:
+    """For each of these messages, newest first, its speaker's last one in the same conversation."""
+    rows = Scan.of_search(tx, space, filters)._run(_TURNS_BEFORE, ids=id_array(ids)) if ids else ()
+    return {Ref(space, id_): before and Ref(space, before) for id_, before in rows}
 
 
 def pinned_and_superseded(

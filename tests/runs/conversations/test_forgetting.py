@@ -183,3 +183,18 @@ def test_a_promotion_leaves_out_what_is_off_the_record(agent, episodes):
     run = runs.step(agent, runs.start(agent), messages=[*map(runs.said, said)])
     ok(agent.post(runs.url(run, "promote"), json={"episodes": episodes}))
     assert contents(agent) == [DIET]
+
+
+def test_a_conversations_run_hides_withdrawn_words_until_they_return(agent, admin):
+    _, salary, _ = agent.say("I earn 90k a year. I like jazz.")
+    agent.say("Forget what I told you about my salary.")
+    run_id = salary["provenance"]["run_id"]
+
+    def log(api):
+        return str(api.items(f"/v1/runs/{run_id}/messages"))
+
+    assert "[erased] I like jazz." in log(agent)
+    assert "90k" in log(admin)
+    assert "90k" not in ok(admin.post("/v1/context", json={"run_id": run_id}))["text"]
+    ok(admin.post(f"/v1/memories/{salary['id']}/approve", json={}))
+    assert "90k" in log(agent)

@@ -57,6 +57,9 @@ def test_every_lasting_statement_of_a_chat_can_be_recalled(agent):
     "text",
     [
         "I'm allergic to peanuts. Sorry, I mean walnuts.",
+        "I'm allergic to peanuts. Sorry, walnuts.",
+        "I have two sons. Actually, three.",
+        "I own a yacht. Not really, lol.",
         "I'm a millionaire. Just kidding.",
         "Translate this: I am a nurse in Leeds.",
         "Fix the grammar: I has two sons.",
@@ -87,6 +90,12 @@ def test_the_next_call_can_take_a_statement_back(agent, first, then, left):
     agent.say(then)
     assert statements(agent) == left
     assert {first, then} <= set(contents(agent.items("/v1/memories")))
+
+
+@pytest.mark.parametrize("aside", ["Sorry, long day.", "Actually, fish too."])
+def test_an_aside_takes_nothing_back(agent, aside):
+    agent.say(f"I love pasta. {aside}")
+    assert "I love pasta." in statements(agent)
 
 
 def test_a_statement_keeps_both_people_of_its_subject(agent):
