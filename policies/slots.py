@@ -158,8 +158,8 @@ _SAME_NOUN = {"boss": "manager", "gp": "doctor", "last name": "surname", "time z
 
 def _claims(clause: Clause) -> tuple[Claim, ...]:
     if done := carried_out(clause.text):
-        claims = _claims(Clause(done))[:1]
-        return tuple(replace(each, holds=clause.holds, is_plan=True) for each in claims)
+        planned = _claims(Clause(done))[:1]
+        return tuple(replace(each, holds=clause.holds, is_plan=True) for each in planned)
     for shape, reader in _SHAPES:
         if (found := shape.fullmatch(clause.text)) and (claims := list(reader(found))):
             if not (clause.holds or claims[0].holds):

@@ -208,7 +208,7 @@ def _needs(lasting: Mapping[UUID, Standing]) -> Iterator[Ranked]:
 def _corrections(
     tx: Transaction, lasting: Mapping[UUID, Standing], request: ContextRequest
 ) -> dict[Ref, Ref | None]:
-    filters, turns = request.unsealed_filters(), {}
+    filters, turns = request.unsealed_filters(), dict[Ref, Ref | None]()
     for space, own in lasting.items():
         turns |= queries.search.turns_before(tx, space, own.corrections, filters)
     return turns
