@@ -17,7 +17,7 @@ from retention.schedule import earliest
 def pass_on(tx: Transaction, changed: Iterable[Ref], *, sparing: Ref | None = None) -> None:
     """Call under the lock of the changed memories' spaces."""
     level = set(changed)
-    while derived := _made_from(tx, level) - {sparing}:
+    while derived := made_from(tx, level) - {sparing}:
         level = _follow_all(tx, derived)
 
 
@@ -25,7 +25,7 @@ def pass_on(tx: Transaction, changed: Iterable[Ref], *, sparing: Ref | None = No
 def outliving(tx: Transaction, going: Iterable[Ref]) -> Iterator[None]:
     """Around the removal of these memories, which takes their links with it."""
     heirs, level = set[Ref](), set(going)
-    while level := _made_from(tx, level) - heirs:
+    while level := made_from(tx, level) - heirs:
         heirs |= level
     yield
     outlive(tx, heirs)
@@ -48,7 +48,7 @@ def outlive(tx: Transaction, heirs: Collection[Ref]) -> None:
         pass_on(tx, _follow_all(tx, survivors))
 
 
-def _made_from(tx: Transaction, sources: Collection[Ref]) -> set[Ref]:
+def made_from(tx: Transaction, sources: Collection[Ref]) -> set[Ref]:
     links = queries.lineage.out_of(tx, sources) if sources else []
     return {link.ref for link in links if link.record_type == "memory"}
 

@@ -124,9 +124,12 @@ def _require_its_slot(tx: Transaction, memory: Memory, earlier: Revision) -> Non
 def keep_waiting(tx: Transaction, erasure: Erasure) -> None:
     """What is withdrawn no longer expires for being pending, or with a source that was erased."""
     refs = [Ref.parse(memory_id, "mem") for memory_id in erasure.withdrawn]
-    inheritance.outlive(tx, refs)
+    erased = queries.erasures.targets(tx, erasure.id)
+    # A model's erasure may also leave a single revision, which `withdrawn` does not list.
+    sources = set(map(withdrawal.ref_of, erased)) if erasure.by_model else ()
+    inheritance.outlive(tx, {*refs, *inheritance.made_from(tx, sources)})
     # And a draft no longer has the life of an erased revision before it.
-    in_part = (n for n in queries.erasures.targets(tx, erasure.id) if n.type == "revision")
+    in_part = (node for node in erased if node.type == "revision")
     renew_deadlines(tx, {*refs, *map(withdrawal.ref_of, in_part)})
 
 

@@ -102,6 +102,15 @@ def test_a_draft_expires_as_pending_once_the_persons_words_before_it_are_erased(
     assert ok(alice.read(memory))["expires_at"]
 
 
+def test_a_withdrawn_draft_does_not_expire_with_the_note_that_was_erased(alice, agent, token):
+    note = token.remember("Moved north.", ttl_seconds=600)
+    token.remember("Lives in Porto.", key="city")
+    agent.remember(ORDER["content"], key="city", **derived_from(note, source="tool"))
+    ok(token.delete(path(note)))
+    (draft,) = alice.items("/v1/reviews")
+    assert draft["expires_at"] > note["expires_at"]
+
+
 def test_a_rejection_takes_a_models_earlier_words_along(agent, alice):
     memory = back_in_review(agent, alice)
     assert ok(decide(alice, "reject", memory))["memory"] is None

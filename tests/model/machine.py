@@ -396,7 +396,7 @@ class Machine(Choices):
                 self.sweep()
             if self.chance(0.5):
                 self.reads.listing(self.admin)
-            for _ in range(5):
+            for _ in range(9):
                 self.look(self.key())
 
     def look(self, key):

@@ -210,6 +210,8 @@ class Model:
             rejected = memory.revisions[earlier.number :]
         going = self.with_heirs(rejected, sparing=True)
         self.end(going)
+        for revision in rejected:
+            revision.is_unlinked = memory.live and memory.owner not in self.holds.values()
         self.note("outlived a source", self.is_outlived(going))
 
     def _a_persons_last_words(self, memory):

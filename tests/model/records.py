@@ -46,6 +46,7 @@ class Revision(Record):
     labels: Labels = field(default_factory=Labels)
     confirmed: bool = False
     waiting_since: int | None = None
+    is_unlinked: bool = False  # Rejected and destroyed, so its sources are forgotten.
     overtaken: bool = False  # A later revision became active while this one waited.
     active_from: int | None = None
     active_until: float = inf
@@ -128,7 +129,8 @@ class Memory:
 
     @property
     def ancestors(self):
-        parents = {source.memory for revision in self.revisions for source in revision.sources}
+        linked = (revision for revision in self.revisions if not revision.is_unlinked)
+        parents = {source.memory for revision in linked for source in revision.sources}
         return parents.union(*(parent.ancestors for parent in parents))
 
     def seen_by(self, key):
