@@ -9,18 +9,14 @@ from memory_api.ops.imports.items import UnreadableFile
 _CHUNK = 64 * 1024
 _WESTERN = "cp1252"
 _WITH_MARK = ("utf-8-sig", "utf-16", "utf-32")
-_UNSURE = 0.08  # chardet's confidence when it has only a few letters to go by.
+_NEAR_TIE = 0.7  # Of the best guess's confidence.
 
 
 def detect(stream: IO[bytes], given: str | None) -> str:
     """A byte order mark counts first, and then the encoding that was `given`."""
     sample = _sample(stream)
     guesses = chardet.detect_all(
-        sample,
-        ignore_threshold=True,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        prefer_superset=True,
-        compat_names=False,
+        sample, ignore_threshold=True, prefer_superset=True, compat_names=False
     )
     best, confidence = guesses[0]["encoding"], guesses[0]["confidence"]
     if best and best in _WITH_MARK:
@@ -31,14 +27,11 @@ def detect(stream: IO[bytes], given: str | None) -> str:
         raise UnreadableFile("This is not a text file; import a zip, JSON, CSV or Markdown file.")
     if _is_mostly_utf8(sample):
         return "utf-8"
-    rival = max((g["confidence"] for g in guesses if g["encoding"] == _WESTERN), default=0)
-    is_close = confidence < min(_UNSURE, 3 * rival)
-    if is_close and sample.decode(best, "replace") != sample.decode(_WESTERN, "replace"):
-        raise UnreadableFile(
-            "The file is not UTF-8, and has too few accents to show its encoding. Give"
-            f" --encoding {_WESTERN} (Western European) or --encoding {best}, or save it as UTF-8."
-        )
-    return best
+    # chardet takes no prior, and by a hair it reads English with "£5" and "café" as Hungarian.
+    close = {
+        guess["encoding"] for guess in guesses if guess["confidence"] >= _NEAR_TIE * confidence
+    }
+    return _WESTERN if _WESTERN in close else best
 
 
 def _sample(stream: IO[bytes]) -> bytes:

@@ -95,6 +95,8 @@ def test_one_damaged_byte_costs_one_row_and_does_not_garble_the_others(read):
         ("İstanbul'da yaşıyor ve çayı çok seviyor", "cp1254"),
         ("Žije v Brně a každý večer čte knihy", "cp1250"),
         ("Ζει στην Αθήνα", "cp1253"),
+        ("Lubi gorącą herbatę, mieszka w Świnoujściu", "iso8859-2"),
+        ("Любит крепкий чай и живет в Москве", "cp866"),
         ("東京に住んでいます。猫が好きです。", "cp932"),
         ("Habite à Genève, près du lac", "cp1252"),
     ],
@@ -105,11 +107,22 @@ def test_a_windows_code_page_is_found_and_named_however_late_its_letters_come(re
     assert "give --encoding" in outcome.entries[0].message
 
 
-def test_too_few_accents_to_go_by_are_not_guessed_at(read):
-    file = "text\nPerché è così\n".encode("cp1252")
-    with pytest.raises(UnreadableFile, match="--encoding cp1252"):
-        read(file)
-    assert read(file, encoding="cp1252").contents == ["Perché è così"]
+@pytest.mark.parametrize(
+    ("rows", "encoding"),
+    [
+        (["Budget is £500 a month", "Prefers “quiet” rooms", "Lives in München"], "cp1252"),
+        (["Meets Iñaki on Fridays"], "cp1252"),
+        (["Pracuje w Gdańsku"], "cp1250"),
+        (["Has a dog", "Michał lubi kawę"], "cp1250"),
+    ],
+)
+def test_a_file_with_few_accents_needs_no_option(read, rows, encoding):
+    assert read("\r\n".join(["text", *rows]).encode(encoding)).contents == rows
+
+
+def test_a_given_encoding_replaces_the_guess(read):
+    file = "text\nPerché è così\n".encode("cp850")
+    assert read(file, encoding="cp850").contents == ["Perché è così"]
 
 
 def test_zips_inside_a_zip_share_its_limit(read):
