@@ -1,5 +1,6 @@
 """Have chardet name a file's text encoding."""
 
+import re
 from typing import IO
 
 import chardet
@@ -7,6 +8,10 @@ import chardet
 from memory_api.ops.imports.items import UnreadableFile
 
 _CHUNK = 64 * 1024
+# Given rarer ones, as of DOS and old Macs, chardet misreads a Windows file that has only a "’".
+_ERAS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+_RARE = [f"iso8859-{part}" for part in (3, 4, 10, 14, 16)]
+_LONG_ASCII = re.compile(rb"([\0-\x7f]{30})[\0-\x7f]+([\0-\x7f]{30})")
 _WESTERN = "cp1252"
 _WITH_MARK = ("utf-8-sig", "utf-16", "utf-32")
 _NEAR_TIE = 0.7  # Of the best guess's confidence.
@@ -16,7 +21,12 @@ def detect(stream: IO[bytes], given: str | None) -> str:
     """A byte order mark counts first, and then the encoding that was `given`."""
     sample = _sample(stream)
     guesses = chardet.detect_all(
-        sample, ignore_threshold=True, prefer_superset=True, compat_names=False
+        sample,
+        ignore_threshold=True,
+        encoding_era=_ERAS,
+        exclude_encodings=_RARE,
+        prefer_superset=True,
+        compat_names=False,
     )
     best, confidence = guesses[0]["encoding"], guesses[0]["confidence"]
     if best and best in _WITH_MARK:
@@ -28,9 +38,7 @@ def detect(stream: IO[bytes], given: str | None) -> str:
     if _is_mostly_utf8(sample):
         return "utf-8"
     # chardet takes no prior, and by a hair it reads English with "£5" and "café" as Hungarian.
-    close = {
-        guess["encoding"] for guess in guesses if guess["confidence"] >= _NEAR_TIE * confidence
-    }
+    close = {each["encoding"] for each in guesses if each["confidence"] >= _NEAR_TIE * confidence}
     return _WESTERN if _WESTERN in close else best
 
 
@@ -43,7 +51,8 @@ def _sample(stream: IO[bytes]) -> bytes:
     sample = b""
     while len(sample) < _CHUNK and (chunk := stream.read(_CHUNK) + stream.readline(_CHUNK)):
         if not chunk.isascii():
-            sample += b"".join(line for line in chunk.splitlines(True) if not line.isascii())
+            lines = b"".join(line for line in chunk.splitlines(True) if not line.isascii())
+            sample += _LONG_ASCII.sub(rb"\1 \2", lines)  # JSON may be all on one line.
     return sample
 
 

@@ -82,6 +82,11 @@ def test_json_reads_the_same_in_any_encoding_even_if_the_first_accent_is_late(re
     assert read(export(*texts).encode(encoding)).contents == texts
 
 
+def test_a_code_page_is_found_late_in_one_long_line(read):
+    texts = ["x" * 100_000, "Любит крепкий чай"]
+    assert read(export(*texts).encode("cp1251")).contents == texts
+
+
 def test_one_damaged_byte_costs_one_row_and_does_not_garble_the_others(read):
     outcome = read("text\nZoë’s café\nbad ".encode() + b"\xff\n")
     assert outcome.contents == ["Zoë’s café"]
@@ -96,7 +101,6 @@ def test_one_damaged_byte_costs_one_row_and_does_not_garble_the_others(read):
         ("Žije v Brně a každý večer čte knihy", "cp1250"),
         ("Ζει στην Αθήνα", "cp1253"),
         ("Lubi gorącą herbatę, mieszka w Świnoujściu", "iso8859-2"),
-        ("Любит крепкий чай и живет в Москве", "cp866"),
         ("東京に住んでいます。猫が好きです。", "cp932"),
         ("Habite à Genève, près du lac", "cp1252"),
     ],
@@ -111,6 +115,7 @@ def test_a_windows_code_page_is_found_and_named_however_late_its_letters_come(re
     ("rows", "encoding"),
     [
         (["Budget is £500 a month", "Prefers “quiet” rooms", "Lives in München"], "cp1252"),
+        (["Doesn’t eat meat"], "cp1252"),
         (["Meets Iñaki on Fridays"], "cp1252"),
         (["Pracuje w Gdańsku"], "cp1250"),
         (["Has a dog", "Michał lubi kawę"], "cp1250"),
