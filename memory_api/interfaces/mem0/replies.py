@@ -1,12 +1,12 @@
 """Memories, writes and erasures in the shapes that mem0's clients expect."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from memory_api.erasure.schemas import ErasureView
 from memory_api.interfaces.mem0.names import SCOPE_IDS, ids_of
-from memory_api.memory.schemas import MemoryView
+from memory_api.memory.schemas import MemoryView, WriteResult
 from memory_api.runs.conversations.schemas import ConversationResult
 
 Reply = dict[str, Any]
@@ -45,12 +45,13 @@ def added(result: ConversationResult) -> Reply:
             "event": "NOOP" if each.outcome == "duplicate" else "ADD",
             "data": {"memory": each.memory.as_text()},
         }
-        for each in result.results
+        for each in _without_parts(result.results)
         if each.memory
     ]
     rejected = [each for each in result.results if each.outcome == "rejected"]
     notes = {
-        _NOTHING_NEW: not result.results,
+        _NOTHING_NEW: not (result.results or result.withdrawn),
+        "What the user asked to forget is withdrawn.": result.withdrawn,
         f"A result is pending. {IN_REVIEW}": any(e["status"] == "pending" for e in events),
         "The write policy rejected a part.": rejected,
     }
@@ -60,6 +61,17 @@ def added(result: ConversationResult) -> Reply:
         "results": [*events, *({"id": id_, "event": "DELETE"} for id_ in result.withdrawn)],
         "rejected": [each.model_dump(include={"reasons"}) for each in rejected],
     }
+
+
+def _without_parts(results: Sequence[WriteResult]) -> Iterator[WriteResult]:
+    """A message stands for its own sentences, as in a listing. Deleting it deletes them too."""
+    whole = None
+    for each in results:
+        if (view := each.memory) and view.kind == "episode":
+            whole = view if view.status == "active" else None
+        elif view and whole and view.status == "active" and view.as_text() in whole.as_text():
+            continue
+        yield each
 
 
 def history(revisions: Sequence[MemoryView]) -> list[Reply]:

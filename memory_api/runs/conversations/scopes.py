@@ -56,12 +56,13 @@ def search(services: Services, caller: Caller, request: SearchRequest, test: Tes
 def listing(
     services: Services, caller: Caller, owners: list[str], test: Test, shown: slice
 ) -> tuple[list[Hit], int]:
-    """A part of what a search with no query finds, and the number of all of it."""
+    """A part of what a search with no query finds, latest said first, and the number of all."""
     request = SearchRequest(owners=owners)
     spaces = searches.authorized(services, caller, request)
     with services.transaction(caller, *spaces.values()) as tx:
         ranking = searches.ranking(services, tx, list(spaces), request, None)
         hits = page(tx, spaces, ranking, None, 0, sys.maxsize, partial(_passing, test))
+        hits.sort(key=lambda hit: hit.view.observed_at, reverse=True)
         _record("memory.list", owners, tx, hits[shown])
     return hits[shown], len(hits)
 

@@ -134,7 +134,9 @@ def test_other_users_are_searched_only_if_none_is_named_and_only_within_reach(ad
 @pytest.mark.parametrize("said", [DIET, f"{DIET} Any ideas for tonight?"])
 def test_what_is_said_in_two_runs_is_found_and_deleted_in_each(admin, mem0, said):
     add(mem0, said, run_id="r1")
-    theirs = {result["id"] for result in mem0.add(said, **HERS, run_id="r2")["results"]}
+    first = {memory["id"] for memory in admin.items("/v1/memories")}
+    add(mem0, said, run_id="r2")
+    theirs = {memory["id"] for memory in admin.items("/v1/memories")} - first
     assert listed(mem0, {"run_id": "r1"}) == listed(mem0, {"run_id": "r2"}) == [said]
     mem0.delete_all(**HERS, run_id="r1")
     assert listed(mem0) == [said]
@@ -145,7 +147,7 @@ def test_what_is_said_in_two_runs_is_found_and_deleted_in_each(admin, mem0, said
 
 def test_pages_count_each_message_once(mem0):
     said = [f"I own {n} bikes. Which should I take?" for n in range(2, 7)]
-    assert len(mem0.add([{"role": "user", "content": s} for s in said], **HERS)["results"]) > 5
+    assert texts(mem0.add([{"role": "user", "content": s} for s in said], **HERS)) == said
     pages = [mem0.get_all(filters=HERS, page=n, page_size=2) for n in (1, 2, 3)]
     assert sorted(text for page in pages for text in texts(page)) == said
     assert {page["count"] for page in pages} == {5}
@@ -154,10 +156,26 @@ def test_pages_count_each_message_once(mem0):
     assert pages[0]["next"].endswith("/mem0/v3/memories/?page=2&page_size=2")
 
 
-@pytest.mark.parametrize("which", [0, 1], ids=["episode", "statement"])
-def test_the_old_words_are_not_found_after_an_update(mem0, which):
-    added = mem0.add(f"{CITY} Any ideas for tonight?", **HERS)["results"]
-    mem0.update(added[which]["id"], text="I live in Bonn.")
+def test_each_id_that_an_add_gives_is_listed_and_can_be_deleted(admin, mem0):
+    said = [f"{DIET} {CITY} Any ideas?", PET]
+    added = mem0.add([{"role": "user", "content": text} for text in said], **HERS)
+    assert texts(added) == listed(mem0) == sorted(said)
+    for result in added["results"]:
+        mem0.delete(result["id"])
+    assert admin.items("/v1/memories") == []
+
+
+def test_a_listing_is_in_order_of_creation_whatever_was_updated(mem0):
+    ids = [add(mem0, text, timestamp=at) for text, at in [(DIET, 2000), (CITY, 3000), (PET, 1000)]]
+    mem0.update(ids[0], metadata={"seen": True})
+    assert [each["memory"] for each in mem0.get_all(filters=HERS)["results"]] == [CITY, DIET, PET]
+
+
+@pytest.mark.parametrize("kind", ["episode", "fact"])
+def test_the_old_words_are_not_found_after_an_update(admin, mem0, kind):
+    add(mem0, f"{CITY} Any ideas for tonight?")
+    (memory,) = admin.items("/v1/memories", owner=ALICE, kind=kind)
+    mem0.update(memory["id"], text="I live in Bonn.")
     assert listed(mem0) == texts(mem0.search("Berlin", filters=HERS)) == ["I live in Bonn."]
 
 
