@@ -270,3 +270,11 @@ def test_an_erasure_reaches_a_file_and_its_earlier_text(tool, admin):
     assert "does not exist" in refused(tool, view())
     assert "Quist" not in admin.get("/v1/export", params={"owner": ALICE}).text
     tool.call(create("A fresh start."))
+
+
+def test_the_tool_goes_on_after_its_owner_was_erased(tool, admin):
+    tool.call(create("Sees Dr Quist."))
+    admin.erase(owner=ALICE)
+    assert "does not exist" in refused(tool, view())
+    tool.call(create("A fresh start."))
+    assert "A fresh start." in tool.call(view())

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from memsteward.errors import Unauthenticated
+from memsteward.errors import Forbidden, Unauthenticated
 from memsteward.operations import api
 from memsteward.plans import Call, Plan, T
 
@@ -31,8 +31,8 @@ class AsToken:
         if self._headers:
             try:
                 return (yield replace(call, headers=self._headers))
-            except Unauthenticated:
-                pass  # The token has expired. If its maker has too, the next call says so.
+            except (Unauthenticated, Forbidden):
+                pass  # It has expired, or an erasure took its owner. Any other cause recurs below.
         self._headers = yield from self._narrowed()
         return (yield replace(call, headers=self._headers))
 
