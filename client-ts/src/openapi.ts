@@ -551,7 +551,7 @@ export interface paths {
         };
         /**
          * List Messages
-         * @description Oldest first, exactly as they were sent.
+         * @description By number, exactly as they were sent.
          */
         get: operations["list_messages"];
         put?: never;
@@ -5376,6 +5376,7 @@ export interface operations {
     list_messages: {
         parameters: {
             query?: {
+                order?: "ascending" | "descending";
                 limit?: number;
                 cursor?: string | null;
             };

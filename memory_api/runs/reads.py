@@ -48,16 +48,24 @@ def get(services: Services, caller: Caller, run_id: str, revision: int | None) -
 
 @use_case
 def messages(
-    services: Services, caller: Caller, run_id: str, page: PageRequest
+    services: Services,
+    caller: Caller,
+    run_id: str,
+    page: PageRequest,
+    *,
+    newest_first: bool = False,
 ) -> Page[MessageView]:
-    """Oldest first."""
     (after,) = page.position(int) if page.cursor else (0,)
     if after < 0:
         raise Invalid.field("cursor", "must be a next_cursor of this list")
     with services.transaction(caller) as tx:
         space, run = queries.runs.load(tx, run_id)
-        after = max(after, run.first_message - 1)
-        found = queries.run_log.messages_between(tx, run, after + 1, after + page.limit + 1)
+        if newest_first:
+            last = after - 1 if page.cursor else run.message_count
+            found = queries.run_log.messages_between(tx, run, last - page.limit, last)[::-1]
+        else:
+            after = max(after, run.first_message - 1)
+            found = queries.run_log.messages_between(tx, run, after + 1, after + page.limit + 1)
         shown, cursor = page.cut(found, lambda logged: [logged.number])
         numbered = [(logged.number, logged.message) for logged in shown]
         # Any other run is its worker's own record, from which it may have to resume.

@@ -190,3 +190,39 @@ async def test_a_plain_history_makes_no_memory(admin, agent):
     async with session_of(agent, remember=False) as session:
         await session.add_items([user(ALLERGY)])
         assert (await session.get_items(), memories(admin)) == ([user(ALLERGY)], [])
+
+
+@on_a_loop
+@pytest.mark.parametrize(
+    ("said", "lost"),
+    [
+        ("My password is {}. Log me in.", "Tr0ub4" + "dör&3xyz"),
+        ("I live in Oslo. Don't remember this: {}.", "I am leaving my job"),
+    ],
+)
+async def test_what_a_message_lost_is_not_kept_in_the_rest_of_its_turn(admin, agent, said, lost):
+    async with session_of(agent) as session:
+        await turn(session, said.format(lost), f"Done: {lost}", look_up=f"For {lost}, please")
+        _, call, result, reply = await session.get_items()
+    assert json.loads(call["arguments"]) == {"query": "For [redacted], please"}
+    assert result["output"] == "Found: For [redacted], please"
+    assert reply["content"][0]["text"] == "Done: [redacted]"
+    assert lost[-5:] not in exported(admin)
+
+
+@on_a_loop
+async def test_an_addition_reads_only_the_end_of_a_long_conversation(agent):
+    earlier = [{"role": "assistant", "content": f"Step {n}."} for n in range(600)]
+    async with session_of(agent) as session:
+        await session.add_items(earlier)
+        assert await session.get_items() == earlier
+        read = []
+
+        async def count(response):
+            if response.url.path.endswith("/messages"):
+                read.extend(json.loads(await response.aread())["items"])
+
+        session._client._pool().event_hooks["response"].append(count)
+        await session.add_items([user(ALLERGY)])
+        assert await session.get_items(1) == [user(ALLERGY)]
+    assert 0 < len(read) < 20

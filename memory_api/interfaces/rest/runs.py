@@ -1,6 +1,6 @@
 """Routes for runs: their steps, leases, promotion and end."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query
 
@@ -74,10 +74,14 @@ def append_step(
 
 @router.get("/runs/{run_id}/messages")
 def list_messages(
-    run_id: str, services: TheServices, caller: TheCaller, page: Paging
+    run_id: str,
+    services: TheServices,
+    caller: TheCaller,
+    page: Paging,
+    order: Literal["ascending", "descending"] = "ascending",
 ) -> Page[MessageView]:
-    """Oldest first, exactly as they were sent."""
-    return reads.messages(services, caller, run_id, page)
+    """By number, exactly as they were sent."""
+    return reads.messages(services, caller, run_id, page, newest_first=order == "descending")
 
 
 @router.get("/runs/{run_id}/children")

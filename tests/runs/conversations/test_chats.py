@@ -31,3 +31,9 @@ def test_a_user_lists_what_came_of_their_own_chat_and_of_no_other(admin, agent, 
     ):
         problem(alice.get("/v1/memories", params={"owner": ALICE, **link}), 404)
         problem(agent.get("/v1/memories", params={"owner": ALICE, **link}), 403)
+
+
+def test_a_log_can_be_read_from_its_end(agent):
+    run_id = ok(agent.chat(*(reply(f"Step {n}.") for n in range(5))))["run_id"]
+    logged = agent.items(f"/v1/runs/{run_id}/messages", order="descending", limit=2)
+    assert [each["number"] for each in logged] == [5, 4, 3, 2, 1]

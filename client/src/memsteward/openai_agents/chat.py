@@ -5,13 +5,16 @@ from typing import Any
 from uuid import uuid4
 
 from memsteward.fields import ConversationFields
-from memsteward.models import Added, RunView
+from memsteward.models import Added, Message, RunView
+from memsteward.openai_agents import echoes
 from memsteward.openai_agents.history import Item
 from memsteward.operations import api
-from memsteward.plans import Plan
+from memsteward.operations.runs import Runs
+from memsteward.plans import Pages, Plan
 
 _TEXT_BLOCKS = ("input_text", "output_text", "text")
 _MOST_READ = 200
+_PAGE, _SLACK = 500, 10
 
 
 def is_said(item: Item) -> bool:
@@ -33,11 +36,34 @@ def remember(
     ]
     added = yield from api.add_messages(run.owner, conversation, messages, **fields)
     yield from _note_reads(run, added)
-    log = yield from api.list_messages(added.run_id, page_size=500)
-    logged = {each.message.get("id"): _texts(each.message) for each in log}
+    logged = yield from _logged(added.run_id, [str(message["id"]) for message in messages])
     # A rejected message is logged without its id.
     kept = [logged.get(message["id"], ["[erased]"]) for message in messages]
     return added, [*map(_with_texts, said, kept)]
+
+
+def lost(said: Sequence[Item], kept: Sequence[Item]) -> list[str] | None:
+    """What was taken out of the user's messages. None if the user did not speak."""
+    pairs = [pair for pair in zip(said, kept, strict=True) if pair[0]["role"] == "user"]
+    texts = [["\n".join(_texts(item)) for item in pair] for pair in pairs]
+    return [text for pair in texts for text in echoes.lost(*pair)] if pairs else None
+
+
+def _logged(run_id: str, ids: list[str]) -> Plan[dict[str, list[str]]]:
+    """By id. One call's messages stand together, and seldom has another writer added more."""
+    size = min(len(ids) + _SLACK, _PAGE)
+    rest: Pages[Message] | None = Runs.list_messages.pages(
+        run_id, order="descending", page_size=size
+    )
+    places, found, first = {id_: n for n, id_ in enumerate(ids)}, dict[str, list[str]](), 0
+    while rest:
+        page, rest = yield from rest.page()
+        for each in page:
+            if (id_ := str(each.message.get("id"))) in places:
+                found[id_], first = _texts(each.message), each.number - places[id_]
+            if each.number <= first:
+                return found
+    return found
 
 
 def _note_reads(run: RunView, added: Added) -> Plan[None]:

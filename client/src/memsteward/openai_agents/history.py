@@ -22,7 +22,7 @@ _PREFIX = "openai-agents:"
 _ITEMS, _CONVERSATIONS = "items/", "conversations/"
 _PAGE = 500
 # What the API needs to take an item back, and what holds nobody's words.
-_STRUCTURE = {"type", "role", "id", "call_id", "status", "phase", "encrypted_content"}
+STRUCTURE = {"type", "role", "id", "call_id", "status", "phase", "encrypted_content"}
 _BLOCKS = {"content", "summary", "output", "annotations"}
 
 
@@ -84,7 +84,7 @@ def _encode(value: Any, is_item: bool = True) -> Any:
     if redactable.needs_pairs(value):
         return redactable.pairs([[name, _encode(each, False)] for name, each in value.items()])
     is_call = str(value.get("type")).endswith("_call")
-    fixed = (_STRUCTURE | {"name"} if is_call else _STRUCTURE) if is_item else set()
+    fixed = (STRUCTURE | {"name"} if is_call else STRUCTURE) if is_item else set()
     return {
         name: {FIXED: each}
         if name in fixed and isinstance(each, str)

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, Self, Unpack, cast
 
@@ -13,7 +13,7 @@ from agents.memory import (
 from memsteward.client import AsyncClient
 from memsteward.errors import Forbidden, NotFound
 from memsteward.fields import ConversationFields, SearchFields
-from memsteward.openai_agents import chat, history
+from memsteward.openai_agents import chat, echoes, history
 from memsteward.openai_agents.history import Item
 from memsteward.operations import api
 from memsteward.plans import Plan, T
@@ -48,6 +48,7 @@ class Session:
         self._remember = remember
         self._client = AsyncClient(url, key, **client_options)
         self._removed: list[Item] = []
+        self._lost: list[str] = []  # From the user's latest messages.
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The latest `limit` items, oldest first."""
@@ -100,7 +101,7 @@ class Session:
 
     def _add(self, items: Sequence[Item]) -> Plan[None]:
         run = yield from history.find_or_start(self.owner, self.session_id)
-        kept, log = dict(enumerate(items)), None
+        kept, log = dict(enumerate(self._without_echoes(items))), None
         # To undo a rewind or to compact, the SDK removes items and adds them again at once.
         said = {n: i for n, i in kept.items() if chat.is_said(i) and i not in self._removed}
         if said and self._remember is not False:
@@ -108,11 +109,16 @@ class Session:
             added, screened = yield from chat.remember(
                 run, self.session_id, [*said.values()], fields
             )
+            if (lost := chat.lost([*said.values()], screened)) is not None:
+                self._lost = lost
             kept.update(zip(said, screened, strict=True))
             self.withdrawn += added.withdrawn
             log = added.run_id
-        yield from history.append(run, [*kept.values()], log)
+        yield from history.append(run, self._without_echoes(kept.values()), log)
         self._removed = []
+
+    def _without_echoes(self, items: Iterable[Item]) -> list[Item]:
+        return [i if i.get("role") == "user" else echoes.without(i, self._lost) for i in items]
 
     def _pop(self) -> Plan[Item | None]:
         run = yield from history.find(self.owner, self.session_id)

@@ -4,6 +4,7 @@ from typing import Literal, Unpack
 from memsteward.binding import listing, operation
 from memsteward.fields import Candidate, RunFields, StepFields, Time
 from memsteward.models import ChildRun, Lease, Message, RunStatus, RunView, WriteResult
+from memsteward.operations.records import Order
 from memsteward.plans import Call, Pages, Plan, fetch, given, pages, path
 
 
@@ -52,9 +53,11 @@ class Runs:
         return fetch(RunView, Call("POST", steps, body, idempotency_key=idempotency_key))
 
     @listing
-    def list_messages(self, run_id: str, *, page_size: int | None = None) -> Pages[Message]:
-        """Oldest first."""
-        return pages(Message, path("/v1/runs/{}/messages", run_id), page_size)
+    def list_messages(
+        self, run_id: str, *, order: Order | None = None, page_size: int | None = None
+    ) -> Pages[Message]:
+        """Oldest first, unless `order` is `descending`."""
+        return pages(Message, path("/v1/runs/{}/messages", run_id), page_size, order=order)
 
     @listing
     def list_children(self, run_id: str, *, page_size: int | None = None) -> Pages[ChildRun]:
