@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 
 from tests.model.access import Labels, require
-from tests.model.quotes import MARKER
+from tests.model.quotes import MARKER, sentences
 from tests.model.records import Copy, Revision, Run
 
 QUERY = "What was noted?"
@@ -100,7 +100,9 @@ class Reads:
             # If both refusals apply, a search gives the owner's, and a context the run's.
             require(route.endswith("context") or all(map(key.reaches, owners)), 403)
             require(not run or run.seen_by(key), 404)
-            return self.model.searchable(key, owners)
+            found = self.model.searchable(key, owners)
+            # A context spends no line on words that have all been erased.
+            return [r for r in found if route.endswith("search") or sentences(r.content)]
 
         body |= {"owners": owners, "limit": 200} | ({"run_id": run.id} if run else {})
         expected, reply = self.wire.read(key, route, predict, body)
