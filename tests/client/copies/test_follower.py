@@ -72,6 +72,19 @@ def test_copies_go_with_their_memories_and_no_others(
     assert store.held() == {stays.id}
 
 
+@each_vector_store
+def test_another_tenants_copies_stay(service, connect, admin, store, follower, remember, copy):
+    with service.new_tenant() as other:
+        client = connect(other)
+        theirs = client.remember(ALICE, "Rows.").memory
+        with store.copies.storing(client, theirs) as fields:
+            store.write(fields)
+    copy(store, ours := remember("Keeps bees."))
+    admin.erase(memory_ids=[ours.id])
+    follower(store).catch_up()
+    assert store.held() == {theirs.id}
+
+
 @each_store
 def test_a_copy_written_just_after_an_erasure_does_not_stay(admin, store, follower, remember, copy):
     memory = remember("Keeps bees.")

@@ -13,7 +13,7 @@ Listed = tuple[str, str | None]
 
 
 class Copies(ABC):
-    """A store's copies of one tenant's memories. `field` is where a copy names its memory."""
+    """A store's copies of memories. `field` is where a copy names its memory."""
 
     def __init__(self, field: str = "memory_id") -> None:
         self.field, self.version_field = field, f"{field}_version"
@@ -40,7 +40,7 @@ class Copies(ABC):
         The memory is checked afterwards. So either the check sees an erasure and deletes the copy,
         or the erasure's event comes after the write.
         """
-        version, keep = version_of(memory), frozenset[str]()
+        version, keep = version_of(client, memory), frozenset[str]()
         name = self.field.rpartition(".")[2]
         try:
             yield {name: memory.id, f"{name}_version": version}

@@ -11,7 +11,7 @@ from threading import Event as Signal
 from memsteward.client import Client
 from memsteward.copies import progress
 from memsteward.copies.base import Copies
-from memsteward.copies.originals import MEMORY_ID, look_up
+from memsteward.copies.originals import MEMORY_ID, is_another_tenants, look_up
 from memsteward.copies.progress import Progress
 from memsteward.errors import Forbidden, Gone, Invalid, Unauthenticated
 from memsteward.models import Event, Reply
@@ -139,7 +139,7 @@ class Follower:
                 return False
             found = defaultdict(set)
             for memory_id, version in copies.listed():
-                if MEMORY_ID.fullmatch(memory_id):
+                if MEMORY_ID.fullmatch(memory_id) and not is_another_tenants(self._client, version):
                     found[memory_id].add(version)
             self._unchecked[name] = found
         unchecked = self._unchecked[name]
