@@ -218,7 +218,8 @@ class Changes:
         model, revisions = self.model, [r for r in went if isinstance(r, Revision)]
         whole = [r for r in revisions if r is r.memory.current]
         counts = reply["counts"]
-        assert counts["memories"] + counts["summaries"] == sum(r.memory in seen for r in whole)
+        # With the summaries that went for a quote.
+        assert counts["memories"] + counts["summaries"] == sum(not m.live for m in seen)
         withdrawn = {m.id for m in seen if m.live and m.withdrawn and key.is_models}
         assert withdrawn == {*reply["withdrawn"]} & {m.id for m in seen}
         if by == "memory_ids" and any(memory.live for memory in target):
