@@ -38,6 +38,10 @@ def erase(model, key, by, target):
     certain = model.with_heirs([*roots, *(record for record in named if record.live)])
     if any(record.live for record in doomed - certain):
         raise Unspecified  # It depends on whether what has gone has been swept.
+    unswept = [r for r in doomed if isinstance(r, Revision) and r.fate in ("hidden", "kept")]
+    episodes = [r for r in model.live(Revision) if r.kind == "episode" and r not in doomed]
+    if any(r.gives_orders for r in unswept) and any(r.gives_orders for r in episodes):
+        raise Unspecified  # So does whether the sentence that they share is redacted.
     if by == "owner" and key.role == "admin":
         _end_access(model, target)
     return destroy(model, doomed, key)
