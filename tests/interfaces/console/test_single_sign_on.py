@@ -16,4 +16,4 @@ def test_a_browser_goes_to_a_provider_on_another_site_and_comes_back_signed_in(p
         onward.wait_for()
         assert_accessible(page)
         onward.click()
-        expect(page.get_by_text("user:alice")).to_be_visible()
+        expect(page.get_by_text("Signed in as alice")).to_be_visible()
