@@ -35,7 +35,8 @@ class MarkedRecords:
         sources = [self.memory_id]
         summary = self._send("POST", "/v1/summaries", owner=OWNER, memory_ids=sources)
         self.summary_id: str = summary["memory"]["id"]
-        self._send("PUT", _CACHE, owner=OWNER, value={"answer": said}, derived_from=sources)
+        # No quote, so that only its lineage can take it.
+        self._send("PUT", _CACHE, owner=OWNER, value={"answer": self.marker}, derived_from=sources)
 
         # The context is another run's, or redacting this one would take it along by itself.
         run, other = (

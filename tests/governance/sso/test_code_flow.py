@@ -4,6 +4,7 @@ import re
 import httpx
 import pytest
 
+from tests.harness.admin_pages import words
 from tests.harness.api import ok
 from tests.harness.console import Visitor
 from tests.harness.oidc import CLIENT_ID, DISCOVERY
@@ -28,13 +29,13 @@ def assert_refused(browser, url, status=401):
 
 def test_a_user_signs_in_as_their_owner(admin, provider, browser):
     landing = browser.get(callback(browser, admin))
-    assert (landing.url.path, "user:alice" in landing.text) == ("/console", True)
+    assert (landing.url.path, "Signed in as alice" in words(landing.text)) == ("/console", True)
     (entry,) = admin.items("/v1/audit", action="console.sign_in")
     assert entry["principal"] == "user:alice"
 
 
 def test_no_organisations_name_means_the_default_tenant(provider, browser, is_default):
-    assert "user:alice" in browser.get(callback(browser)).text
+    assert "Signed in as alice" in words(browser.get(callback(browser)).text)
 
 
 def test_an_admin_role_signs_in_as_an_admin_and_an_agent_not_at_all(admin, provider, browser):

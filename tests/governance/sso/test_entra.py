@@ -7,7 +7,7 @@ from uuid import uuid4
 import pytest
 
 from memory_api.governance.sso.bearer import TENANT_HEADER
-from tests.harness.admin_pages import Markup
+from tests.harness.admin_pages import Markup, words
 from tests.harness.api import ok, problem
 from tests.harness.oidc import DISCOVERY, Provider, public_jwk
 
@@ -50,7 +50,7 @@ def test_the_console_asks_for_the_scope_that_gives_the_oid(admin, entra, browser
     page = browser.get("/console/sso", params={"tenant": admin.tenant.name})
     (onward,) = (href for href in Markup(page).values("href") if "authorize" in href)
     assert parse_qs(urlsplit(onward).query)["scope"] == ["openid profile"]
-    assert f"user:{PERSON}" in browser.get(onward).text
+    assert f"Signed in as {PERSON}" in words(browser.get(onward).text)
 
 
 def test_people_who_were_named_by_sub_keep_their_names(admin, entra, whoami):

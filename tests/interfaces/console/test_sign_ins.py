@@ -6,6 +6,7 @@ from memory_api.governance import sign_ins
 from memory_api.interfaces.console import cookies
 from memory_api.ops import worker
 from policies.access import Grant
+from tests.harness.admin_pages import words
 from tests.harness.api import ALICE, ok
 from tests.harness.console import link_for
 
@@ -82,7 +83,7 @@ def test_a_sign_in_can_start_from_a_grant_without_a_key(service, admin, visitor,
     ticket = sign_ins.start(service.services, admin.tenant, Grant("user", ALICE), until=until)
     browser = visitor()
     browser.cookies[cookies.SIGN_IN] = ticket.secret
-    assert ALICE in browser.read("/console")
+    assert "Signed in as alice" in words(browser.read("/console"))
     assert not sign_ins.resume(service.services, ticket.secret).is_service
     clock.advance(minutes=2)
     assert not is_signed_in(browser)

@@ -44,11 +44,13 @@ def test_clearing_one_of_mem0_s_runs_spares_another_after_a_restore_too(deployme
     with deployment.service.new_tenant() as admin:
         for run_id in ("r1", "r2"):
             body = {"messages": [{"role": "user", "content": BOTH}], "run_id": run_id}
-            added = ok(admin.post("/mem0/v3/memories/add/", json={"user_id": ALICE, **body}))
+            earlier = admin.items("/v1/memories")
+            ok(admin.post("/mem0/v3/memories/add/", json={"user_id": ALICE, **body}))
+        of_r2 = {m["id"]: m["content"] for m in admin.items("/v1/memories") if m not in earlier}
         dump = deployment.dump()
         ok(admin.delete("/mem0/v1/memories/", params={"user_id": ALICE, "run_id": "r1"}))
     deployment.restore(dump)
     admin = deployment.client(admin)
     kept = {memory["id"]: memory["content"] for memory in admin.items("/v1/memories")}
-    assert kept == {result["id"]: result["memory"] for result in added["results"]}
+    assert kept == of_r2 and len(kept) == 3
     assert len(admin.items("/v1/runs")) == 1

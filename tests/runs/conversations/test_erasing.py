@@ -331,14 +331,14 @@ def test_a_correction_takes_the_old_words_from_all_that_its_chat_described(admin
     assert [m["metadata"] for m in left] == [{"city": "[erased]", "app": "web"}] * 4
 
 
-def test_a_context_hides_withdrawn_words_that_its_run_still_has(agent, alice):
+def test_a_context_hides_withdrawn_words_that_its_run_still_has(admin, agent, alice):
     added = ok(agent.chat(HOME, reply(f"Noted: {HOME}"), ASKED))
     run, home = {"id": added["run_id"]}, added["results"][0]["memory"]
     ok(agent.token().delete(f"/v1/memories/{home['id']}"), 202)
     agent.say(reply(f"Late: {HOME}"))
     shown = runs.context(agent, run)["text"]
     assert "Berlin" not in shown and ASKED in shown
-    assert logged(agent, run["id"])[0] == HOME
+    assert logged(admin, run["id"])[0] == HOME
     agent.say(f"Really. {HOME}", episodes=False)
     assert f"Really. {HOME}" in runs.context(agent, run)["text"]
     ok(alice.post(f"/v1/memories/{home['id']}/approve"))
