@@ -18,6 +18,7 @@ def erase(model, key, by, target):
             doomed |= withdrawal.rejected(model, memory) if memory.withdrawn else set()
         if key.role != "agent":
             withdrawal.require_none_left(model, doomed)
+        _require_no_unswept_quote(model, doomed)
         return destroy(model, doomed, key)
     require(key.role != "agent", 403)
     if by == "mentions":
@@ -38,13 +39,18 @@ def erase(model, key, by, target):
     certain = model.with_heirs([*roots, *(record for record in named if record.live)])
     if any(record.live for record in doomed - certain):
         raise Unspecified  # It depends on whether what has gone has been swept.
-    unswept = [r for r in doomed if isinstance(r, Revision) and r.fate in ("hidden", "kept")]
-    episodes = [r for r in model.live(Revision) if r.kind == "episode" and r not in doomed]
-    if any(r.gives_orders for r in unswept) and any(r.gives_orders for r in episodes):
-        raise Unspecified  # So does whether the sentence that they share is redacted.
+    _require_no_unswept_quote(model, doomed)
     if by == "owner" and key.role == "admin":
         _end_access(model, target)
     return destroy(model, doomed, key)
+
+
+def _require_no_unswept_quote(model, doomed):
+    """Whether an episode loses the sentence that they share depends on the last sweep."""
+    unswept = [r for r in doomed if isinstance(r, Revision) and r.fate in ("hidden", "kept")]
+    episodes = [r for r in model.live(Revision) if r.kind == "episode" and r not in doomed]
+    if any(r.gives_orders for r in unswept) and any(r.gives_orders for r in episodes):
+        raise Unspecified
 
 
 def _end_access(model, owner):

@@ -128,6 +128,7 @@ class _Search:
         erased = erased_words.read(tx, nodes)
         memories = queries.memories.unhidden_memories(tx, {each.memory for each in erased})
         summaries = {ref for ref, memory in memories.items() if memory.kind == "summary"}
+        summaries |= _refs(node for node in nodes if node.type == "summary")  # Hidden ones too.
         if is_purge:
             erased = self._for_old_words(erased)
         # A summary repeats its sources, which were not asked to go with it.

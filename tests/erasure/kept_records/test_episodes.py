@@ -12,6 +12,7 @@ from memory_api.store import queries
 from tests.harness import runs
 from tests.harness.api import ALICE, BOB, ok, problem
 from tests.harness.checks import contents, derived_from, history, ids, interrupt
+from tests.harness.retention import hold
 
 FACT = "I am pregnant."
 TOLD, LEFT = (
@@ -171,3 +172,12 @@ def test_a_dry_run_shows_what_was_made_from_an_episode_and_loses_the_quote(admin
         assert planned["redacted_ids"] == [memory["id"] for memory in (episode, *shown)]
     assert agent.erase(memory_ids=[fact["id"]])["counts"] == planned["counts"]
     assert ok(admin.read(unseen))["content"] == unseen["content"]
+
+
+def test_a_dropped_summary_that_a_hold_keeps_takes_nothing_from_its_episode(admin):
+    told, fact = admin.remember("We took the ferry.", kind="episode"), admin.remember("Likes tea.")
+    admin.summarize(told, fact)
+    hold(admin)
+    ok(admin.change(fact, content="Likes coffee."))
+    admin.erase(memory_ids=[fact["id"]])
+    assert ok(admin.read(told))["content"] == "We took the ferry."
