@@ -21,6 +21,7 @@ _BREAK = re.compile(
     # A capital letter ends a sentence, as in "hepatitis B.", if no name follows it.
     r"|\.(?= (?:I|My|We|He|She|It|They|The|This|That|Her|His|Our)\b)"
 )
+_MARKERS = re.compile(rf"(?:{re.escape(MARKER)}\s*)+")
 _HEADING = re.compile(r"#+ .{1,40}|(?:[*-] )?\*\*[^*]{1,40}\*\*|.{1,40}:\**")
 _LABEL = re.compile(r"((?:[^\W\d][\w.'’-]{0,30} ){0,2}[^\W\d][\w.'’-]{0,30})(?:: +|：)")
 
@@ -39,6 +40,7 @@ def wordings(text: str) -> Iterator[str]:
     """The text and each of its sentences that says something, in each form that a quote takes."""
     text = unicodedata.normalize("NFC", text.strip())
     parts = [text[start:end] for start, end in sentences(text)]
+    parts += [rest for part in parts if (rest := _after_markers(part))]
     telling = [part for part in parts if not _is_small_talk(part)]
     for part in [text, *telling] if telling and len(parts) > 1 else telling:
         for form in {part, unlabelled(part)}:
@@ -82,6 +84,13 @@ def bare(text: str) -> str:
     while start < end and _is_decoration(text[start]) and text[start] != MARKER[0]:
         start += 1
     return text[start:end]
+
+
+def _after_markers(sentence: str) -> str:
+    """A redacted sentence takes its full stop along, and so seems to begin the next one."""
+    markers = _MARKERS.match(sentence)
+    rest = sentence[markers.end() :] if markers else ""
+    return "" if rest[:1].islower() else rest
 
 
 def _is_decoration(char: str) -> bool:

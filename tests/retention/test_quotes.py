@@ -247,3 +247,9 @@ def outline(value):
 def test_arguments_stay_json_with_the_same_keys(value, texts):
     redacted = redact(json.dumps({"a": value}), texts, forced=True)
     assert outline(json.loads(redacted)) == outline({"a": value})
+
+
+def test_a_sentence_is_still_a_quote_after_one_that_was_redacted():
+    quotes = Quotes(["Hello there. [erased] [erased] I am pregnant. [erased] is my doctor."])
+    said = "Well. I am pregnant. Anna is my doctor."
+    assert apply(said, quotes.find(said)) == "Well. [erased] Anna is my doctor."
