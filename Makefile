@@ -52,9 +52,10 @@ client-types: $(call installed,base)
 venv: $(BIN)/pip
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-		echo "memsteward needs Python 3.11 or newer, which '$(PYTHON)' is not;" \
-			"name one, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || { \
+		echo "memsteward needs Python 3.11 to 3.14, which '$(PYTHON)' is not;" \
+			"name one, as in: make $(MAKECMDGOALS) PYTHON=python3.13" >&2; exit 1; }
+	@$(PYTHON) scripts/check_platform.py
 	$(PYTHON) -m venv .venv
 
 .venv/installed-base: pyproject.toml | $(BIN)/pip

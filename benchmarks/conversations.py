@@ -51,10 +51,7 @@ class Bench:
     most_histories: int | None
 
     def once(self, name: str, load: Callable[[], Any]) -> Any:
-        record = self.home / f"loaded-{name}.json"
-        if not record.exists():
-            record.write_text(json.dumps(load()))
-        return json.loads(record.read_text())
+        return loaded_once(self.home, name, load)
 
     def sample(self, histories: Sequence[History]) -> list[History]:
         """One question in `every`, and only the histories that those are about."""
@@ -64,6 +61,14 @@ class Bench:
             replace(histories[n], questions=[question for _, question in group])
             for n, group in groupby(asked[:: self.every], lambda pair: pair[0])
         ]
+
+
+def loaded_once(home: Path, name: str, load: Callable[[], Any]) -> Any:
+    """What `load` gave, in this run or in an earlier one with the same `home`."""
+    record = home / f"loaded-{name}.json"
+    if not record.exists():
+        record.write_text(json.dumps(load()))
+    return json.loads(record.read_text())
 
 
 def share_shown(turn: str, context: str) -> float:

@@ -22,7 +22,7 @@ def main() -> None:
                 post(client, "/v1/memories", {"owner": "user:a", "content": "Likes tea."})
                 post(client, "/v1/search", {"owners": ["user:a"], "query": "drinks"})
                 time.sleep(3)
-                megabytes.append(resident_megabytes(server.pid))
+                megabytes.append(sum(resident_megabytes(server.pid)))
     print(f"Ready in {median(seconds):.1f} s. Idle at {max(megabytes):.0f} MB, without Postgres.")
 
 

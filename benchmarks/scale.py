@@ -14,7 +14,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import fmean, median, quantiles
+from statistics import median, quantiles
 
 import httpx
 import psycopg
@@ -26,7 +26,7 @@ from benchmarks.server import Server, post, server_in
 from memory_api.ml.embedding import load_embedder
 
 FEW_OTHERS = 10_000
-LARGEST_OWNER_RATIO, LARGEST_OTHERS_RATIO, LEAST_AGREEMENT = 6.0, 1.3, 0.95
+LARGEST_OWNER_RATIO, LARGEST_OTHERS_RATIO = 6.0, 1.3
 _WARM_UP = 20
 
 Target = tuple[httpx.Client, str]
@@ -51,13 +51,6 @@ def interleaved(targets: Sequence[Target], questions: Sequence[Question]) -> lis
     return [taken[-len(questions) :] for taken in timings]
 
 
-def agreement(client: httpx.Client, exact: httpx.Client, questions: Sequence[Question]) -> float:
-    return fmean(
-        len({*search(client, LARGE_OWNER, q)} & {*search(exact, LARGE_OWNER, q)}) / LIMIT
-        for q in questions
-    )
-
-
 def count(server: Server, table: str) -> int:
     with psycopg.connect(server.database_url) as database:
         return database.execute(f"SELECT count(*) FROM {table}").fetchall()[0][0]
@@ -67,21 +60,15 @@ def measure(few_home: Path, many_home: Path, questions: Sequence[Question]) -> l
     """Returns the targets that were missed."""
     with ExitStack() as stack:
 
-        def serve(home: Path, **settings: str) -> tuple[Server, httpx.Client]:
+        def serve(home: Path) -> tuple[Server, httpx.Client]:
             key = scale_data.key_file(home).read_text()
-            server = stack.enter_context(server_in(str(home), key=key, **settings))
+            server = stack.enter_context(server_in(str(home), key=key))
             return server, stack.enter_context(server.client())
 
         (few, few_client), (many, client) = serve(few_home), serve(many_home)
-        # The first search of a large owner has the server pack its index.
-        search(client, LARGE_OWNER, questions[0])
-        while count(many, "packing_tasks"):
-            time.sleep(0.2)
         stored = [count(server, "memories") for server in (few, many)]
         alone, crowded = interleaved([(few_client, SMALL_OWNER), (client, SMALL_OWNER)], questions)
         small, large = interleaved([(client, SMALL_OWNER), (client, LARGE_OWNER)], questions)
-        _, exact = serve(many_home, large_owner_chunks="0", jobs_in_server="false")
-        share = agreement(client, exact, questions)
 
     print("| Search in | Stored in all | Median | 95th percentile |\n|---|---|---|---|")
     for owner, total, taken in [
@@ -100,9 +87,6 @@ def measure(few_home: Path, many_home: Path, questions: Sequence[Question]) -> l
         ),
         f"The large owner against the small: {owner_ratio:.2f} (at most {LARGEST_OWNER_RATIO})": (
             owner_ratio <= LARGEST_OWNER_RATIO
-        ),
-        f"Share of the exact top {LIMIT}: {share:.3f} (at least {LEAST_AGREEMENT})": (
-            share >= LEAST_AGREEMENT
         ),
     }
     print(*targets, sep="\n")

@@ -35,15 +35,21 @@ def post(client: httpx.Client, path: str, body: Any) -> Any:
     return client.post(path, json=body).raise_for_status().json()
 
 
-def resident_megabytes(pid: int) -> float:
-    """Of the server and its Python children. Postgres is left out."""
-    process = Path("/proc", str(pid))
-    if "python" not in (process / "comm").read_text():
-        return 0
-    status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
-    children = (process / "task" / str(pid) / "children").read_text().split()
-    own = int(status["VmRSS"].split()[0]) / 1024
-    return own + sum(resident_megabytes(int(child)) for child in children)
+def family(pid: int) -> list[int]:
+    """The process and all below it."""
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for listed in lists for child in listed.read_text().split()]
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def resident_megabytes(pid: int) -> list[float]:
+    """Of the server and each of its Python children. Postgres is left out."""
+    processes = [Path(f"/proc/{member}") for member in family(pid)]
+    return [
+        int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+        for process in processes
+        if "python" in (process / "comm").read_text()
+    ]
 
 
 def processor_seconds(pid: int) -> float:

@@ -85,7 +85,7 @@ def soak(options: argparse.Namespace, workers: int) -> int:
             memory = []
             for _ in range(5):
                 time.sleep(options.seconds / 5)
-                memory.append(resident_megabytes(server.pid))
+                memory.append(sum(resident_megabytes(server.pid)))
         for client_work in working:
             client_work.result()
     seconds = [taken for client in clients for taken in client.seconds]

@@ -1,6 +1,7 @@
 """Who may see and change a memory, and what a derived memory inherits."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
@@ -16,6 +17,21 @@ TRUSTS: tuple[Trust, ...] = get_args(Trust)
 # An empty list of readers or purposes means everyone, so "no one" needs a name of its own.
 # No key can carry it.
 NOBODY = "(nobody)"
+# Nor can a key carry this, which a memory shows for a reader or purpose whose name is lost.
+_LOST = re.compile(r"\(unknown ([0-9a-f]{36})\)")
+
+
+def lost_name(hashed: str) -> str:
+    return f"(unknown {hashed})"
+
+
+def hash_in(name: str) -> str | None:
+    """The reverse of `lost_name`."""
+    return found[1] if (found := _LOST.fullmatch(name)) else None
+
+
+def is_reserved(name: str) -> bool:
+    return name == NOBODY or bool(hash_in(name))
 
 
 @dataclass(frozen=True)

@@ -159,6 +159,13 @@ def taking_back(sentence: str) -> TakingBack | None:
     return None
 
 
+def mends(sentence: str) -> bool:
+    """Whether it corrects something. Most do not, which two of the five patterns show."""
+    if not (_CORRECTS.search(sentence) or _HINTS.search(sentence)):
+        return False
+    return (back := taking_back(sentence)) is not None and back.mends
+
+
 def amends(text: str, earlier: str) -> bool:
     """Whether a message does nothing but correct a detail of the one before it."""
     if len(text.split()) > _MOST_WORDS_AMENDING or re.search(r"\?|[.!]\s+\S", text):

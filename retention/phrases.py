@@ -6,7 +6,6 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from itertools import accumulate
 
 from ahocorasick_rs import AhoCorasick, Implementation
@@ -14,6 +13,9 @@ from ahocorasick_rs import AhoCorasick, Implementation
 # The automaton holds only the head of each phrase, so long texts do not make it large.
 _HEAD = 64
 _TAIL = 16
+# No thread can interrupt one call into a library, so a long text is given to each in pieces.
+_FOLDED_AT_ONCE = 1024
+_SCANNED_AT_ONCE = 64 * 1024
 _CHARACTERS_A_STEP = 200  # A scan passes about this many in the time of one comparison.
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no space between words, and Korean joins
@@ -66,7 +68,7 @@ class Phrases:
         """The start and end of each occurrence, in no order. Some may overlap."""
         folded = Folded(text)
         starts: defaultdict[int, list[int]] = defaultdict(list)
-        for head, start, _ in self._heads.find_matches_as_indexes(folded.text, overlapping=True):
+        for head, start in self._heads_in(folded.text):
             if folded.word_start(start) is not None:
                 starts[head].append(start)
         for head, places in starts.items():
@@ -78,6 +80,13 @@ class Phrases:
             else:
                 for phrase in group:
                     yield from _scanned(folded, places, phrase)
+
+    def _heads_in(self, text: str) -> Iterator[tuple[int, int]]:
+        for first in range(0, len(text), _SCANNED_AT_ONCE):
+            piece = text[first : first + _SCANNED_AT_ONCE + _HEAD]
+            for head, start, _ in self._heads.find_matches_as_indexes(piece, overlapping=True):
+                if start < _SCANNED_AT_ONCE:
+                    yield head, first + start
 
     def _compared(
         self, folded: "Folded", starts: list[int], lengths: list[int]
@@ -104,23 +113,34 @@ class Folded:
 
     def __init__(self, original: str) -> None:
         self._original = original
-        self.text = original.translate(_FOLDING)
-
-    @cached_property
-    def _offsets(self) -> "array[int]":
-        widths = (len(_FOLDING[ord(char)]) for char in self._original)
-        return array("q", accumulate(widths, initial=0))
+        firsts = range(0, len(original) or 1, _FOLDED_AT_ONCE)
+        pieces = [original[n : n + _FOLDED_AT_ONCE].translate(_FOLDING) for n in firsts]
+        self.text = "".join(pieces)
+        self._starts = list(accumulate(map(len, pieces[:-1]), initial=0))
+        self._offsets: dict[int, array[int]] = {}
 
     def word_start(self, start: int) -> int | None:
-        return self._edge(bisect_right(self._offsets, start) - 1, start)
+        piece = bisect_right(self._starts, start) - 1
+        return self._edge(piece, bisect_right(self._offsets_in(piece), start) - 1, start)
 
     def words(self, start: int, end: int) -> tuple[int, int] | None:
         """The same range in the original text, or None if it cuts a word."""
-        first, last = self.word_start(start), self._edge(bisect_left(self._offsets, end), end)
+        piece = max(bisect_left(self._starts, end) - 1, 0)
+        first = self.word_start(start)
+        last = self._edge(piece, bisect_left(self._offsets_in(piece), end), end)
         return None if first is None or last is None else (first, last)
 
-    def _edge(self, index: int, offset: int) -> int | None:
-        is_exact = index < len(self._offsets) and self._offsets[index] == offset
+    def _offsets_in(self, piece: int) -> "array[int]":
+        """Of each of its characters, and of its end. Only a piece with a match needs them."""
+        if piece not in self._offsets:
+            part = self._original[piece * _FOLDED_AT_ONCE : (piece + 1) * _FOLDED_AT_ONCE]
+            widths = map(len, map(_FOLDING.__getitem__, map(ord, part)))
+            self._offsets[piece] = array("q", accumulate(widths, initial=self._starts[piece]))
+        return self._offsets[piece]
+
+    def _edge(self, piece: int, place: int, offset: int) -> int | None:
+        offsets, index = self._offsets[piece], piece * _FOLDED_AT_ONCE + place
+        is_exact = place < len(offsets) and offsets[place] == offset
         return index if is_exact and _between_words(self._original, index) else None
 
 

@@ -12,6 +12,8 @@ _WORD = re.compile(r"[^\s!-/:-@\[-`{-~¡¿«»\u2010-\u2027\u3001-\u3011،؟।�
 def _plain(text: str) -> str:
     """Without accents, apostrophes or emoji."""
     letters = unicodedata.normalize("NFKD", re.sub("['’]", "", text))
+    if letters.isascii():
+        return letters.replace("^", "").replace("`", "")  # The only symbols of those kinds.
     return "".join(
         char
         for char in letters

@@ -1,7 +1,7 @@
 """One retention rule: how it is written, and which records it matches."""
 
 import difflib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, get_args
@@ -49,7 +49,7 @@ class Facts:
     changed_at: datetime
     used_at: datetime | None = None
     kind: str | None = None
-    tags: Collection[str] = ()
+    tags: Container[str] = ()
     source: str | None = None
     trust: str | None = None
     sensitivity: str | None = None
@@ -82,7 +82,7 @@ class Rule:
             and (self.sources is None or facts.source in self.sources)
             and (self.trust is None or facts.trust in self.trust)
             and (self.sensitivities is None or facts.sensitivity in self.sensitivities)
-            and (self.tags is None or not self.tags.isdisjoint(facts.tags))
+            and (self.tags is None or any(tag in facts.tags for tag in self.tags))
         )
 
 

@@ -61,6 +61,9 @@ class Deadlines:
     rules: tuple[str, ...]
 
 
+_NEVER = Deadlines(expires_at=None, review_at=None, archive_at=None, watches_use=False, rules=())
+
+
 class Schedule:
     """A checked policy, made by `parse_schedule`."""
 
@@ -82,6 +85,8 @@ class Schedule:
     def deadlines(self, facts: Facts) -> Deadlines:
         """Of the rules that match, the shortest wins for each deadline."""
         matching = [rule for rule in self._rules_by_record[facts.record] if rule.matches(facts)]
+        if not matching:
+            return _NEVER
         changed_at = facts.changed_at
         idle_since = max(changed_at, facts.used_at or changed_at)
         indexed_since = max(changed_at, facts.unarchived_at or changed_at)
@@ -127,11 +132,11 @@ def shipped_schedule(name: str) -> Schedule:
 
 def earliest(*times: datetime | None) -> datetime | None:
     """The first of some deadlines, where None stands for never."""
-    return min((time for time in times if time is not None), default=None)
+    return min(filter(None, times), default=None)
 
 
 def _first_end(start: datetime, durations: list[Duration | None]) -> datetime | None:
-    return min((duration.after(start) for duration in durations if duration), default=None)
+    return earliest(*[duration.after(start) for duration in durations if duration])
 
 
 def _parse_rules(written: list[Any]) -> list[Rule]:

@@ -21,7 +21,7 @@ _BREAK = re.compile(
     # A capital letter ends a sentence, as in "hepatitis B.", if no name follows it.
     r"|\.(?= (?:I|My|We|He|She|It|They|The|This|That|Her|His|Our)\b)"
 )
-_MARKERS = re.compile(rf"(?:{re.escape(MARKER)}\s*)+")
+_MARKERS = re.compile(rf"(?:{re.escape(MARKER)}\s++)++(?=.)")
 _HEADING = re.compile(r"#+ .{1,40}|(?:[*-] )?\*\*[^*]{1,40}\*\*|.{1,40}:\**")
 _LABEL = re.compile(r"((?:[^\W\d][\w.'’-]{0,30} ){0,2}[^\W\d][\w.'’-]{0,30})(?:: +|：)")
 
@@ -32,7 +32,12 @@ def sentences(text: str) -> Iterator[Range]:
     for end in (*(found.end() for found in _BREAK.finditer(text)), len(text)):
         if sentence := (part := text[start:end]).strip():
             first = start + len(part) - len(part.lstrip())
-            yield first, first + len(sentence)
+            # A redacted sentence takes its full stop along, and so seems to begin the next one.
+            if (gone := _MARKERS.match(sentence)) and not sentence[gone.end()].islower():
+                yield first, first + len(gone[0].rstrip())
+                yield first + gone.end(), first + len(sentence)
+            else:
+                yield first, first + len(sentence)
         start = end
 
 
@@ -40,7 +45,6 @@ def wordings(text: str) -> Iterator[str]:
     """The text and each of its sentences that says something, in each form that a quote takes."""
     text = unicodedata.normalize("NFC", text.strip())
     parts = [text[start:end] for start, end in sentences(text)]
-    parts += [rest for part in parts if (rest := _after_markers(part))]
     telling = [part for part in parts if not _is_small_talk(part)]
     for part in [text, *telling] if telling and len(parts) > 1 else telling:
         for form in {part, unlabelled(part)}:
@@ -84,13 +88,6 @@ def bare(text: str) -> str:
     while start < end and _is_decoration(text[start]) and text[start] != MARKER[0]:
         start += 1
     return text[start:end]
-
-
-def _after_markers(sentence: str) -> str:
-    """A redacted sentence takes its full stop along, and so seems to begin the next one."""
-    markers = _MARKERS.match(sentence)
-    rest = sentence[markers.end() :] if markers else ""
-    return "" if rest[:1].islower() else rest
 
 
 def _is_decoration(char: str) -> bool:

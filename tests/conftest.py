@@ -15,10 +15,12 @@ gc.set_threshold(50_000, 20, 20)
 
 pytest.register_assert_rewrite("tests.harness")
 
+from benchmarks.faults import seaweed  # noqa: E402
 from memory_api.core.errors import NotFound  # noqa: E402
 from memory_api.governance.tenants import delete_tenant  # noqa: E402
 from memory_api.interfaces import server  # noqa: E402
 from memory_api.store import services  # noqa: E402
+from tests.harness import kms  # noqa: E402
 from tests.harness.apps import reused_app  # noqa: E402
 from tests.harness.embedders import default_embedder, load_shared_embedder  # noqa: E402
 from tests.harness.postgres import (  # noqa: E402
@@ -34,7 +36,7 @@ from tests.harness.service import serving  # noqa: E402
 def pytest_collection_modifyitems(config, items):
     """A slow test runs only if `-m` chooses it, or an argument names it or its file."""
     for item in items:
-        if {"chromium", "public_data"} & set(item.fixturenames):
+        if {"chromium", "kms_server", "object_store", "public_data"} & set(item.fixturenames):
             item.add_marker("slow")
     if not config.option.markexpr:
         named = {Path(argument.partition("::")[0]).resolve() for argument in config.args}
@@ -69,6 +71,37 @@ def public_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("MEMSTEWARD_TEST_DATA does not name the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def object_store(tmp_path_factory):
+    """The endpoint of a real S3-compatible server."""
+    if not seaweed.program():
+        pytest.skip("SeaweedFS's `weed` is not on PATH, and MEMSTEWARD_TEST_WEED does not name it")
+    with seaweed.running(tmp_path_factory.mktemp("seaweed")) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture(scope="session")
+def kms_server():
+    with kms.running() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def kms_key(kms_server, monkeypatch):
+    """The ARN of a new KMS key, with boto3's settings in the environment."""
+    for name, value in kms.environment(kms_server).items():
+        monkeypatch.setenv(name, value)
+    return kms.new_key()
+
+
+@pytest.fixture
+def bucket_url(object_store, monkeypatch):
+    """An empty prefix in a bucket, with boto3's settings in the environment."""
+    for name, value in seaweed.environment(object_store).items():
+        monkeypatch.setenv(name, value)
+    return seaweed.new_url()
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from tests.harness.service import CHECKOUT
 SOURCES = {".": ["memory_api", "policies", "retention", "alembic"], "client": ["client/src"]}
 OURS = {"memory_api", "policies", "retention", "memsteward"}
 # Each is installed by one that is declared, which chooses its version.
-BROUGHT_ALONG = {"pydantic_core", "torch"}
+BROUGHT_ALONG = {"botocore", "pydantic_core", "torch"}
 
 
 def declared(distribution):

@@ -70,7 +70,8 @@ def test_links_lead_to_a_page_and_a_heading(page):
 def test_the_files_and_modules_that_a_page_names_exist(page):
     text = page.read_text()
     folders = r"\.ci|alembic|benchmarks|client|docs|examples|memory_api|policies|retention|tests"
-    paths = re.findall(rf'[`" ]((?:{folders})/[\w./-]*)', text)
+    # A test, with `::`, is named from `tests/`.
+    paths = re.findall(rf'[`" ]((?:{folders})/[\w./-]*+)(?!::)', text)
     assert [path for path in paths if not (CHECKOUT / path.rstrip(".")).exists()] == []
     for module in re.findall(r"python -m ([\w.]+\w)", text):
         path = CHECKOUT / module.replace(".", "/")

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory_api.core.crypto.master_key import MasterKey
+from memory_api.core.crypto.master_key import KeyFile
 from memory_api.core.errors import Invalid, NotFound, SetupError
 from memory_api.core.ids import Ref, parse_uuid
 from memory_api.core.json_patch import apply_patch
@@ -29,7 +29,8 @@ from memory_api.ops.backups.archive import Header, Section, Writer
 from memory_api.ops.imports.dates import Dates
 from memory_api.ops.imports.formats import read_items
 from memory_api.ops.imports.items import BrokenRecord, Item, UnreadableFile
-from memory_api.store.ledger.file import Ledger, LedgerUnusable, LedgerUnwritable
+from memory_api.store.ledger.errors import LedgerUnusable, LedgerUnwritable
+from memory_api.store.ledger.file import FileLedger
 from retention.durations import DurationError, parse_duration
 from tests.harness.fuzzing import damaged, json_values, seeded, spliced
 
@@ -204,7 +205,7 @@ def test_a_damaged_import_gives_storable_items_or_is_refused_whole(tmp_path, nam
 
 @pytest.mark.parametrize("kind", ["data", "keys"])
 def test_a_backup_with_any_change_is_refused_even_under_a_new_checksum(tmp_path, kind):
-    master_key, secret, deployment = MasterKey(tmp_path / "master.key"), bytes(32), UUID(int=1)
+    master_key, secret, deployment = KeyFile(tmp_path / "master.key"), bytes(32), UUID(int=1)
     master_key.create_if_missing()
     wrapped = master_key.wrap(secret, deployment.bytes)
     for name in ("data", "keys"):
@@ -232,7 +233,7 @@ def test_a_backup_with_any_change_is_refused_even_under_a_new_checksum(tmp_path,
 
 def test_a_damaged_ledger_never_passes_for_another_and_can_be_renewed(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)
-    ledger = Ledger(tmp_path)
+    ledger = FileLedger(tmp_path)
     ledger.begin()
     ledger.append([{"type": "discard", "ids": [number]} for number in range(3)])
     whole, written = ledger.path.read_bytes(), list(ledger.entries())
@@ -247,7 +248,7 @@ def test_a_damaged_ledger_never_passes_for_another_and_can_be_renewed(tmp_path, 
             ledger.verify()
             found = list(ledger.entries())
             assert found == written[: len(found)]  # A lost end is what the database's mark finds.
-        assert Ledger(tmp_path).last_known_mark().sequence >= 0
+        assert FileLedger(tmp_path).last_known_mark().sequence >= 0
         with suppress(LedgerUnwritable):
             ledger.append([{"type": "discard"}])
         ledger.renew(NOW)

@@ -1,13 +1,13 @@
 """What an erasure searched, and what it guards against afterwards."""
 
-from alembic import op
+from memory_api.db.migrations import run_each
 
 revision = "0002"
 down_revision = "0001"
 
 
 def upgrade() -> None:
-    op.execute("""
+    run_each("""
         ALTER TABLE erasures ADD report jsonb, ADD requester_report jsonb;
         ALTER TABLE runs ADD guards bigint[], ADD withdrawals jsonb;
 

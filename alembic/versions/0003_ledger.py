@@ -2,6 +2,8 @@
 
 from alembic import op
 
+from memory_api.db.migrations import run_each
+
 revision = "0003"
 down_revision = "0002"
 
@@ -38,7 +40,7 @@ WALL = """
 
 
 def upgrade() -> None:
-    op.execute(TABLES)
+    run_each(TABLES)
     for table in ("lost_grants", "repeated_origins"):
         op.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
         op.execute(f"ALTER TABLE {table} FORCE ROW LEVEL SECURITY")

@@ -1,13 +1,13 @@
 """Conversations."""
 
-from alembic import op
+from memory_api.db.migrations import run_each
 
 revision = "0006"
 down_revision = "0005"
 
 
 def upgrade() -> None:
-    op.execute("""
+    run_each("""
         ALTER TABLE memories ADD part_of bigint;
         ALTER TABLE owners ADD timezone text;
         ALTER TABLE runs ADD conversation jsonb;
@@ -44,7 +44,7 @@ def upgrade() -> None:
         CREATE INDEX context_askers_asker ON context_askers (asker, record_id);
     """)
     for table in ("known_messages", "context_askers"):
-        op.execute(f"""
+        run_each(f"""
             ALTER TABLE {table} ENABLE ROW LEVEL SECURITY;
             ALTER TABLE {table} FORCE ROW LEVEL SECURITY;
             CREATE POLICY wall ON {table} USING (

@@ -16,7 +16,7 @@ from benchmarks.faults.load import claim
 from memory_api.core.ids import Ref
 from memory_api.erasure import receipts
 from memory_api.store.ledger import applied, matching
-from memory_api.store.ledger.file import Ledger
+from memory_api.store.ledger.opening import ledger_at
 from retention.quotes import MARKER
 
 _STORED = """
@@ -32,7 +32,7 @@ class Inspection:
     caller: Caller
     journal: Journal
     database_url: str
-    ledger_folder: Path
+    ledger_place: Path | str
     receipt_keys: bytes  # As they were published before the first kill.
     verify_audit_log: Callable[[], subprocess.CompletedProcess[str]]
 
@@ -105,7 +105,7 @@ class Inspection:
 
     def ledger(self) -> Iterator[str]:
         """It matches the database, and has every grant, so that no restore could repeat one."""
-        ledger = Ledger(self.ledger_folder)
+        ledger = ledger_at(self.ledger_place)
         with psycopg.connect(self.database_url) as connection:
             if fault := matching.fault(ledger, applied.read(connection).newest):
                 yield f"the ledger {fault}"

@@ -35,6 +35,7 @@ def kill_under_load(
     clients: int,
     seconds: float,
     seed: int,
+    at_halfway: Callable[[], None],
 ) -> Kills:
     shared_run, claims = start_run(new_caller(), "team:refunds"), itertools.count()
     bulk = BulkClient(new_caller(), journal, f"{seed} bulk")
@@ -54,6 +55,8 @@ def kill_under_load(
                 if time.monotonic() > deadline:
                     break
                 _wait_for_progress(deployment, journal, working)
+                if number == kills // 2 + 1:
+                    at_halfway()
                 if bulk.is_ready.is_set():
                     bulk.cue.set()
                 time.sleep(chance.uniform(0, 1))

@@ -61,7 +61,9 @@ export function memoryMiddleware(
     const messages = [...latestTurn(prompt), { role: "assistant", content: reply }];
     const said = messages.filter(({ content }) => content.trim());
     if (!save || !said.length) return;
-    const result = await client.addMessages(owner, conversation, said, save).catch(onError);
+    // A first turn has no reply before it, by which the server could know it again.
+    const fields = { from_start: messages[0]?.role === "user", ...save };
+    const result = await client.addMessages(owner, conversation, said, fields).catch(onError);
     if (result) await onSaved?.(result);
   }
 

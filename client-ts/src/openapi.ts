@@ -968,6 +968,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/events/coverage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Event Coverage
+         * @description Whether an id is this tenant's, even if its memory has gone. Admins and agents.
+         */
+        get: operations["get_event_coverage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/requests": {
         parameters: {
             query?: never;
@@ -1418,7 +1438,7 @@ export interface paths {
         };
         /**
          * Is Ready
-         * @description The database answers, and the erasure ledger matches it.
+         * @description A write would succeed: the database, the master key and the ledger's folder are usable.
          */
         get: operations["is_ready"];
         put?: never;
@@ -1866,6 +1886,11 @@ export interface components {
              * @description Keep the assistant's messages too. Default: `false`.
              */
             assistant?: boolean;
+            /**
+             * From Start
+             * @description Nothing came before these messages. So if the first repeats the user's latest, it is being answered again. Default: `false`.
+             */
+            from_start?: boolean;
         };
         /** ConversationResult */
         ConversationResult: {
@@ -1881,6 +1906,14 @@ export interface components {
              * @description The memories that the user asked to forget.
              */
             withdrawn: string[];
+        };
+        /** Coverage */
+        Coverage: {
+            /**
+             * Covered
+             * @description False for the id of another tenant's memory.
+             */
+            covered: boolean;
         };
         /** ErasureCounts */
         ErasureCounts: {
@@ -6464,6 +6497,46 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["EventPage"];
+                };
+            };
+            /** @description A problem (RFC 9457) with a stable `code`. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem (RFC 9457) with a stable `code`. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_event_coverage: {
+        parameters: {
+            query: {
+                memory_id: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Coverage"];
                 };
             };
             /** @description A problem (RFC 9457) with a stable `code`. */

@@ -143,6 +143,16 @@ test("a growing history and a regenerated reply save each message once", async (
   );
 });
 
+test("a regenerated first reply saves the user's message once", async () => {
+  const replies = ["Try risotto.", "Try soup.", "Try pasta."];
+  const left = [...replies];
+  const mock = new MockLanguageModelV4({ doGenerate: async () => saying(left.shift()!) });
+  const { owner, model } = chat({}, agent(), mock);
+  while (left.length) await generateText({ model, prompt: "Any ideas for tonight?" });
+  assert.deepEqual(await logged(owner), ["Any ideas for tonight?", ...replies]);
+  assert.deepEqual(await contents(owner), ["Any ideas for tonight?"]);
+});
+
 test("examples in the prompt do not become the user's facts", async () => {
   const { owner, model } = chat();
   const messages: ModelMessage[] = [

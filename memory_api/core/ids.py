@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, NamedTuple, Protocol, TypeVar
 from uuid import UUID
 
@@ -26,9 +27,10 @@ class Ref(NamedTuple):
 
     def public(self, prefix: Prefix) -> str:
         """Base32 of the space and the id. The standard library's takes five times as long."""
-        bits = (self.space.int << 64 | self.id) << 3
-        pairs = [_DIGIT_PAIRS[bits >> shift & 1023] for shift in range(180, -1, -10)]
-        return f"{prefix}_{_DIGITS[bits >> 190]}{''.join(pairs)}"
+        stem, last_bits = _stem(self.space.int)
+        bits = (last_bits << 64 | self.id) << 3
+        pairs = [_DIGIT_PAIRS[bits >> shift & 1023] for shift in range(60, -1, -10)]
+        return f"{prefix}_{stem}{''.join(pairs)}"
 
     @classmethod
     def parse(cls, public_id: str, prefix: Prefix) -> "Ref":
@@ -40,6 +42,22 @@ class Ref(NamedTuple):
             if not padding and record_id < 2**63:
                 return cls(UUID(int=space), record_id)
         raise NotFound
+
+
+@lru_cache(maxsize=256)
+def _stem(space: int) -> tuple[str, int]:
+    """The digits that a space's ids share, and its three bits that are left over."""
+    return "".join(_DIGITS[space >> shift & 31] for shift in range(123, 2, -5)), space & 7
+
+
+def space_text(space: UUID) -> str:
+    """`str(space)`, which opening each of a space's rows needs twice."""
+    return _text(space.int)
+
+
+@lru_cache(maxsize=256)
+def _text(space: int) -> str:
+    return str(UUID(int=space))
 
 
 def stem_of_ids(space: UUID) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from memory_api.core.errors import Invalid, field_path
 
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Room for the request's own objects and lists around a caller's deepest value.
@@ -19,7 +20,7 @@ _FREE_FORM = frozenset(
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def deeper_than(value: Any, levels: int) -> bool:

@@ -5,6 +5,7 @@ import logging
 import traceback
 from datetime import UTC, datetime
 
+from memory_api.core.errors import SetupError, Unavailable
 from memory_api.core.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,13 @@ def _message(record: logging.LogRecord) -> str:
 
 
 def log_failure(what: str, error: BaseException) -> None:
-    """Log where an error was raised, but not its message, which may quote content."""
+    """Log where an error was raised, but not its message, which may quote content.
+
+    A fault of the set-up is logged by its message, which is written for the operator.
+    """
+    cause = error.__cause__ if isinstance(error, Unavailable) else error
+    if isinstance(cause, SetupError):
+        log.error("%s failed. %s", what, cause)
+        return
     frames = "".join(traceback.format_tb(error.__traceback__))
     log.error("%s failed with %s\n%s", what, type(error).__name__, frames)

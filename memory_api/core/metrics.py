@@ -2,31 +2,65 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from tempfile import TemporaryDirectory
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics
-from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    disable_created_metrics,
+    values,
+)
+from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
+
+from memory_api.core.errors import SetupError
 
 # prometheus-client reads this as it is imported, and then keeps its values in files there.
 _SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
-_LATENCY = Histogram(
-    "memsteward_request_seconds",
-    "The time to answer a request, by the template of its route.",
-    ["method", "route", "status"],
-    buckets=(0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
-    registry=None,
-)
-_OUTCOMES = Counter(
-    "memsteward_writes",
-    "Memories put before the write policy, by outcome.",
-    ["outcome"],
-    registry=None,
-)
+
+class _Metrics:
+    def __init__(self) -> None:
+        self.latency = Histogram(
+            "memsteward_request_seconds",
+            "The time to answer a request, by the template of its route.",
+            ["method", "route", "status"],
+            buckets=(0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
+            registry=None,
+        )
+        self.outcomes = Counter(
+            "memsteward_writes",
+            "Memories put before the write policy, by outcome.",
+            ["outcome"],
+            registry=None,
+        )
+        self.index_reads = Counter(
+            "memsteward_index_reads",
+            "Searches of one owner, by what the index in memory needed: hit, patch or miss.",
+            ["outcome"],
+            registry=None,
+        )
+        self.index_evictions = Counter(
+            "memsteward_index_evictions",
+            "Owners that left the index in memory for room.",
+            registry=None,
+        )
+        self.index_bytes = Gauge(
+            "memsteward_index_bytes",
+            "The size of the index in memory.",
+            multiprocess_mode="livesum",
+            registry=None,
+        )
+
+
+@cache
+def _metrics() -> _Metrics:
+    return _Metrics()
 
 
 def count_request(method: str, route: str, status: int, seconds: float) -> None:
@@ -38,30 +72,65 @@ def count_writes(outcomes: Iterable[str]) -> None:
         _writes_with(outcome).inc()
 
 
+def count_index_read(outcome: str) -> None:
+    _metrics().index_reads.labels(outcome).inc()
+
+
+def count_index_eviction() -> None:
+    _metrics().index_evictions.inc()
+
+
+def add_index_bytes(change: int) -> None:
+    _metrics().index_bytes.inc(change)
+
+
 def add_to(registry: CollectorRegistry) -> None:
     if _SHARED_FOLDER in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
-        registry.register(_LATENCY)
-        registry.register(_OUTCOMES)
+        for metric in vars(_metrics()).values():
+            registry.register(metric)
 
 
 @contextmanager
-def shared_by_children() -> Iterator[None]:
-    """Each process that is spawned meanwhile reports the sum over them all."""
-    with TemporaryDirectory(prefix="memsteward-metrics-") as folder:
+def shared_with_children() -> Iterator[None]:
+    """This process and each that is started meanwhile count afresh, and report their sum."""
+    with _temporary_folder() as folder:
         os.environ[_SHARED_FOLDER] = folder
+        _start_afresh()
         try:
             yield
         finally:
             del os.environ[_SHARED_FOLDER]
+            _start_afresh()
+
+
+def forget_process(pid: int) -> None:
+    """Its counts stay in the sums, but what it held in memory has gone."""
+    mark_process_dead(pid)  # type: ignore[no-untyped-call]
+
+
+def _start_afresh() -> None:
+    values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]
+    for cached in (_metrics, _latency_of, _writes_with):
+        cached.cache_clear()
+
+
+def _temporary_folder() -> TemporaryDirectory[str]:
+    # A container with a read-only root has no /tmp to write to, but it has shared memory.
+    for parent in (None, "/dev/shm"):
+        with suppress(OSError):
+            return TemporaryDirectory(prefix="memsteward-metrics-", dir=parent)
+    raise SetupError(
+        "Several processes need a temporary folder: set TMPDIR, or give `--workers 1`."
+    )
 
 
 @cache
 def _latency_of(method: str, route: str, status: int) -> Histogram:
-    return _LATENCY.labels(method, route, status)
+    return _metrics().latency.labels(method, route, status)
 
 
 @cache
 def _writes_with(outcome: str) -> Counter:
-    return _OUTCOMES.labels(outcome)
+    return _metrics().outcomes.labels(outcome)

@@ -1,5 +1,7 @@
 """Settings. Each is read from the environment as MEMSTEWARD_ and its name in capitals."""
 
+import os
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +11,7 @@ from pydantic import (
     HttpUrl,
     PositiveFloat,
     PositiveInt,
+    SecretStr,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -19,13 +22,27 @@ from memory_api.core.errors import SetupError
 
 KIB = 1024
 MIB = 1024 * KIB
+MASTER_KEY_VARIABLE = "MEMSTEWARD_MASTER_KEY"
+
+
+def _default_home() -> Path:
+    try:
+        return user_data_path("memsteward")
+    except RuntimeError:  # The user has no home, which only matters if something must go there.
+        return Path("/nonexistent/memsteward")
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="MEMSTEWARD_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="MEMSTEWARD_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
-    home: Path = Field(default_factory=lambda: user_data_path("memsteward"))
+    home: Path = Field(default_factory=_default_home)
     ledger_dir: Path | None = None
+    ledger_url: str | None = None
+
+    master_key: SecretStr | None = None
+    kms_key: str | None = Field(default=None, repr=False)
 
     public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+$")
     console_link_seconds: float = Field(default=900, gt=0, le=7 * 86_400)
@@ -40,6 +57,7 @@ class Settings(BaseSettings):
 
     sweep_interval_seconds: PositiveFloat = 60
     audit_interval_seconds: PositiveFloat = 2
+    audit_retention_days: float = Field(default=730, ge=0, le=36_500)  # 0: never trim.
     event_retention_days: float = Field(default=30, ge=1, le=36_500)
     request_due_days: float = Field(default=30, gt=0, le=36_500)
     metrics_token: str | None = Field(default=None, repr=False, pattern=r"^[!-~]{16,}$")
@@ -55,7 +73,7 @@ class Settings(BaseSettings):
     embedding_model: str | None = None
     reranker_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
-    large_owner_chunks: int = Field(default=20_000, ge=0)  # 0: always scan exactly.
+    index_cache_bytes: int = Field(default=256 * MIB, ge=0)  # For each process. 0: keep none.
 
     llm_url: HttpUrl | None = Field(default=None, repr=False)
     llm_model: str | None = Field(default=None, validate_default=True)
@@ -79,7 +97,15 @@ class Settings(BaseSettings):
     @field_validator("home", "ledger_dir")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser().absolute()
+        # Not pathlib's, which raises for a user that has no home, as in many containers.
+        return path and Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+
+    @field_validator("ledger_url")
+    @classmethod
+    def _names_a_bucket(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"s3://[\w.-]{3,255}(/(?!\.+(/|$))[\w.=-]+)*/?", url, re.ASCII):
+            raise ValueError("write it as s3://bucket/prefix")
+        return url and url.rstrip("/")
 
     @field_validator("llm_model")
     @classmethod
@@ -87,6 +113,11 @@ class Settings(BaseSettings):
         if (model is None) != (others.data.get("llm_url") is None):
             raise ValueError("set both it and MEMSTEWARD_LLM_URL, or neither")
         return model
+
+    @property
+    def loads_reranker(self) -> bool:
+        """At the start. Otherwise the first search that needs it does."""
+        return "reranker_model" in self.model_fields_set
 
     @property
     def master_key_file(self) -> Path:
@@ -98,6 +129,8 @@ class Settings(BaseSettings):
 
 
 def load_settings() -> Settings:
+    # It stays in `os.environ`, but no program that this process starts inherits it.
+    os.unsetenv(MASTER_KEY_VARIABLE)
     try:
         return Settings()
     except ValidationError as error:

@@ -8,7 +8,9 @@ from memory_api.db.pool import connect
 
 
 class JobLock(Enum):
+    COMMITS = int.from_bytes(b"mstcommt")  # Shared by commits on Citus; a backup begins alone.
     KEYS = int.from_bytes(b"mst-keys")  # Shared by backups; a rotation or a restore is alone.
+    CHECKPOINTS = int.from_bytes(b"mst-ckpt")  # Only for a ledger in a bucket.
     REINDEX = int.from_bytes(b"mstindex")
     SCRUB = int.from_bytes(b"mstscrub")
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
-import psycopg
 import sqlalchemy as sa
-from alembic import command
+from alembic import command, op
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 
 from memory_api.core.errors import SetupError
+from memory_api.db import pgvector
 from memory_api.db.pool import Connection, connect
 
-EXTENSION = "vector"
 OLDEST_POSTGRES = 16
 
 _PACKAGE = Path(__file__).parents[1]
@@ -61,10 +61,21 @@ def versions() -> list[str]:
     return [script.revision for script in scripts.walk_revisions()][::-1]
 
 
+@cache
+def newest_version() -> str:
+    return versions()[-1]
+
+
 def upgrade(migrating: sa.Connection, version: str) -> None:
     config = alembic_config()
     config.attributes["connection"] = migrating
     command.upgrade(config, version)
+
+
+def run_each(statements: str) -> None:
+    """For a migration. One at a time, since Citus cannot hand several to a worker."""
+    for statement in filter(str.strip, statements.split(";")):
+        op.execute(statement)
 
 
 def migrate(url: str) -> None:
@@ -82,6 +93,7 @@ def migrate(url: str) -> None:
         with engine(url).begin() as migrating:
             migrating.execute(sa.text(f"SELECT pg_advisory_xact_lock({_SETUP_LOCK})"))
             migrating.execute(sa.text("SET LOCAL lock_timeout = '30s'"))
+            migrating.execute(sa.text("SET LOCAL statement_timeout = 0"))  # Hosts set one.
             upgrade(migrating, known[-1])
     except sa.exc.DBAPIError as error:
         cause = str(error.orig).splitlines()[0]
@@ -108,21 +120,6 @@ def _check_server(connection: Connection) -> None:
 
 def install_pgvector(connection: Connection) -> None:
     _check_server(connection)
-    try:
-        with connection.transaction():
-            lock_setup(connection)
-            connection.execute(f"CREATE EXTENSION IF NOT EXISTS {EXTENSION}")
-    except psycopg.errors.InsufficientPrivilege:
-        raise SetupError(
-            "This login may not add pgvector: have a superuser run "
-            "`CREATE EXTENSION vector` in this database."
-        ) from None
-    except (psycopg.errors.FeatureNotSupported, psycopg.errors.UndefinedFile):
-        raise SetupError(
-            "The Postgres server has no pgvector: install pgvector 0.7 or later on it."
-        ) from None
-    if connection.execute("SELECT to_regtype('halfvec')").fetchone() == (None,):
-        raise SetupError(
-            "This database's pgvector is too old or not on the search path: "
-            "install 0.7 or later and run `ALTER EXTENSION vector UPDATE`."
-        )
+    with connection.transaction():
+        lock_setup(connection)
+        pgvector.install(connection)

@@ -4,16 +4,18 @@ import select
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any
 from uuid import UUID
 
 import psycopg
-from pgvector.psycopg import register_vector
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
 from memory_api.core.errors import SetupError, Unavailable
 from memory_api.core.settings import Settings
+from memory_api.db import pgvector
+from memory_api.db.pipeline import PooledConnection
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -82,13 +84,16 @@ class Database:
         self.url = url
         self.role = role
         self.is_citus = False  # Known once the first connection is made.
+        self._prepares = settings.prepare_statements
+        self._drained_at = 0.0
         self._tenant_limits: dict[UUID, threading.Semaphore] = {}
-        self._pool: ConnectionPool[Connection] = ConnectionPool(
+        self._pool: ConnectionPool[PooledConnection] = ConnectionPool(
             url,
+            connection_class=PooledConnection,
             kwargs={
                 **_options(url),
                 "autocommit": True,
-                "prepare_threshold": 2 if settings.prepare_statements else None,
+                "prepare_threshold": None,
                 "application_name": "memsteward",
             },
             min_size=1,
@@ -101,7 +106,7 @@ class Database:
         )
 
     @contextmanager
-    def connection(self) -> Iterator[Connection]:
+    def connection(self) -> Iterator[PooledConnection]:
         try:
             connection = self._living_connection()
         except psycopg.OperationalError as error:
@@ -110,10 +115,12 @@ class Database:
             yield connection
         except psycopg.errors.DeadlockDetected as error:
             raise Contended from error
+        except psycopg.errors.UndefinedTable as error:
+            raise Unavailable("The database lacks a table. It may be being restored.") from error
         except psycopg.Error as error:
             # It restarted, or a failover made it a standby, so the idle connections are no better.
             if connection.broken or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
-                self._pool.drain()
+                self.reconnect()
             elif not isinstance(error, psycopg.OperationalError):
                 raise
             raise Unavailable from error
@@ -121,7 +128,7 @@ class Database:
             self._pool.putconn(connection)
 
     @contextmanager
-    def connection_for(self, tenant_id: UUID) -> Iterator[Connection]:
+    def connection_for(self, tenant_id: UUID) -> Iterator[PooledConnection]:
         """A connection within the tenant's four fifths of the pool: all may wait on one lock."""
         share = self._tenant_limits.get(tenant_id) or self._tenant_limits.setdefault(
             tenant_id, threading.Semaphore(self._pool.max_size - self._pool.max_size // 5)
@@ -134,23 +141,34 @@ class Database:
         finally:
             share.release()
 
+    def most_connections(self) -> int:
+        """What the server allows to all of its clients together."""
+        with self.connection() as connection:
+            ((most,),) = connection.execute("SELECT current_setting('max_connections')::int")
+        return int(most)
+
     def reconnect(self) -> None:
-        """After a restore, since each connection remembers the vector types' old ids."""
+        """Also after a restore, since each connection remembers the vector types' old ids."""
+        self._drained_at = monotonic()
         self._pool.drain()
 
     def close(self) -> None:
         self._pool.close()
 
-    def _living_connection(self) -> Connection:
+    def _living_connection(self) -> PooledConnection:
         connection = self._pool.getconn()
-        if not _is_hung_up(connection):
-            return connection
-        self._pool.drain()
-        self._pool.putconn(connection)
-        return self._pool.getconn()
+        if _is_hung_up(connection):
+            self.reconnect()
+        # The pool keeps a connection that it was still making when it was drained.
+        while connection.begun_at < self._drained_at:
+            connection.close()
+            self._pool.putconn(connection)
+            connection = self._pool.getconn()
+        return connection
 
-    def _configure(self, connection: Connection) -> None:
-        register_vector(connection)
+    def _configure(self, connection: PooledConnection) -> None:
+        connection.start(prepares=self._prepares)
+        pgvector.register(connection)
         # In another zone, a time late in the year 9999 cannot be read. PgBouncer tracks this.
         connection.execute("SET TIME ZONE 'UTC'")
         self.is_citus = has_citus(connection)

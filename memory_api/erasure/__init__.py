@@ -14,7 +14,7 @@ Read in the order in which an erasure runs:
 6. `receipts`: sign what was done.
 
 `expiry` removes expired records through the same `destroy`. `retry` finishes a redaction that a
-crash left undone, when a request meets it.
+crash left undone, when a request meets it. `large_runs` keeps their search out of a server.
 
 The rest of the promise is kept elsewhere. `store.conditions` keeps what is hidden out of reads,
 `store.sealing` gives each row its key, `ops.scrub` clears the database's files, and `ops.replay`

@@ -11,8 +11,9 @@ from memory_api.core.ids import Ref
 from memory_api.erasure import access, completion, destroy, plan, withdrawal
 from memory_api.erasure.kept_records import rewrites
 from memory_api.erasure.kept_records.search import Found, find_words
+from memory_api.erasure.large_runs import leave_if_large
 from memory_api.erasure.plan import Planned
-from memory_api.erasure.redaction import awaited_replies, mentions
+from memory_api.erasure.redaction import awaited_replies, mentions, overwritten
 from memory_api.erasure.targets import Target
 from memory_api.store import idempotency, queries
 from memory_api.store.caller import IdempotencyClaim
@@ -38,6 +39,8 @@ def accept(
     planned, changes = found = find_words(tx, target, plan.plan(tx, target))
     if check:
         check(tx, found)
+    if planned.mention or planned.message:  # Runs are searched for these in this transaction.
+        leave_if_large(tx, planned.tasks)
     cutoff = None
     if space := target.whole_space:
         cutoff = (space, queries.owners.last_id(tx, space))
@@ -61,6 +64,7 @@ def accept(
     )
     erasure = _begin(tx, planned, cutoff, withdraws, target.by_user)
     rewrites.rewrite_all(tx, erasure, changes)
+    _note_caches(tx, target, planned)
     mentions.redact(tx, planned)
     mentions.redact_message(tx, planned)
     if space:
@@ -113,6 +117,7 @@ def purge_history(tx: Transaction, current: Revision) -> Erasure | None:
     if not planned:
         return None
     rewrites.rewrite_all(tx, _begin(tx, planned, None), changes)
+    _note_caches(tx, target, planned)
     return queries.erasures.load(tx, erasure_id)
 
 
@@ -151,6 +156,14 @@ def _begin(
     )
     completion.schedule(tx, erasure.id)
     return erasure
+
+
+def _note_caches(tx: Transaction, target: Target, planned: Planned) -> None:
+    """An entry that was replaced has no trace here, and may quote the erased words in a dump."""
+    spaces = {node.space for node in planned.quotable if not target.cuts_off(node)}
+    with queries.memories.including_unreadable(tx):
+        for space in sorted(spaces - {target.mention and target.mention.space}):
+            overwritten.note(tx, space)
 
 
 def _runs_through(tx: Transaction, planned: Planned) -> dict[str, int]:

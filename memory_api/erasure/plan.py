@@ -99,8 +99,10 @@ def plan(
         spaces=sorted({*target.spaces, *by_space(gone), *by_space(withdrawn)}),
     )
     owners = {node.space for node in _with_words(erased)}
-    if target.mention:
-        owners.add(target.mention.space)
+    if mention := target.mention:
+        owners.add(mention.space)
+        copies = queries.erasure_scope.copies_elsewhere(tx, [mention.space])
+        mention = mention._replace(copies=copies)
     searched = queries.erasure_scope.runs_of_owners(tx, owners, target.runs_through)
     searched |= {target.message.run} if target.message else set()
     have_read = have_read | queries.erasure_scope.copies_elsewhere(tx, owners)
@@ -116,7 +118,7 @@ def plan(
         quotable,
         _tasks(tx, erasure, staying, have_read),
         withdrawn,
-        target.mention,
+        mention,
         target.message,
     )
 

@@ -22,7 +22,11 @@ _NOT_COVERED_2 = {
     **_NOT_COVERED_1,
     "paraphrases_in_runs": "A loose paraphrase stays, as does one by a user or a tool, or in a run "
     "that did not read the memory.",
+    "host_copies": "Even after a scrub, the database's host may keep vectors and wrapped keys in "
+    "its log, replicas and backups, until those are overwritten or expire.",
     "fingerprints": "To redact late writes, sealed fingerprints of the quotes are kept for a day.",
+    "index_in_memory": "A server's memory may hold vectors and hashed words until its next sweep. "
+    "They are never served.",
 }
 _HOW = {
     "runs": "Those that read an erased memory, and the other runs of its owner: for its sentences "

@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
 from memory_api.db.pool import Contended
-from memory_api.erasure.redaction.late_writes import Unjudged
+from memory_api.erasure.redaction.restatements import Unjudged
 from memory_api.erasure.redaction.service import clear_backlog
 from memory_api.store.caller import Caller
 from memory_api.store.queries.redactions import Unredacted

@@ -10,6 +10,7 @@ from memory_api.core.ids import Ref
 from memory_api.core.paging import Page, PageRequest
 from memory_api.erasure import acceptance, completion, plan, targets
 from memory_api.erasure.kept_records.search import find_words
+from memory_api.erasure.large_runs import leave_if_large
 from memory_api.erasure.receipts import receipt
 from memory_api.erasure.redaction import service as redaction
 from memory_api.erasure.retry import use_case
@@ -42,6 +43,7 @@ def erase(
         with services.transaction(caller) as tx:
             target = targets.authorize(tx, request)
             planned = find_words(tx, target, plan.plan(tx, target)).planned
+            leave_if_large(tx, planned.tasks)
             listed = _memory_ids(tx, planned) if target.kind in _SEARCHING else None
             tx.audit("erasure.plan", (), **planned.erasure.counts)
         shown = _view(signer, caller, redaction.predict(services, caller.tenant, planned))

@@ -63,11 +63,17 @@ def going_with(tx: Transaction, erased: Collection[Node]) -> set[Node]:
     return found
 
 
-def said(tx: Transaction, space: UUID) -> list[Ref]:
-    """Those that were taken from a message, and so carry the description of its chat."""
-    rows = queries.kept_records.opened(tx, "memory", queries.conversations.statements(tx, space))
-    cited = {row.ref for row, payload in rows if payload["message"] is not None}
-    return sorted(cited - {*queries.kept_records.episodes(tx, space)})
+def said(tx: Transaction, space: UUID, but: Collection[Ref]) -> dict[Ref, list[Text]]:
+    """The revisions of those that came from a message, and so carry the description of its chat."""
+    refs = sorted({*queries.conversations.statements(tx, space)}.difference(but))
+    found = defaultdict(list)
+    for text in map(Text._make, queries.kept_records.opened(tx, "memory", refs)):
+        found[text.row.ref].append(text)
+    return {
+        ref: texts
+        for ref, texts in found.items()
+        if any(text.payload["message"] is not None for text in texts)
+    }
 
 
 def episodes(tx: Transaction, nodes: Sequence[Node]) -> list[Text]:

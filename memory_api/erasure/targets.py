@@ -21,6 +21,10 @@ from retention.mentions import Mention
 class Mentioned(NamedTuple):
     space: UUID
     text: Mention
+    copies: Collection[Ref] = ()  # Other owners' copies of their runs, once it is planned.
+
+    def reaches(self, run: Ref) -> bool:
+        return run.space == self.space or run in self.copies
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ def withdraw(tx: Transaction, groups: Groups, at: datetime, *, by_user: bool = F
     """Under the locks that `divide` took."""
     causes: defaultdict[tuple[Ref, int], set[str]] = defaultdict(set)
     for root, group in groups.items():
-        queries.withdrawals.note_in_runs(tx, root)
+        queries.withdrawals.note_in_runs(tx, root, queries.erasure_scope.runs_that_read(tx, group))
         for node in group:
             causes[ref_of(node), node.revision].update(causes_for(root, by_user=by_user))
     _mark(tx, causes, at)
@@ -115,7 +115,10 @@ def _mark(tx: Transaction, causes: defaultdict[tuple[Ref, int], set[str]], at: d
 
 def opened(tx: Transaction, refs: Collection[Ref]) -> Iterator[tuple[Memory, Fields]]:
     """What these memories say now, whoever may read them. Never for a reply."""
-    memories = queries.memories.live_memories(tx, refs)
+    return with_fields(tx, queries.memories.live_memories(tx, refs))
+
+
+def with_fields(tx: Transaction, memories: Mapping[Ref, Memory]) -> Iterator[tuple[Memory, Fields]]:
     with queries.memories.including_unreadable(tx):
         revisions = queries.memories.unexpired_revisions(tx, memories)
         found = unseal_intact(tx, [r for r in revisions if r.number == memories[r.ref].revision])

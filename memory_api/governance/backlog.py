@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from memory_api.core.errors import SetupError
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
 from memory_api.store.services import Services
@@ -24,6 +25,7 @@ _GAUGES = {
         "The age of the oldest audit entry that is not yet in the chain."
     ),
 }
+_LEDGER_UP = "1 if this server can read and write the erasure ledger, and 0 if erasures get 503."
 
 
 class Backlog(Collector):
@@ -32,6 +34,7 @@ class Backlog(Collector):
         self._tenants = tenants
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield GaugeMetricFamily("memsteward_ledger_up", _LEDGER_UP, self._ledger_is_up())
         backlogs = []
         for tenant in self._tenants:
             with self._services.transaction(Caller.service(tenant)) as tx:
@@ -40,3 +43,10 @@ class Backlog(Collector):
             values = [backlog[name] for backlog in backlogs]
             value = max(values, default=0.0) if name.endswith("_seconds") else sum(values)
             yield GaugeMetricFamily(f"memsteward_{name}", meaning, value)
+
+    def _ledger_is_up(self) -> bool:
+        try:
+            self._services.ledger.check()
+        except SetupError:
+            return False
+        return not self._services.ledger.is_refused

@@ -14,6 +14,7 @@ from memory_api.core.paging import PageRequest
 from memory_api.erasure import plan, targets
 from memory_api.erasure.acceptance import Check
 from memory_api.erasure.kept_records.search import Found, find_words
+from memory_api.erasure.large_runs import apart_if_large, leave_if_large
 from memory_api.erasure.redaction import service as redaction
 from memory_api.erasure.redaction.edits import Edit
 from memory_api.erasure.retry import use_case
@@ -66,6 +67,7 @@ class Changed(Conflict):
 
 
 @use_case
+@apart_if_large
 def preview(services: Services, caller: Caller, request: ErasureRequest) -> Preview:
     return of_target(services, caller, partial(targets.authorize, request=request))
 
@@ -84,6 +86,7 @@ def of_target(
     with services.transaction(caller) as tx:
         target = authorized(tx)
         found = find_words(tx, target, plan.plan(tx, target))
+        leave_if_large(tx, found.planned.tasks)
         planned, state = found.planned, _state(tx, found)
         memories, redacted = _going(tx, found), _redacted(tx, found)
         runs = queries.runs.live_runs(tx, [Ref(*n[1:3]) for n in planned.nodes if n.type == "run"])
@@ -115,6 +118,7 @@ def of_target(
 
 
 @use_case
+@apart_if_large
 def erase_as_seen(
     services: Services, caller: Caller, request: ErasureRequest, seen: str
 ) -> ErasureView:

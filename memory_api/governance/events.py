@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from memory_api.core.clock import microseconds
 from memory_api.core.crypto.primitives import BrokenSeal
-from memory_api.core.errors import Gone, Invalid
+from memory_api.core.errors import Gone, Invalid, NotFound
 from memory_api.core.ids import Ref
 from memory_api.core.paging import Page
 from memory_api.erasure.retry import use_case
@@ -36,6 +36,22 @@ class EventView(BaseModel):
 
 class EventPage(Page[EventView]):
     position: str = Field(description="What to send as `after` next, even from the last page.")
+
+
+class Coverage(BaseModel):
+    covered: bool = Field(description="False for the id of another tenant's memory.")
+
+
+@use_case
+def covers(services: Services, caller: Caller, memory_id: str) -> Coverage:
+    """Judged by the id's space alone, so it does not tell whether the memory exists."""
+    caller.require_role("admin", "agent")
+    try:
+        space = Ref.parse(memory_id, "mem").space
+    except NotFound:
+        return Coverage(covered=False)
+    with services.transaction(caller) as tx:
+        return Coverage(covered=queries.events.has_had(tx, space))
 
 
 @use_case

@@ -50,6 +50,7 @@ def place(
         with services.transaction(caller, space) as tx:
             # Waits for any destruction under way, so none can follow the reply.
             tx.lock([space.id])
+            queries.audit.lock(tx, "trim", shared=True)
             # A hold on a misspelt name would protect nothing, and nobody would know.
             if not (confirm or queries.owners.is_known(tx, space.id)):
                 names = (known.owner for known in queries.owners.everyone(tx))

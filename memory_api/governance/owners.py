@@ -124,4 +124,4 @@ def timezone_of(services: Services, caller: Caller, owner: str) -> str:
         raise Forbidden("Only an admin or the owner may read this.")
     space = caller.space_to_read(owner)
     with services.transaction(caller, space) as tx:
-        return queries.owners.timezones(tx, [space.id]).get(space.id, "UTC")
+        return queries.owners.timezones(tx, [space.id])().get(space.id, "UTC")

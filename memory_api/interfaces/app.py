@@ -12,6 +12,8 @@ from memory_api.core.telemetry import tracing
 from memory_api.governance.sso.discovery import Discovery
 from memory_api.interfaces.console.routes import ROUTERS as CONSOLE
 from memory_api.interfaces.http import openapi, problems
+from memory_api.interfaces.http.recent_keys import RecentKeys
+from memory_api.interfaces.http.shortcut import Shortcut
 from memory_api.interfaces.http.telemetry import TelemetryMiddleware
 from memory_api.interfaces.http.tenant_limits import TenantLimits
 from memory_api.interfaces.http.throttle import Throttle
@@ -59,15 +61,18 @@ ROUTERS = (
 )
 
 
-def create_app(opened: Callable[[], AbstractContextManager[Services]]) -> FastAPI:
-    """`opened` gives the services, for as long as the application runs."""
+def create_app(
+    opened: Callable[[], AbstractContextManager[Services]], buckets: int = -1
+) -> FastAPI:
+    """`opened` gives the services, for as long as it runs. `buckets` are for `Throttle`."""
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with opened() as services, tracing(services.settings) as traces:
             app.state.traces = traces
             app.state.services = services
-            app.state.throttle = Throttle(services.settings.max_requests_per_second)
+            app.state.throttle = Throttle(services.settings.max_requests_per_second, buckets)
+            app.state.recent_keys = RecentKeys()
             app.state.tenant_limits = TenantLimits()
             app.state.discovery = Discovery(services)
             yield
@@ -85,6 +90,7 @@ def create_app(opened: Callable[[], AbstractContextManager[Services]]) -> FastAP
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     openapi.install(app)
+    app.add_middleware(Shortcut, routers=ROUTERS)  # First, and so inside the others.
     problems.install(app)
     app.add_middleware(TelemetryMiddleware)
     for router in ROUTERS:

@@ -1,30 +1,22 @@
 """Serve the application over HTTP."""
 
+import platform
 import socket
-import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from contextlib import closing, contextmanager, nullcontext
 
 import uvicorn
-from fastapi import FastAPI
-from uvicorn.supervisors import Multiprocess
 
 from memory_api.core import metrics
 from memory_api.core.errors import SetupError
-from memory_api.core.logs import configure_logging
-from memory_api.core.settings import load_settings
 from memory_api.interfaces.app import create_app
-from memory_api.interfaces.http.protocol import HttpProtocol
-from memory_api.ops.startup import load_models, open_services
+from memory_api.interfaces.http import running
+from memory_api.interfaces.workers.child import prepare
+from memory_api.interfaces.workers.count import default_count
+from memory_api.interfaces.workers.first import FirstProcess
 from memory_api.ops.worker import beside_server
 from memory_api.store.services import Services
-
-IDLE_SECONDS = 75  # Longer than the minute for which proxies commonly keep a connection.
-# A request waits this long for a busy thread after each of its dozens of reads and writes.
-# Python's own 5 ms lets one large batch slow every search tenfold.
-_THREAD_SWITCH_SECONDS = 0.0005
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -50,39 +42,33 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def serve(services: Services, listener: socket.socket, workers: int) -> None:
+def serve(services: Services, listener: socket.socket, workers: int | None) -> None:
     """Until SIGTERM or SIGINT. Requests under way are finished first."""
-    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-    if workers == 1:
-        config = _config(create_app(lambda: nullcontext(services)))
-        with beside_server(services):
-            uvicorn.Server(config).run([listener])
+    children = (workers or default_count(services)) - 1 if _can_share(workers) else 0
+    if children:
+        first = FirstProcess(services, listener, children)
+        prepare(services)
+        # The jobs end last, so that they chain the children's last audit entries.
+        with metrics.shared_with_children(), beside_server(services), closing(first):
+            first.run([])
     else:
-        config = _config(f"{__name__}:worker_app", factory=True, workers=workers)
-        with metrics.shared_by_children():
-            Multiprocess(config, sockets=[listener]).run()
+        server = running.Server(create_app(lambda: nullcontext(services)))
+        prepare(services)
+        with beside_server(services):
+            server.run([listener])
 
 
-def worker_app() -> FastAPI:
-    """The application of one process among several."""
-    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-    settings = load_settings()
-
-    @contextmanager
-    def opened() -> Iterator[Services]:
-        with open_services(settings) as services:
-            load_models(services)
-            with beside_server(services):
-                yield services
-
-    configure_logging(settings)
-    return create_app(opened)
+def _can_share(workers: int | None) -> bool:
+    """macOS lacks the kind of socket by which the first process passes connections on."""
+    if platform.system() != "Linux" and (workers or 1) > 1:
+        raise SetupError("Several processes need Linux: leave out --workers, or use a container.")
+    return platform.system() == "Linux"
 
 
 @contextmanager
 def serving_privately(services: Services) -> Iterator[str]:
     """Serve on a free loopback port, in a thread and with no background jobs. Gives the URL."""
-    server = uvicorn.Server(_config(create_app(lambda: nullcontext(services))))
+    server = uvicorn.Server(running.config(create_app(lambda: nullcontext(services))))
     with listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
@@ -91,20 +77,3 @@ def serving_privately(services: Services) -> Iterator[str]:
         finally:
             server.should_exit = True
             thread.join()
-
-
-def _config(app: FastAPI | str, **options: Any) -> uvicorn.Config:
-    return uvicorn.Config(
-        app,
-        # A URL can name an owner or a cache key, so requests are audited and not logged.
-        access_log=False,
-        log_config=None,
-        server_header=False,
-        http=HttpProtocol,
-        ws="none",
-        lifespan="on",
-        timeout_keep_alive=IDLE_SECONDS,
-        timeout_graceful_shutdown=10,
-        timeout_worker_healthcheck=60,
-        **options,
-    )

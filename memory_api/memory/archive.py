@@ -30,8 +30,7 @@ def unarchive(services: Services, caller: Caller, memory_id: str) -> MemoryView:
             if revision.key_id != embedded.revision.key_id:
                 raise StaleRevision
             if chunks and revision.archived_at:
-                queries.index.add(tx, revision, fields, chunks[0])
-                queries.index.drop_blocks(tx, ref.space, [ref.id])
+                queries.index.add(tx, revision, chunks[0])
             tx.update(revision, archived_at=None)
             back = memory.changed(archive_at=None, archived_at=None, unarchived_at=tx.now)
             due = deadlines.of_memory(tx, space, back)

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from typing import Any
 
 from memory_api.core.ids import Ref
 from memory_api.memory import deadlines
-from memory_api.store import queries
+from memory_api.store import labels, queries
 from memory_api.store.caller import Space
-from memory_api.store.tables.memories import Memory, Revision, label_columns
+from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.transaction import Transaction
 from retention.cascade import Node
 from retention.schedule import earliest
@@ -111,27 +112,30 @@ def _follow_sources(tx: Transaction, space: Space, memory: Memory) -> bool:
 
     # The memory's labels govern its history, so they answer to the sources of that too.
     served = [r for r in revisions if r.active_from or r.number == memory.revision]
-    labels = memory.labels(tx.keys).within(
-        source.labels(tx.keys) for revision in served for source in sources_of(revision.number)
+    labels.of_all(tx, [memory, *revisions, *sources.values()])  # Their names, all at once.
+    had = labels.of(tx, memory)
+    allowed = had.within(
+        labels.of(tx, source) for revision in served for source in sources_of(revision.number)
     )
-    followed = memory.changed(**label_columns(tx.keys, labels))
+    followed = memory.changed(**labels.columns(tx, allowed))
     for revision in revisions:
         its_sources = sources_of(revision.number)
-        its_labels = revision.labels(tx.keys).within(
-            [labels, *(source.labels(tx.keys) for source in its_sources)]
-        )
-        columns = label_columns(tx.keys, its_labels)
+        its_labels = labels.of(tx, revision).within([allowed, *labels.of_all(tx, its_sources)])
+        columns: dict[str, Any] = {}
         # An expiry once reached is final, even if the source that set it is gone by now.
         if not revision.inherited_expiry or revision.inherited_expiry > tx.now:
             columns["inherited_expiry"] = expiry_from(
                 tx, its_sources, is_a_persons=revision.is_a_persons
             )
-        updated = revision.changed(**columns)
+        updated = revision.changed(**labels.columns(tx, its_labels), **columns)
         if revision.number == memory.revision:
             followed = followed.changed(inherited_expiry=updated.inherited_expiry)
         else:
             columns["expires_at"] = deadlines.of_revision(tx, space, updated)
-        tx.update(revision, **columns)
+        stored = labels.relabel(tx, revision, its_labels, **columns)
+        # A restore may lack the source, and could not pass these on. A replay needs no new entry.
+        if revision.number == memory.revision and allowed != had and not tx.is_replay:
+            labels.write_to_ledger(tx, stored, before=revision.number + 1)
     due = deadlines.of_memory(tx, space, followed)
     return passes_on_differently(memory, tx.update(memory, **followed.description(), **due))
 

@@ -9,6 +9,7 @@ from memory_api.core.errors import Forbidden
 from memory_api.erasure import withdrawal
 from memory_api.memory import inheritance
 from memory_api.memory.screen import Screened
+from memory_api.store import labels as stored_labels
 from memory_api.store.queries.memories import Version
 from memory_api.store.tables.memories import Memory
 from memory_api.store.transaction import Transaction
@@ -97,11 +98,11 @@ def _labels(
     tx: Transaction, write: Screened, base: Version | None, sources: Sequence[Memory]
 ) -> Labels:
     draft = write.draft
-    carried = Labels()
-    if base:
-        carried = (base.revision if base.revision.waiting_since else base.memory).labels(tx.keys)
+    asked = Labels(**draft.labels)
+    stored_labels.meet(tx, (*asked.readers, *asked.purposes))
+    inherited = stored_labels.of_all(tx, sources)
+    carried = stored_labels.of(tx, base.labelled) if base else Labels()
     floor = Labels(sensitivity=cast(Sensitivity, write.decision.sensitivity))
-    inherited = [source.labels(tx.keys) for source in sources]
     if draft.citation:
         inherited.append(draft.citation.labels)
     labels = replace(carried, **draft.labels).within([floor, *inherited])

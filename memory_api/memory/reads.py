@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from memory_api.core.errors import Invalid, NotFound
+from memory_api.core.errors import Invalid
 from memory_api.core.ids import Ref
 from memory_api.core.paging import Page, PageRequest
 from memory_api.erasure.retry import use_case
@@ -23,12 +23,11 @@ from retention.mentions import Mention
 def get(services: Services, caller: Caller, memory_id: str, *, as_use: bool = True) -> MemoryView:
     """A use puts off the rules that count idleness. A person's inspection is not one."""
     with services.transaction(caller) as tx:
-        space, memory = queries.memories.load(tx, Ref.parse(memory_id, "mem"))
+        space, version = queries.memories.load_current(tx, Ref.parse(memory_id, "mem"))
         if as_use:
-            usage.note_use(tx, {space.id: space}, [memory])
-        version = queries.memories.current_versions(tx, [memory.ref]).get(memory.ref)
-        if version is None:
-            raise NotFound
+            usage.note_use(tx, {space.id: space}, [version.memory])
+            if version.memory.watches_use:  # Its deadlines have moved.
+                space, version = queries.memories.load_current(tx, version.memory.ref)
         tx.audit("memory.read", [memory_id])
         return views.view(tx, space, version)
 

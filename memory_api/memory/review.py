@@ -7,7 +7,6 @@ from uuid import UUID
 from memory_api.core.errors import Conflict, Forbidden, SlotTaken, StaleRevision
 from memory_api.core.ids import Ref
 from memory_api.erasure import service as erasures
-from memory_api.erasure.destroy import discard
 from memory_api.erasure.kept_records import embedding
 from memory_api.erasure.retry import use_case
 from memory_api.memory import inheritance, marks, revisions, same_slot, views, withdrawn, writes
@@ -191,8 +190,5 @@ def reject_revision(tx: Transaction, space: Space, memory: Memory, rejected: int
         whole = queries.cascade.memory_node(memory.space, memory.id, memory.kind)
         doomed = revisions.fall_back(tx, space, memory) or [whole]
     # This is no erasure: runs are left as they are, and so is what a person made from it.
-    going = queries.cascade.plan_cascade(tx, Event.LAPSED, doomed).destroy
-    with inheritance.outliving(tx, [memory.ref]):
-        discard(tx, going)
-    revisions.renew_deadlines(tx, [memory.ref])
+    revisions.drop(tx, doomed, Event.LAPSED)
     return queries.memories.current_versions(tx, [memory.ref]).get(memory.ref)

@@ -8,13 +8,13 @@ from memory_api.erasure import acceptance, withdrawal
 from memory_api.erasure.destroy import discard
 from memory_api.erasure.kept_records import embedding
 from memory_api.memory import deadlines, inheritance, parts, succession
-from memory_api.store import queries
+from memory_api.store import labels, queries
 from memory_api.store.caller import Space
 from memory_api.store.payload import Payload
 from memory_api.store.queries.memories import Version
 from memory_api.store.sealing import reseal, unseal_intact
 from memory_api.store.tables.erasure import Erasure
-from memory_api.store.tables.memories import Memory, Revision, label_columns
+from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.transaction import Transaction
 from retention.cascade import Event, Node
 
@@ -45,10 +45,9 @@ def make_current(tx: Transaction, space: Space, memory: Memory, revision: Revisi
         if not revision.waiting_since:
             _overtake_drafts(tx, space, revision)
             queries.index.drop_revisions_before(tx, memory.ref, revision.number)
-        if memory.labels(tx.keys).loosen(labels := updated.labels(tx.keys)):
-            columns = label_columns(tx.keys, labels)
-            written = {"written": revision.created_at, "revision": revision.number}
-            tx.write_to_ledger("labels", memory=memory.ref, **written, **columns)
+        before, after = labels.of_all(tx, [memory, revision])
+        if before.loosen(after):
+            labels.write_to_ledger(tx, revision, before=revision.number)
         if updated.changed_at != memory.changed_at:
             _cascade_correction(tx, updated)
         if inheritance.passes_on_differently(memory, updated):
@@ -94,7 +93,8 @@ def fall_back(tx: Transaction, space: Space, memory: Memory) -> list[Node]:
     """
     history = queries.memories.unexpired_revisions(tx, [memory.ref])
     # The memory's labels govern its history, and must go on doing so.
-    carried = {**label_columns(tx.keys, memory.labels(tx.keys)), "archived_at": None}
+    governing = labels.of(tx, memory)
+    carried = {**labels.columns(tx, governing), "archived_at": None}
     for earlier in sorted(history, key=lambda revision: -revision.number):
         if earlier.is_a_persons and earlier.active_from and earlier.changed_at != memory.changed_at:
             ruled = memory.changed(**earlier.description() | carried)
@@ -103,7 +103,8 @@ def fall_back(tx: Transaction, space: Space, memory: Memory) -> list[Node]:
                 continue
             _require_its_slot(tx, memory, earlier)
             waiting = _with_reason(tx, earlier, _LATER_REJECTED)
-            make_current(tx, space, memory, tx.update(waiting, waiting_since=tx.now, **carried))
+            waiting = labels.relabel(tx, waiting, governing, waiting_since=tx.now, archived_at=None)
+            make_current(tx, space, memory, waiting)
             embedding.schedule(tx, memory.ref)
             return [
                 Node("revision", *memory.ref, revision.number)
@@ -121,8 +122,11 @@ def _require_its_slot(tx: Transaction, memory: Memory, earlier: Revision) -> Non
         raise SlotTaken("Another memory holds its earlier key. Change or delete one of the two.")
 
 
-def keep_waiting(tx: Transaction, erasure: Erasure) -> None:
-    """What is withdrawn no longer expires for being pending, or with a source that was erased."""
+def keep_waiting(tx: Transaction, erasure: Erasure) -> Collection[Node]:
+    """What is withdrawn no longer expires for being pending, or with a source that was erased.
+
+    Returns the erasure's targets.
+    """
     refs = [Ref.parse(memory_id, "mem") for memory_id in erasure.withdrawn]
     erased = queries.erasures.targets(tx, erasure.id)
     # A model's erasure may also leave a single revision, which `withdrawn` does not list.
@@ -130,10 +134,20 @@ def keep_waiting(tx: Transaction, erasure: Erasure) -> None:
     inheritance.outlive(tx, {*refs, *inheritance.made_from(tx, sources)})
     # And a draft no longer has the life of an erased revision before it.
     in_part = (node for node in erased if node.type == "revision")
-    renew_deadlines(tx, {*refs, *map(withdrawal.ref_of, in_part)})
+    _renew_deadlines(tx, {*refs, *map(withdrawal.ref_of, in_part)})
+    return erased
 
 
-def renew_deadlines(tx: Transaction, refs: Collection[Ref]) -> None:
+def drop(tx: Transaction, roots: Collection[Node], event: Event, *, final: bool = True) -> None:
+    """Discard these with what the event takes along, and settle the life of what stays."""
+    going = {*roots, *queries.cascade.plan_cascade(tx, event, roots).destroy}
+    refs = {withdrawal.ref_of(n) for n in roots if n.type in ("memory", "summary", "revision")}
+    with inheritance.outliving(tx, refs):
+        discard(tx, going, final=final)
+    _renew_deadlines(tx, refs)
+
+
+def _renew_deadlines(tx: Transaction, refs: Collection[Ref]) -> None:
     """Of those that wait for a person, once what set their life may have gone."""
     memories = queries.memories.live_memories(tx, refs).values()
     pending = [m for m in memories if m.waiting_since or withdrawal.is_by_user(m)]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -13,12 +13,12 @@ from memory_api.db.pool import Contended
 from memory_api.memory import deadlines, marks, revisions, same_slot, views
 from memory_api.memory.labels_and_trust import Resolution, resolve
 from memory_api.memory.schemas import Marks, MemoryView, Outcome, ReasonView, WriteResult
-from memory_api.memory.screen import Amendment, Draft, Screened
-from memory_api.store import payload, queries
-from memory_api.store.payload import Fields, Payload
+from memory_api.memory.screen import Amendment, Draft, Hashes, Screened
+from memory_api.store import labels, payload, queries
+from memory_api.store.payload import Payload
 from memory_api.store.queries.memories import Identity, Version
-from memory_api.store.sealing import seal, unseal_intact
-from memory_api.store.tables.memories import Memory, Revision, label_columns
+from memory_api.store.sealing import seal
+from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.tables.owners import OWNER_ID
 from memory_api.store.transaction import Transaction
 from policies.write import Reason
@@ -56,11 +56,6 @@ def store(tx: Transaction, writes: Sequence[Screened]) -> list[WriteResult]:
     return results
 
 
-def fingerprint_of(tx: Transaction, draft: Draft) -> bytes:
-    sealed = _payload(tx, draft)
-    return payload.fingerprint(tx.keys, draft.space.id, sealed, draft.kind, draft.source)
-
-
 class _SpaceBatch:
     """What one request's writes to one locked space share: new ids, and look-ups of conflicts.
 
@@ -70,12 +65,15 @@ class _SpaceBatch:
     def __init__(self, tx: Transaction, space: UUID, writes: Sequence["_Write"]) -> None:
         self._tx, self._space = tx, space
         self._known: set[Identity] = set()
+        origins = {write.new_origin for write in writes if write.new_origin}
+        erased = queries.origins.erased_later(tx, space, origins)
+        keys = [key for write in writes if (key := write.draft.hashes.key) is not None]
+        taken = queries.memories.keys_in_use(tx, space, keys)
         for known in queries.memories.known_identities(tx, space, [w.fingerprint for w in writes]):
             self._note(known)
-        origins = {write.new_origin for write in writes if write.new_origin}
-        self.erased_origins = queries.origins.erased(tx, space, origins)
+        self.erased_origins, self._keys = erased(), taken()
         self.new_ids = self._reserved(writes)
-        cited = {write.draft.citation.run for write in writes if write.draft.citation}
+        cited = {c.run for write in writes if (c := write.draft.citation) and not c.is_running}
         self._runs = queries.runs.live_runs(tx, cited) if cited else {}
         self.heard: list[same_slot.Heard] = []
         self.has_relinked = len(writes) > 1 and any(w.draft.marks.supersedes for w in writes)
@@ -91,12 +89,13 @@ class _SpaceBatch:
     def score_of(self, run: Ref) -> float | None:
         return self._runs[run].score if run in self._runs else None
 
-    def slot_holder(self, fields: Fields) -> Version | None:
-        if fields["key"] is None:
+    def slot_holder(self, hashes: Hashes) -> Version | None:
+        if hashes.key is None:
             return None
-        key = payload.key_hash(self._tx.keys, self._space, fields["key"])
-        namespace = payload.namespace_hashes(self._tx.keys, self._space, fields["namespace"])
-        return queries.memories.in_slot(self._tx, self._space, key, namespace)
+        if hashes.key not in self._keys:
+            self._keys.add(hashes.key)  # For a later write of the batch.
+            return None
+        return queries.memories.in_slot(self._tx, self._space, hashes.key, hashes.namespace)
 
     def _note(self, identity: Identity) -> None:
         """A write that names no time of observation equals one with any."""
@@ -113,13 +112,11 @@ class _Write:
         self.screened = screened
         self.draft = draft = screened.draft
         self.payload = _payload(tx, draft)
-        self.fingerprint = fingerprint_of(tx, draft)
-        self.slots = payload.slot_hashes(
-            tx.keys, draft.space.id, draft.fields, draft.kind, draft.source
-        )
+        self.fingerprint, self.slots = draft.hashes.fingerprint, draft.hashes.slots
         origin, amendment = draft.fields["origin"], draft.amendment
         is_carried = amendment and amendment.payload["fields"]["origin"] == origin
         self.new_origin = None if is_carried or draft.despite_erasure else origin
+        self._earlier: dict[str, list[tuple[Revision, Payload]]] = {}
 
     def store(self, batch: _SpaceBatch) -> WriteResult:
         tx, draft = self.tx, self.draft
@@ -131,7 +128,7 @@ class _Write:
         if self.new_origin in batch.erased_origins:
             return _result("rejected", [PREVIOUSLY_ERASED])
         sources = self._sources()
-        base = batch.slot_holder(draft.fields)
+        base = batch.slot_holder(draft.hashes)
         earlier: list[Node] = []
         if draft.amendment:
             base = self._amended(draft.amendment, slot_holder=base)
@@ -275,13 +272,19 @@ class _Write:
             if not self.tx.lock(shared={node.space for node in nodes}):
                 return nodes
 
+    def _opened(self, revision: Revision) -> list[tuple[Revision, Payload]]:
+        """Empty if it is damaged."""
+        if revision.place not in self._earlier:
+            self._earlier[revision.place] = labels.opened(self.tx, [revision])
+        return self._earlier[revision.place]
+
     def _has_other_words(self, revision: Revision) -> bool:
-        opened = unseal_intact(self.tx, [revision])
+        opened = self._opened(revision)
         return not opened or not payload.same_words(opened[0][1]["fields"], self.draft.fields)
 
     def _repeats(self, equal: Version, base: Version | None, resolution: Resolution) -> bool:
         draft, (memory, revision) = self.draft, equal
-        labels = (revision if revision.waiting_since else memory).labels(self.tx.keys)
+        its = labels.of(self.tx, equal.labelled)
         return (
             not (
                 draft.amendment
@@ -290,16 +293,16 @@ class _Write:
             and (base is None or base.memory.id == memory.id)
             # It could not become current again, since search passes it over.
             and not (base is None and memory.superseded_by and memory.is_archived(self.tx.now))
-            and not (labels.loosen(resolution.labels) or resolution.labels.loosen(labels))
+            and not (its.loosen(resolution.labels) or resolution.labels.loosen(its))
         )
 
     def _revision(
         self, memory_id: int, base: Version | None, resolution: Resolution, new_words: bool
     ) -> Revision:
         tx, draft = self.tx, self.draft
-        space, fields = draft.space.id, draft.fields
+        space = draft.space.id
         waits = resolution.calls_for("review")
-        self.payload["reasons"] = [asdict(reason) for reason in resolution.reasons]
+        self.payload["reasons"] = [dict(vars(reason)) for reason in resolution.reasons]
         if resolution.trust != "confirmed":
             self.payload["confirmed_by"] = None
         revision = Revision.new(
@@ -308,16 +311,15 @@ class _Write:
             record_id=memory_id,
             number=base.memory.last_revision + 1 if base else 1,
             kind=draft.kind,
-            tags=fields["tags"],
             source=draft.source,
             trust=resolution.trust,
-            **label_columns(tx.keys, resolution.labels),
-            key_hash=payload.key_hash(tx.keys, space, fields["key"]),
-            namespace_hashes=payload.namespace_hashes(tx.keys, space, fields["namespace"]),
+            **labels.columns(tx, resolution.labels),
+            key_hash=draft.hashes.key,
+            namespace_hashes=draft.hashes.namespace,
             fingerprint=self.fingerprint,
             slots=self.slots,
-            origin_hash=payload.origin_hash(tx.keys, space, fields["origin"]),
-            ref_hash=payload.ref_hash(tx.keys, fields["ref"]),
+            origin_hash=draft.hashes.origin,
+            ref_hash=draft.hashes.ref,
             purges_history=bool(draft.amendment and draft.amendment.purge_history),
             by_person=draft.by_person,
             created_at=tx.now,
@@ -328,6 +330,10 @@ class _Write:
             asked_expiry=draft.expires_at,
             inherited_expiry=resolution.inherited_expiry,
         )
+        if names := labels.names(tx, revision):
+            self.payload["label_names"] = names
+        for earlier in self._opened(base.revision) if base else ():
+            self.payload["ledger_key"] = labels.ledger_key(tx, *earlier)
         return seal(tx, revision, self.payload)
 
     def _add(self, revision: Revision, sources: list[Node]) -> None:
@@ -337,7 +343,7 @@ class _Write:
             sources.append(Node("run", *draft.citation.run))
         record = Node("memory", *revision.ref, revision.number)
         tx.add(revision, *(queries.lineage.edge(tx, source, record) for source in set(sources)))
-        queries.index.add(tx, revision, draft.fields, self.screened.chunks)
+        queries.index.add(tx, revision, self.screened.chunks)
 
     def _with_outcome(self, stored: Version, score: float | None) -> Version:
         """A run that has no score yet passes it on when it finishes."""
@@ -386,11 +392,10 @@ def _changed_at(now: datetime, base: Version | None, new_words: bool) -> datetim
 
 
 def _payload(tx: Transaction, draft: Draft) -> Payload:
-    derived_from = [source.public("mem") for source in draft.sources]
     fresh = Payload(
         fields=draft.fields,
         index=draft.index,
-        derived_from=derived_from,
+        derived_from=draft.derived_from,
         written_by=tx.caller.grant.principal,
         confirmed_by=None,
         run_id=draft.citation.run.public("run") if draft.citation else None,
@@ -402,7 +407,6 @@ def _payload(tx: Transaction, draft: Draft) -> Payload:
     earlier = draft.amendment.payload
     return {
         **fresh,
-        "derived_from": list(dict.fromkeys([*earlier["derived_from"], *derived_from])),
         "written_by": (earlier if draft.amendment.only_marks else fresh)["written_by"],
         "confirmed_by": earlier["confirmed_by"],
         "run_id": earlier["run_id"],

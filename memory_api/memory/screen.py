@@ -1,19 +1,23 @@
 """Screen a write before it is stored: check it, apply the write policy, and embed what is kept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Any, cast
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+from uuid import UUID
 
+from memory_api.core.crypto.tenant_keys import TenantKeys
 from memory_api.core.errors import Invalid
 from memory_api.core.ids import Ref
 from memory_api.core.validation import check_json, check_size
 from memory_api.memory.schemas import Marks, MemoryFields, MemoryWrite
+from memory_api.ml.embedding import Embedder
 from memory_api.ml.embedding.reuse import ReusingEmbedder, Vectors
-from memory_api.ml.ranking.entries import ChunkEntry
-from memory_api.store import queries
+from memory_api.store import payload, queries
 from memory_api.store.caller import Caller, Space
 from memory_api.store.payload import Fields, Payload
+from memory_api.store.queries.index import Entry
 from memory_api.store.services import Services
 from memory_api.store.tables.memories import Kind
 from policies.access import Labels, Source
@@ -32,6 +36,7 @@ class Citation:
     rewords_user: bool = False
     labels: Labels = field(default_factory=Labels)  # Of what the run read, which it may repeat.
     is_promoted: bool = True  # What the write policy's `promoted` says of it.
+    is_running: bool = False  # The run was seen so under the lock, and has no score yet.
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,22 @@ class Amendment:
     only_marks: bool = False
 
 
+class Hashes(NamedTuple):
+    """What a draft's revision is looked up by."""
+
+    fingerprint: bytes
+    slots: list[int]
+    key: int | None
+    namespace: list[int]
+    origin: bytes | None
+    ref: bytes | None
+
+
 @dataclass(frozen=True)
 class Draft:
     """A write that is authorized and within the limits, but not yet screened."""
 
+    keys: TenantKeys = field(compare=False, repr=False)  # For hashes, whose key is never replaced.
     space: Space
     fields: Fields
     kind: Kind
@@ -74,6 +91,24 @@ class Draft:
     is_scoped: bool = False  # It repeats nothing that another conversation said.
     infers_links: bool = True
 
+    @property
+    def derived_from(self) -> list[str]:
+        earlier = self.amendment.payload["derived_from"] if self.amendment else []
+        return list(dict.fromkeys([*earlier, *(source.public("mem") for source in self.sources)]))
+
+    @cached_property
+    def hashes(self) -> Hashes:
+        keys, space, fields = self.keys, self.space.id, self.fields
+        said = payload.Said(fields=fields, index=self.index, derived_from=self.derived_from)
+        return Hashes(
+            payload.fingerprint(keys, space, said, self.kind, self.source),
+            payload.slot_hashes(keys, space, fields, self.kind, self.source),
+            payload.key_hash(keys, space, fields["key"]),
+            payload.namespace_hashes(keys, space, fields["namespace"]),
+            payload.origin_hash(keys, space, fields["origin"]),
+            payload.ref_hash(keys, fields["ref"]),
+        )
+
 
 @dataclass(frozen=True)
 class Screened:
@@ -82,7 +117,7 @@ class Screened:
     draft: Draft  # Its fields are redacted.
     proposal: Proposal
     decision: Decision
-    chunks: Sequence[ChunkEntry] = ()
+    chunks: Sequence[Entry] = ()
 
 
 def from_write(services: Services, caller: Caller, write: MemoryWrite, path: str = "") -> Draft:
@@ -96,6 +131,7 @@ def from_fields(
     _check_limits(services, write, path)
     provenance = write.provenance
     return Draft(
+        keys=caller.tenant.keys,
         space=space,
         fields=Fields(
             content=write.content,
@@ -132,20 +168,33 @@ def from_fields(
 
 def screen(services: Services, caller: Caller, drafts: Sequence[Draft]) -> list[Screened]:
     """Redaction comes before embedding, so that no vector is ever made from a secret."""
-    return with_chunks(services, caller, [decided(caller, draft) for draft in drafts])
+
+    def writes() -> Iterator[Screened]:
+        for draft in drafts:
+            yield (write := decided(caller, draft))
+            _ = write.draft.hashes  # While the model works, and not under the space's lock.
+
+    known = next((draft.vectors for draft in drafts if draft.vectors), None)
+    with ReusingEmbedder(services.embedder, known) as embedder:
+        return with_chunks(services, caller, writes(), embedder)
 
 
-def with_chunks(services: Services, caller: Caller, writes: Sequence[Screened]) -> list[Screened]:
-    screened = list(writes)
-    indexed = [
-        position
-        for position, item in enumerate(screened)
-        if item.draft.index and item.decision.verdict != "reject"
-    ]
-    documents = [(screened[n].draft.space.id, screened[n].draft.fields) for n in indexed]
-    made = next((item.draft.vectors for item in screened if item.draft.vectors), None)
-    embedder = ReusingEmbedder(services.embedder, made)
-    entries = queries.index.entries_for(embedder, caller.tenant.keys, documents)
+def with_chunks(
+    services: Services, caller: Caller, writes: Iterable[Screened], embedder: Embedder | None = None
+) -> list[Screened]:
+    """The model starts on the first writes while a generator is still making the later ones."""
+    screened, indexed = list[Screened](), list[int]()
+
+    def documents() -> Iterator[tuple[UUID, Fields]]:
+        for position, write in enumerate(writes):
+            screened.append(write)
+            if write.draft.index and write.decision.verdict != "reject":
+                indexed.append(position)
+                yield write.draft.space.id, write.draft.fields
+
+    entries = queries.index.entries_for(
+        embedder or services.embedder, caller.tenant.keys, documents()
+    )
     for position, chunks in zip(indexed, entries, strict=True):
         screened[position] = replace(screened[position], chunks=chunks)
     return screened

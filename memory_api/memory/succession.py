@@ -12,6 +12,7 @@ from memory_api.erasure.destroy import discard
 from memory_api.memory.schemas import OUT_OF_DATE
 from memory_api.store import queries
 from memory_api.store.tables.memories import Memory
+from memory_api.store.tags import StoredTags
 from memory_api.store.transaction import Transaction
 from policies.access import TRUSTS, Trust
 from retention.cascade import Event, Node
@@ -49,7 +50,7 @@ def _drop_note(tx: Transaction, memory: Memory) -> None:
         return
     ref = Ref(memory.space, memory.superseded_by)
     note = queries.memories.live_memories(tx, [ref]).get(ref)
-    is_note = note and OUT_OF_DATE in note.tags and note.source == "user"
+    is_note = note and note.source == "user" and OUT_OF_DATE in StoredTags(tx, note)
     if is_note and any(link.source == memory.ref for link in queries.lineage.into(tx, [ref])):
         going = queries.cascade.plan_cascade(tx, Event.LAPSED, [Node("memory", *ref)])
         discard(tx, going.destroy)

@@ -5,8 +5,15 @@ from uuid import UUID
 
 from memory_api.core.ids import Ref
 from memory_api.erasure.withdrawal import BY_CORRECTION, is_by_user
-from memory_api.memory.schemas import FORGOTTEN, HELD_BACK, WITHDRAWN, MemoryView, WriteResult
-from memory_api.store import queries
+from memory_api.memory.schemas import (
+    FORGOTTEN,
+    HELD_BACK,
+    WITHDRAWN,
+    MemoryView,
+    ReasonView,
+    WriteResult,
+)
+from memory_api.store import labels, queries
 from memory_api.store.caller import Space
 from memory_api.store.payload import Payload
 from memory_api.store.queries.memories import Version
@@ -26,6 +33,13 @@ def views(
     tx: Transaction, spaces: Mapping[UUID, Space], versions: Sequence[Version]
 ) -> list[MemoryView]:
     """In the same order, less any that are damaged."""
+    return [shown for _, shown in of_versions(tx, spaces, versions)]
+
+
+def of_versions(
+    tx: Transaction, spaces: Mapping[UUID, Space], versions: Sequence[Version]
+) -> list[tuple[Version, MemoryView]]:
+    """The same, each with its version."""
     memories = _as_announced(tx, {version.memory.ref: version.memory for version in versions})
     opened = unseal_intact(tx, [version.revision for version in versions])
     visible = _visible_ids(tx, [payload for _, payload in opened])
@@ -34,17 +48,12 @@ def views(
         if marks := payload.get("proposes"):
             marks["supersedes"] = [id_ for id_ in marks["supersedes"] if id_ in visible]
     successors = queries.successors.of(tx, memories.values())
-    return [
-        render(
-            tx,
-            spaces[revision.space],
-            Version(memories[revision.ref], revision),
-            payload,
-            successors.get(revision.ref),
-        )
-        for revision, payload in opened
-        if revision.space in spaces
-    ]
+    shown = []
+    for revision, payload in opened:
+        if space := spaces.get((ref := revision.ref).space):
+            version = Version(memories[ref], revision)
+            shown.append((version, render(tx, space, version, payload, successors.get(ref))))
+    return shown
 
 
 def render(
@@ -53,22 +62,20 @@ def render(
     memory, revision = version
     is_current = revision.number == memory.revision
     is_withdrawn = is_current and memory.withdrawn_at
-    why = HELD_BACK if memory.withdrawn_with == [BY_CORRECTION] else WITHDRAWN
-    why = FORGOTTEN if is_by_user(memory) else why
-    labels = (revision if revision.waiting_since else memory).labels(tx.keys)
+    reasons = [*payload["reasons"], _why_withdrawn(memory)] if is_withdrawn else payload["reasons"]
     # Each model takes the names that it declares, and ignores the rest.
     sealed = {**payload, **payload["fields"]}
     return MemoryView.model_validate(
         {
             **sealed,
-            **vars(labels),
+            **vars(labels.of(tx, version.labelled)),
             "id": memory.ref.public("mem"),
             "revision": revision.number,
             "owner": space.owner,
             "kind": revision.kind,
             "provenance": {**sealed, "source": revision.source},
             "status": "pending" if is_withdrawn else revision.status,
-            "reasons": [*payload["reasons"], why] if is_withdrawn else payload["reasons"],
+            "reasons": reasons,
             "trust": revision.trust,
             "pending_revision": memory.pending_revision,
             "outcome_score": memory.outcome_score,
@@ -98,9 +105,17 @@ def show_links(tx: Transaction, space: UUID, results: Sequence[WriteResult]) -> 
                 view.observed_at = memory.observed_at
 
 
+def _why_withdrawn(memory: Memory) -> ReasonView:
+    if is_by_user(memory):
+        return FORGOTTEN
+    return HELD_BACK if memory.withdrawn_with == [BY_CORRECTION] else WITHDRAWN
+
+
 def _as_announced(tx: Transaction, memories: dict[Ref, Memory]) -> dict[Ref, Memory]:
     """Less any word of a waiting change that has gone, or that the caller may not read."""
     changing = [ref for ref, m in memories.items() if m.pending_revision not in (None, m.revision)]
+    if not changing:
+        return memories
     waiting = queries.memories.waiting_versions(tx, changing)
     gone = (ref for ref in changing if ref not in waiting)
     return memories | {ref: memories[ref].changed(pending_revision=None) for ref in gone}

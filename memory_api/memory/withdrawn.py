@@ -11,6 +11,7 @@ from memory_api.core.errors import SlotTaken
 from memory_api.core.ids import Ref
 from memory_api.erasure import acceptance, withdrawal
 from memory_api.erasure import service as erasures
+from memory_api.erasure.large_runs import apart_if_large
 from memory_api.erasure.redaction import erased_words
 from memory_api.erasure.retry import use_case
 from memory_api.erasure.schemas import ErasureRequest, ErasureView
@@ -27,6 +28,7 @@ from retention.quotes import Quotes
 
 
 @use_case
+@apart_if_large
 def erase_or_withdraw(
     services: Services,
     caller: Caller,
@@ -72,6 +74,20 @@ def erase_overdue(tx: Transaction, due: Sequence[Memory]) -> Counter[str]:
     return counts
 
 
+def erase_expired(tx: Transaction, expired: Sequence[Memory]) -> Counter[str]:
+    """Those that their user named. If they only expired, runs would show their words again.
+
+    The others are left to expire, since their user did not ask to forget all that they say.
+    """
+    counts = Counter[str]()
+    for ref in (memory.ref for memory in expired):
+        memory = queries.memories.unhidden_memories(tx, [ref]).get(ref)
+        if memory and withdrawal.BY_USER + ref.public("mem") in (memory.withdrawn_with or ()):
+            erase(tx, memory)
+            counts["withdrawn_memories"] += 1
+    return counts
+
+
 def bring_back(tx: Transaction, memory: Memory) -> Memory:
     """With what went with it, but for what is withdrawn for another memory's sake too."""
     if _has_lost_its_slot(tx, memory):
@@ -97,11 +113,11 @@ def target_of(tx: Transaction, memory: Memory) -> Target:
 
 def _settle(tx: Transaction, erasure: Erasure) -> None:
     """To erase a withdrawn memory by its id is to reject it."""
-    revisions.keep_waiting(tx, erasure)
+    erased = revisions.keep_waiting(tx, erasure)
     if erasure.kind != "memory_ids" or erasure.by_model or tx.caller.grant.role == "agent":
         return
     causes = queries.withdrawals.causes(tx)
-    for node in queries.erasures.targets(tx, erasure.id) if causes else ():
+    for node in erased if causes else ():
         if node.type != "revision" and (ref := withdrawal.ref_of(node)).public("mem") in causes:
             with queries.memories.including_unreadable(tx):
                 said = [old.payload["fields"]["content"] for old in erased_words.read(tx, [node])]

@@ -84,7 +84,8 @@ def write_screened(
                 save.lock_for(tx, screened)
                 guard(tx)
             results = store(tx, screened)
-            idempotency.save(tx, without_content(results))
+            if caller.idempotency:
+                idempotency.save(tx, without_content(results))
         metrics.count_writes(result.outcome for result in results)
         return results
 

@@ -6,7 +6,8 @@ GPT-2, the most wasteful of the common ones, as the yardstick. It is an estimate
 
 import math
 import re
-from functools import lru_cache
+
+from memory_api.core.memo import Memo
 
 # Prices are in tenths of a token, so that sums are exact.
 TOKEN = 10
@@ -49,6 +50,9 @@ _COMMON_PAIRS = frozenset(a + b for a, followers in _FOLLOWERS.items() for b in 
 # Scripts that tokenizers know better than byte by byte: Cyrillic, kana and common Han.
 _SCRIPT_PRICES = ((0x0410, 0x044F, 14), (0x3041, 0x30FF, 17), (0x4E00, 0x9FFF, 27))
 
+# By the process's own salted hash of a word, so that the word itself is not kept.
+_KNOWN = Memo[int, int](30_000)
+
 
 def count_tokens(text: str) -> int:
     """Texts joined by a line break cost at most the sum of their counts, plus one a break."""
@@ -57,17 +61,21 @@ def count_tokens(text: str) -> int:
 
 def price(text: str) -> int:
     """In tenths of a token. Lines cost exactly the sum of their prices, plus a token a break."""
-    return sum(map(_price, _PIECE.findall(text)))
+    return sum([_KNOWN.get(hash(piece)) or _learn(piece) for piece in _PIECE.findall(text)])
 
 
 def clip(text: str, max_tokens: int) -> str:
     """The start of `text` that fits, cut between words. It reads no further than it keeps."""
     left = max_tokens * TOKEN
     for piece in _PIECE.finditer(text):
-        left -= _price(piece[0])
+        left -= _KNOWN.get(hash(piece[0])) or _learn(piece[0])
         if left < 0:
             return text[: piece.start()].rstrip()
     return text
+
+
+def _learn(piece: str) -> int:
+    return _KNOWN.keep(hash(piece), _price(piece))
 
 
 def _price(piece: str) -> int:
@@ -89,7 +97,6 @@ def _price(piece: str) -> int:
     return TOKEN
 
 
-@lru_cache(maxsize=8192)
 def _character_price(character: str) -> int:
     for first, last, price in _SCRIPT_PRICES:
         if first <= ord(character) <= last:

@@ -4,30 +4,26 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from memory_api.core.clock import Clock, system_clock
-from memory_api.core.crypto.master_key import MasterKey
+from memory_api.core.crypto.key_source import master_key_of
 from memory_api.core.errors import SetupError
 from memory_api.core.settings import Settings
 from memory_api.db import embedded, migrations
-from memory_api.db.pool import Database, libpq_url
+from memory_api.db.pool import Database, connect, libpq_url
 from memory_api.ops.replay.service import catch_up
 from memory_api.ops.upgrade import upgrade
 from memory_api.store import deployment
 from memory_api.store.ledger import applied
-from memory_api.store.ledger.file import Ledger, LedgerUnwritable
-from memory_api.store.maintenance import row_security
+from memory_api.store.ledger.errors import LedgerUnwritable
+from memory_api.store.ledger.opening import ledger_of
+from memory_api.store.maintenance import citus, roles
 from memory_api.store.services import Services
+from memory_api.store.tables.deployment import Deployment
 from memory_api.store.tenants import Tenants
 
 
 @contextmanager
 def database_url(settings: Settings, *, adopt: bool = False) -> Iterator[str]:
     """The URL of the configured database, or of the embedded one, which runs meanwhile."""
-    try:
-        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise SetupError(
-            f"The home {settings.home} cannot be made ({error.strerror}): set MEMSTEWARD_HOME."
-        ) from None
     if settings.database_url:
         yield libpq_url(settings.database_url)
     else:
@@ -37,33 +33,50 @@ def database_url(settings: Settings, *, adopt: bool = False) -> Iterator[str]:
 
 @contextmanager
 def open_services(
-    settings: Settings, *, clock: Clock = system_clock, adopt: bool = False, restoring: bool = False
+    settings: Settings,
+    *,
+    clock: Clock = system_clock,
+    adopt: bool = False,
+    restoring: bool = False,
+    joining: bool = False,
 ) -> Iterator[Services]:
-    master_key, ledger = MasterKey(settings.master_key_file), Ledger(settings.ledger_folder)
+    """`joining` is for a server's child: the server replays the ledger, and may be doing so now."""
+    master_key, ledger = master_key_of(settings), ledger_of(settings)
     with database_url(settings, adopt=adopt) as url:
         migrations.migrate(url)
         with migrations.setup_transaction(url) as connection:
-            role = row_security.choose_role(connection)
+            citus.stop_sampling(connection)
+            role = roles.choose(connection)
             if not restoring and deployment.is_restoring(connection):
                 raise SetupError(
                     "A restore of this database has not finished: wait for it or, if it was "
                     "interrupted, run `memsteward restore` again."
                 )
             if key := deployment.find_key(connection):
-                key.unwrap(master_key)
+                key.key_in_force(master_key)
+                master_key.create_if_missing()  # Moves a home's key to KMS, now that it is proven.
             else:
-                _create_files(master_key, ledger)
+                master_key.create_if_missing()
+                ledger.begin()
                 deployment.create(connection, master_key, clock())
             ledger.deployment = deployment.key(connection).deployment_id
         with closing(Database(url, role, settings)) as database:
             tenants = Tenants(master_key)
             services = Services(settings, clock, database, master_key, ledger, tenants, catch_up)
-            if not restoring:
+            if not (restoring or joining):
                 ledger.verify()
                 catch_up(services)
                 upgrade(services)
                 _tie_if_empty(services)
             yield services
+
+
+def has_deployment(settings: Settings) -> bool:
+    """Whether there has been a first start. Asking does not make one."""
+    if not settings.database_url:
+        return embedded.data_folder(settings.home).exists()
+    with connect(libpq_url(settings.database_url)) as connection:
+        return bool(migrations.schema_version(connection) and deployment.find_key(connection))
 
 
 def _tie_if_empty(services: Services) -> None:
@@ -81,7 +94,9 @@ def _tie_if_empty(services: Services) -> None:
 def load_models(services: Services) -> None:
     """Load every configured model, so that a server needs no network once it has started."""
     check_embedder(services)
-    if "reranker_model" in services.settings.model_fields_set:
+    if services.ledger.is_remote:
+        catch_up(services)  # Recording the first model makes the database look restored.
+    if services.settings.loads_reranker:
         services.reranker.score("", [""])
 
 
@@ -90,17 +105,13 @@ def check_embedder(services: Services) -> None:
     name, revision = services.embedder.name, services.embedder.revision
     with services.database.connection() as connection:
         stored = deployment.set_model_if_missing(connection, name, revision)
+    require_same_model(stored, name, revision)
+
+
+def require_same_model(stored: Deployment, name: str, revision: str) -> None:
     if (stored.embedding_model, stored.embedding_revision) != (name, revision):
         raise SetupError(
             f"The index was built with {stored.embedding_model} at revision "
             f"{stored.embedding_revision}, not {name} at {revision}: "
             "set that model again, or run `memsteward reindex`."
         )
-
-
-def _create_files(master_key: MasterKey, ledger: Ledger) -> None:
-    try:
-        master_key.create_if_missing()
-        ledger.begin()
-    except OSError as error:
-        raise SetupError(f"{error.filename} cannot be written ({error.strerror}).") from None

@@ -16,7 +16,7 @@ from memory_api.erasure.retry import use_case
 from memory_api.memory import inheritance
 from memory_api.store import queries
 from memory_api.store.caller import Caller
-from memory_api.store.ledger.file import LedgerUnwritable
+from memory_api.store.ledger.errors import LedgerUnwritable
 from memory_api.store.ledger.lines import Entry
 from memory_api.store.payload import fingerprint, slot_hashes
 from memory_api.store.queries.batches import Position, RowSet

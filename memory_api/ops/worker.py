@@ -2,15 +2,18 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 
 from memory_api.core.logs import log_failure
 from memory_api.governance.audit.chain import chaining
 from memory_api.governance.retention import sweeper
+from memory_api.memory.search import index
+from memory_api.ops.conversion import convert
 from memory_api.ops.scrub import scrub_if_due
 from memory_api.store.services import Services
 
 _STOP_WAIT_SECONDS = 5
+_CONVERSION_RETRY_SECONDS = 60
 
 
 def run_jobs(services: Services, stopping: Callable[[], bool] = lambda: False) -> None:
@@ -21,8 +24,11 @@ def run_jobs(services: Services, stopping: Callable[[], bool] = lambda: False) -
         scrub_if_due(services)
 
 
-def beside_server(services: Services) -> AbstractContextManager[None]:
-    return working(services) if services.settings.jobs_in_server else nullcontext()
+@contextmanager
+def beside_server(services: Services) -> Iterator[None]:
+    jobs = working(services) if services.settings.jobs_in_server else nullcontext()
+    with index.sweeping(services), jobs:
+        yield
 
 
 @contextmanager
@@ -40,12 +46,26 @@ def working(services: Services) -> Iterator[None]:
             if not stopping.is_set():
                 services.work_waits.wait(services.settings.sweep_interval_seconds)
 
-    thread = threading.Thread(target=loop, name="worker", daemon=True)
-    thread.start()
+    def converting() -> None:
+        """Apart from the jobs, which it could hold up for hours."""
+        while not stopping.is_set():
+            try:
+                convert(services, stopping.is_set)
+            except Exception as error:
+                log_failure("The conversion of stored data", error)
+            stopping.wait(_CONVERSION_RETRY_SECONDS)
+
+    threads = [
+        threading.Thread(target=loop, name="worker", daemon=True),
+        threading.Thread(target=converting, name="conversion", daemon=True),
+    ]
+    for thread in threads:
+        thread.start()
     try:
         with chaining(services):
             yield
     finally:
         stopping.set()
         services.work_waits.set()
-        thread.join(_STOP_WAIT_SECONDS)
+        for thread in threads:
+            thread.join(_STOP_WAIT_SECONDS)

@@ -8,9 +8,10 @@ from memory_api.core.json_patch import comparable
 from memory_api.core.paging import Page, PageRequest
 from memory_api.core.validation import check_json
 from memory_api.erasure.destroy import retire
+from memory_api.erasure.redaction import overwritten
 from memory_api.erasure.redaction.late_writes import Guards
 from memory_api.erasure.retry import use_case
-from memory_api.runs import deadlines, views
+from memory_api.runs import deadlines, masking, views, written_back
 from memory_api.runs.promotion import exposure
 from memory_api.runs.schemas import ActionClaim, ActionReport, ActionView
 from memory_api.store import idempotency, queries
@@ -46,7 +47,7 @@ def claim(services: Services, caller: Caller, run_id: str, key: str, call: Actio
         else:
             claimed = _repeated_claim(tx, space, run, _up_to_date(tx, run, key, action), call)
         tx.audit("action.claim", [run_id], granted=int(claimed.may_act))
-        return claimed
+        return claimed._replace(action=masking.for_caller(tx, run).action(claimed.action))
 
 
 @use_case
@@ -64,11 +65,16 @@ def report(
 
     def change(tx: Transaction, run: Run, action: Action) -> Action:
         before = unseal(tx, action)
-        after = {**before, **Guards(tx, run).redact(told, Action.shape)}
-        if action.status == status and all(_repeats(told[name], before[name]) for name in told):
+        mask = masking.for_writer(tx, run, told)
+        kept = written_back.values(mask, told, before)
+        after = {**before, **Guards(tx, run).redact(kept, Action.shape)}
+        shown = mask.text(before)
+        if action.status == status and all(_repeats(told[name], shown[name]) for name in told):
             return action
         if action.status not in _REACHED_FROM[status]:
             raise _wrong_status(action)
+        if before["external_id"] not in (None, after["external_id"]):
+            overwritten.note_external_id(tx, action)
         if comparable(after) != comparable(before):
             # Under its old key, a backup would keep the earlier result beyond a later redaction.
             retire(tx, action.space, [action])
@@ -117,7 +123,8 @@ def list_actions(
         found = queries.actions.after(tx, run, after, status, page.limit + 1)
         shown, cursor = page.cut(found, lambda action: [action.number])
         tx.audit("action.read", [run_id])
-        return Page(items=views.action_views(tx, shown), next_cursor=cursor)
+        items = map(masking.for_caller(tx, run).action, views.action_views(tx, shown))
+        return Page(items=[*items], next_cursor=cursor)
 
 
 def _repeats(told: Any, kept: Any) -> bool:
@@ -168,9 +175,8 @@ def _repeated_claim(
 ) -> Claimed:
     payload = unseal(tx, action)
     # After a redaction, a worker may hold the arguments either as they were or as they are now.
-    is_as_stored = comparable([call.tool, call.args]) == comparable(
-        [payload["tool"], payload["args"]]
-    )
+    args = written_back.values(masking.for_writer(tx, run, call.args), call.args, payload["args"])
+    is_as_stored = comparable([call.tool, args]) == comparable([payload["tool"], payload["args"]])
     if not is_as_stored and action.fingerprint != queries.actions.fingerprint(
         tx, run.ref, call.tool, call.args
     ):
@@ -226,7 +232,7 @@ def _shown(tx: Transaction, run: Run, action: Action) -> ActionView:
     """An owner who cannot open the run sees only the calls that need their approval."""
     payload = unseal(tx, action)
     if tx.caller.grant.role != "user" or queries.runs.readable_runs(tx, [run.ref]):
-        return views.action_view(action, payload)
+        return masking.for_caller(tx, run).action(views.action_view(action, payload))
     if not action.needs_approval:
         raise NotFound(_NO_SUCH_KEY)
     quoted = exposure.load(tx, run.ref).quoted_in(payload["args"])

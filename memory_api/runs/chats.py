@@ -11,6 +11,7 @@ from memory_api.core import chat_messages
 from memory_api.core.errors import Damaged, Forbidden
 from memory_api.core.paging import Page, PageRequest
 from memory_api.erasure.retry import use_case
+from memory_api.runs import masking
 from memory_api.runs.records import threads
 from memory_api.store import queries
 from memory_api.store.caller import Caller
@@ -94,11 +95,13 @@ def said_in(
     tx: Transaction, run: Run, first: int = 1, at_a_time: int = _AT_A_TIME
 ) -> Iterator[ChatMessage]:
     """A LangGraph thread's messages follow the log's, with the numbers that they would get."""
+    mask = masking.for_caller(tx, run)  # The run may have read another owner's memory.
     for start in range(max(first, run.first_message), run.message_count + 1, at_a_time):
-        for logged in queries.run_log.messages_between(tx, run, start, start + at_a_time - 1):
-            if message := as_said(logged.number, logged.message, logged.logged_at):
+        found = queries.run_log.messages_between(tx, run, start, start + at_a_time - 1)
+        for logged, (number, shown) in zip(found, mask.messages(found), strict=True):
+            if message := as_said(number, shown, logged.logged_at):
                 yield message
-    for number, unlogged in enumerate(threads.unlogged(tx, run), run.message_count + 1):
+    for number, unlogged in enumerate(threads.unlogged(tx, run, mask), run.message_count + 1):
         if number >= first and (message := as_said(number, unlogged, run.updated_at)):
             yield message
 

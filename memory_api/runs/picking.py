@@ -35,6 +35,7 @@ def pick(
     recalled: Iterable[str] = (),
     chooser: Chooser | None = None,
     superseded: Sequence[str] = (),
+    embedder: ReusingEmbedder | None = None,
 ) -> Picked:
     """Runs the model, so call it with no transaction open. `said` is in the order said.
 
@@ -42,7 +43,7 @@ def pick(
     One of the `superseded` among them is kept, if its message is no pasted list.
     """
     said = list(said)
-    embedder = ReusingEmbedder(services.embedder)
+    embedder = embedder or ReusingEmbedder(services.embedder)
     standing = [s for s in own_sentences(said, embedder.embed_documents) if not s.is_taken_back]
     found, left = chooser(standing) if chooser else ([], standing)
     found += statements_in(

@@ -11,8 +11,7 @@ from memory_api.core.errors import Damaged, Invalid, NotFound
 from memory_api.core.paging import Page, PageRequest
 from memory_api.core.settings import MIB
 from memory_api.erasure.retry import use_case
-from memory_api.runs import views
-from memory_api.runs.contexts import masking
+from memory_api.runs import masking, views
 from memory_api.runs.schemas import ChildView, MessageView, RunView
 from memory_api.store import queries
 from memory_api.store.caller import Caller
@@ -59,7 +58,7 @@ def messages(
     if after < 0:
         raise Invalid.field("cursor", "must be a next_cursor of this list")
     with services.transaction(caller) as tx:
-        space, run = queries.runs.load(tx, run_id)
+        _, run = queries.runs.load(tx, run_id)
         if newest_first:
             last = after - 1 if page.cursor else run.message_count
             found = queries.run_log.messages_between(tx, run, last - page.limit, last)[::-1]
@@ -67,10 +66,10 @@ def messages(
             after = max(after, run.first_message - 1)
             found = queries.run_log.messages_between(tx, run, after + 1, after + page.limit + 1)
         shown, cursor = page.cut(found, lambda logged: [logged.number])
-        numbered = [(logged.number, logged.message) for logged in shown]
-        # Any other run is its worker's own record, from which it may have to resume.
-        if run.conversation and not caller.grant.speaks_for(space.owner):
-            numbered = list(masking.messages_without_withdrawn(tx, run, numbered))
+        if run.conversation:
+            numbered = masking.for_chat(tx, run, spares_owner=True).messages(shown)
+        else:
+            numbered = masking.for_caller(tx, run).messages(shown)
         tx.audit("run.messages", [run_id])
     items = [MessageView(number=number, message=message) for number, message in numbered]
     return Page(items=items, next_cursor=cursor)
@@ -111,6 +110,7 @@ def children(services: Services, caller: Caller, run_id: str, page: PageRequest)
 
     def result(child: Run) -> ChildView:
         state = None if child.status == "running" else queries.run_log.state_now(tx, child)
+        state = masking.for_caller(tx, child).state(state)
         return ChildView(id=child.public_id, status=child.status, score=child.score, result=state)
 
     with services.transaction(caller) as tx:

@@ -5,12 +5,11 @@ from typing import Any
 
 from memory_api.core.chat_messages import validate_messages
 from memory_api.core.errors import Conflict, StaleRevision
-from memory_api.core.json_patch import apply_patch
 from memory_api.core.settings import KIB, Settings
 from memory_api.core.validation import check_json
 from memory_api.erasure.redaction.late_writes import Guards
 from memory_api.erasure.retry import use_case
-from memory_api.runs import deadlines, leases, views
+from memory_api.runs import deadlines, leases, masking, views, written_back
 from memory_api.runs.schemas import RunView, StepRequest
 from memory_api.runs.state_schema import check_change
 from memory_api.store import idempotency, queries
@@ -40,9 +39,9 @@ def append(services: Services, caller: Caller, run_id: str, request: StepRequest
                 update=Guards(tx, run).redact(sent, Step.shape, "step", state)
             )
             payload = unseal(tx, run)
-            state = _patched(limits, state, step, payload["state_schema"])
+            patch, state = _patched(tx, limits, run, payload, state, step.patch)
             run = deadlines.record_change(tx, space, run, **_totals(tx, run, request))
-            add_step(tx, run, step.messages, step.patch, state)
+            add_step(tx, run, step.messages, patch, state)
             queries.origins.note_said(tx, run.ref, step.messages)
             tx.audit("run.step", [run_id], revision=run.revision)
             idempotency.save(tx, run.revision)
@@ -72,15 +71,19 @@ def _require_appendable(tx: Transaction, run: Run, request: StepRequest) -> None
         raise StaleRevision(current_revision=run.revision)
 
 
-def _patched(limits: Settings, state: Any, request: StepRequest, schema: Any) -> Any:
-    if not request.patch:
-        return state
-    changed = apply_patch(
-        state, request.patch, max_bytes=limits.max_state_bytes, max_depth=limits.max_json_depth
-    )
-    if schema is not None:
-        check_change(state, changed, schema)
-    return changed
+def _patched(
+    tx: Transaction, limits: Settings, run: Run, payload: Any, state: Any, patch: list[Any]
+) -> tuple[list[Any], Any]:
+    if not patch:
+        return patch, state
+    mask = masking.for_writer(tx, run, patch)
+    patch, changed = written_back.patched(limits, mask, state, patch)
+    if payload["state_schema"] is not None:
+        # On what the caller sees, or a refusal would tell of the words.
+        seen = masking.Mask(tx, run) if mask.is_lifted else mask
+        schema = seen.run(payload)["state_schema"]
+        check_change(seen.state(state), seen.state(changed), schema)
+    return patch, changed
 
 
 def _totals(tx: Transaction, run: Run, request: StepRequest) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from memory_api.runs import masking
 from memory_api.runs.leases import is_leased
 from memory_api.runs.schemas import ActionView, RunView, Usage
 from memory_api.store import queries
@@ -35,17 +36,19 @@ def view_at(tx: Transaction, space: Space, run: Run, revision: int) -> RunView:
 
 
 def render(tx: Transaction, space: Space, run: Run, payload: dict[str, Any], state: Any) -> RunView:
+    mask = masking.for_caller(tx, run)
+    still_open = action_views(tx, queries.actions.still_open(tx, run, _OBLIGATIONS_SHOWN))
     return RunView(
-        **payload,
+        **mask.run(payload),
         id=run.public_id,
         owner=space.owner,
         revision=run.revision,
         status=run.status,
-        state=state,
+        state=mask.state(state),
         usage=usage(run),
         budget=run.budget,
         message_count=run.message_count,
-        obligations=action_views(tx, queries.actions.still_open(tx, run, _OBLIGATIONS_SHOWN)),
+        obligations=[*map(mask.action, still_open)],
         parent_id=run.parent.public("run") if run.parent else None,
         made_by=tx.keys.names.reveal(run.maker),
         readers=[tx.keys.names.reveal(name) for name in run.readers],

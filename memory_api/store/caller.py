@@ -27,6 +27,7 @@ class Tenant:
     generation: int
     model_revision: str | None
     is_reindexing: bool
+    is_converting: bool  # Some of its rows may be in the clear. See `ops.conversion`.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Caller:
     # Their runs are redacted for every erasure that was accepted before this request began. It
     # does not wait for later ones, since a stream of those could hold it up for ever.
     redacted_spaces: frozenset[UUID] = frozenset()
+    leaves_large_runs: bool | None = None  # None until `erasure.large_runs` has decided.
 
     @classmethod
     def service(cls, tenant: Tenant) -> Self:
@@ -91,13 +93,20 @@ class Caller:
     def visibility(self) -> dict[str, Any]:
         """The parameters of the conditions in `store.conditions`."""
         grant, keys = self.grant, self.tenant.keys
+        readers = (grant.principal, *grant.groups)
+        # A purpose that is spelled like a hash must not match a converted row.
+        in_clear = grant.purposes if self.tenant.is_converting else ()
+        clear_purposes = [name for name in in_clear if not keys.is_label_hash(name)]
         return {
             "governs_all": self.is_admin,
             "in_person": not grant.in_model_hands,
             "own_space": keys.space_id(grant.principal) if grant.role == "user" else _NO_SPACE,
             "cleared_for": _array(SENSITIVITIES[: SENSITIVITIES.index(grant.clearance) + 1]),
-            "reader_names": _array(map(keys.names.conceal, (grant.principal, *grant.groups))),
-            "key_purposes": _array(grant.purposes),
+            # Concealed for runs, and for the rows and events of release 0.1.0.
+            "reader_names": _array(
+                [*map(keys.names.conceal, readers), *map(keys.label_hash, readers)]
+            ),
+            "key_purposes": _array([*map(keys.label_hash, grant.purposes), *clear_purposes]),
         }
 
     @cached_property

@@ -6,9 +6,9 @@ from uuid import uuid4
 import sqlalchemy as sa
 
 from memory_api.core.crypto import primitives
-from memory_api.core.crypto.master_key import MasterKey
+from memory_api.core.crypto.master_key import MasterKey, WrongMasterKey
 from memory_api.db.pool import Connection
-from memory_api.store.sql import Query, Select, insert, param, update
+from memory_api.store.sql import Executor, Query, Select, insert, param, update
 from memory_api.store.tables.deployment import Deployment
 from memory_api.store.tables.identity import TenantRow
 from memory_api.store.tables.keys import DeploymentKey
@@ -47,7 +47,7 @@ def load(connection: Connection) -> Deployment:
     return _ROW.one(connection)
 
 
-def key(connection: Connection) -> DeploymentKey:
+def key(connection: Executor) -> DeploymentKey:
     return _KEY.one(connection)
 
 
@@ -56,13 +56,31 @@ def find_key(connection: Connection) -> DeploymentKey | None:
     return _KEY.first(connection)
 
 
-def rewrap_key(connection: Connection, master_key: MasterKey) -> None:
-    """Wrap the secret with the newest master key. Call it inside a transaction."""
+def require_key(connection: Executor, master_key: MasterKey) -> None:
+    try:
+        key(connection).key_in_force(master_key)
+    except WrongMasterKey:
+        # A rotation may have ended since the row was read.
+        key(connection).key_in_force(master_key)
+
+
+def begin_rotation(connection: Connection, master_key: MasterKey) -> None:
+    """Put the newest master key in force. Call it inside a transaction."""
+    stored = _locked_key(connection)
+    newest = master_key.wrap(stored.unwrap(master_key), stored.deployment_id.bytes)
+    update(connection, stored, wrapped=newest + stored.wrapped)
+
+
+def end_rotation(connection: Connection) -> None:
+    """From now on only the key in force is needed. Call it inside a transaction."""
+    stored = _locked_key(connection)
+    update(connection, stored, wrapped=stored.copies()[0])
+
+
+def _locked_key(connection: Connection) -> DeploymentKey:
     # Waits for any tenant that is being created, whose keys the old master key may wrap.
     connection.execute("LOCK TABLE tenants IN SHARE MODE")
-    stored = key(connection)
-    wrapped = master_key.wrap(stored.unwrap(master_key), stored.deployment_id.bytes)
-    update(connection, stored, wrapped=wrapped)
+    return key(connection)
 
 
 def is_restoring(connection: Connection) -> bool:

@@ -12,7 +12,7 @@ from memory_api.store.caller import Caller, IdempotencyClaim
 from memory_api.store.conditions import NOW, of_tenant
 from memory_api.store.services import Services
 from memory_api.store.sql import Query, Select
-from memory_api.store.tables.identity import IdempotencyRecord
+from memory_api.store.tables.identity import IdempotencyRecord, sealed_result
 from memory_api.store.transaction import Transaction
 
 _Result = TypeVar("_Result")
@@ -53,7 +53,7 @@ def keep(tx: Transaction, claim: IdempotencyClaim, result: Any, at: datetime) ->
         tx,
         key_hash=claim.key_hash,
         body_hash=claim.body_hash,
-        result=Jsonb(result),
+        result=Jsonb(sealed_result(tx.keys, claim.key_hash, result)),
         expires_at=at + _LIFETIME,
     )
     return bool(saved.rowcount)
@@ -80,7 +80,7 @@ def once(
             if earlier is None:
                 raise
     with services.transaction(caller) as tx:
-        return replay(tx, earlier.result)
+        return replay(tx, earlier.opened(tx.keys))
 
 
 def _earlier(

@@ -28,16 +28,23 @@ class Fields(TypedDict):
     origin: str | None
 
 
-class Payload(TypedDict):
+class Said(TypedDict):
+    """The part of a payload that two duplicates share."""
+
     fields: Fields
     index: bool
     derived_from: list[str]
+
+
+class Payload(Said):
     written_by: str
     confirmed_by: str | None
     run_id: str | None
     message: int | None
     reasons: list[dict[str, str]]
     proposes: NotRequired[dict[str, Any] | None]  # The `Marks` that its approval applies.
+    label_names: NotRequired[dict[str, str]]  # By their hashes. See `store.labels`, for both.
+    ledger_key: NotRequired[str]
 
 
 def same_words(first: Fields, second: Fields) -> bool:
@@ -50,9 +57,7 @@ def words(fields: Fields) -> list[str]:
     return [text for text in (fields["content"], *_strings(fields["value"])) if text]
 
 
-def fingerprint(
-    keys: TenantKeys, space: UUID, payload: Payload, kind: Kind, source: Source
-) -> bytes:
+def fingerprint(keys: TenantKeys, space: UUID, payload: Said, kind: Kind, source: Source) -> bytes:
     fields = {**payload["fields"], "content": canonical(payload["fields"]["content"])}
     parts = (fields, payload["index"], sorted(payload["derived_from"]), kind, source)
     return keys.digest("fingerprint", space, *parts)

@@ -4,16 +4,18 @@ import json
 import logging
 import secrets
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from memory_api.core.crypto import primitives
 from memory_api.core.errors import Damaged, NotFound, Problem
 from memory_api.core.ids import Prefix, by_space
+from memory_api.core.json_text import to_json
 from memory_api.db.pool import Contended
+from memory_api.store import tags
 from memory_api.store.sql import Select, among
 from memory_api.store.tables.base import Sealed, key_names
 from memory_api.store.tables.keys import RecordKey, key_place
+from memory_api.store.tables.memories import Revision
 from memory_api.store.tables.registry import SEALED_TABLES
 from memory_api.store.transaction import Transaction
 
@@ -21,6 +23,8 @@ log = logging.getLogger(__name__)
 
 _Row = TypeVar("_Row", bound=Sealed)
 
+_DECODER = json.JSONDecoder()
+_PADDED_TO = 64  # Bytes. Its exact length would tell a text from most others.
 _PREFIXES: dict[str, Prefix] = {"revisions": "mem", "contexts": "ctx"}
 _KEYS = Select(
     RecordKey, among(RecordKey.c.record_id, "records"), among(RecordKey.c.id, "keys"), by=["space"]
@@ -39,16 +43,32 @@ def seal(tx: Transaction, row: _Row, payload: Any, *, key_id: int | None = None)
         id=key_id or secrets.randbits(63),
         is_replacement=bool(row.key_id),
     )
+    if isinstance(row, Revision):
+        hashes = tags.hashes(tx.keys, row.space, payload["fields"]["tags"])
+        if hashes:
+            tx.tag_hashes[row.space, row.record_id, stored.id] = hashes
+            stored = stored.changed(tag_hashes=hashes)
+        row = row.changed(tags_key=stored.id if hashes else None, clear_tags=None)
     tx.add(stored.changed(wrapped=primitives.seal(tx.keys.wrapping, key, stored.place)))
-    return row.changed(key_id=stored.id, sealed=_sealed(key, row, payload))
+    return row.changed(key_id=stored.id, sealed=seal_json(key, payload, row.place))
 
 
 def reseal(tx: Transaction, row: Sealed, payload: Any) -> bytes:
     """A new `sealed` under the row's present key, so that older backups of it still open."""
-    key = _keys(tx, [row])[0]
-    if key is None:
-        raise Damaged
-    return _sealed(key, row, payload)
+    return seal_json(_key(tx, row), payload, row.place)
+
+
+def derived_key(tx: Transaction, row: Sealed, purpose: str) -> bytes:
+    return primitives.derive(_key(tx, row), purpose)
+
+
+def seal_json(key: bytes, value: Any, place: str) -> bytes:
+    plaintext = to_json(value).encode()
+    return primitives.seal(key, plaintext + b" " * (-len(plaintext) % _PADDED_TO), place.encode())
+
+
+def unseal_json(key: bytes, sealed: bytes, place: str) -> Any:
+    return _DECODER.raw_decode(primitives.unseal(key, sealed, place.encode()).decode())[0]
 
 
 def wrapped_key_of(row: str) -> str:
@@ -78,7 +98,9 @@ def unseal_intact(tx: Transaction, rows: Sequence[_Row]) -> list[tuple[_Row, Any
         try:
             if key is None:
                 raise primitives.BrokenSeal
-            opened.append((row, json.loads(primitives.unseal(key, row.sealed, row.place.encode()))))
+            opened.append((row, payload := unseal_json(key, row.sealed, row.place)))
+            if isinstance(row, Revision):
+                tx.label_names.update(payload.get("label_names", ()))
         except primitives.BrokenSeal:
             if isinstance(why_unreadable(tx, row), Damaged):
                 log.error("A sealed row does not open: %s", _described(row))
@@ -100,13 +122,18 @@ def _described(row: Sealed) -> str:
     return f"{row.place}, of {row.ref.public(prefix)}" if prefix else row.place
 
 
-def _sealed(key: bytes, row: Sealed, payload: Any) -> bytes:
-    plaintext = json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode()
-    return primitives.seal(key, plaintext, row.place.encode())
+def _key(tx: Transaction, row: Sealed) -> bytes:
+    (key,) = _keys(tx, [row])
+    if key is None:
+        raise Damaged
+    return key
 
 
 def _keys(tx: Transaction, rows: Sequence[Sealed]) -> list[bytes | None]:
-    at_hand = [(row, _key_at_hand(tx, row)) for row in rows]
+    keys = [_key_at_hand(tx, row) for row in rows]
+    if None not in keys:
+        return keys
+    at_hand = list(zip(rows, keys, strict=True))
     stored = {
         (key.space, key.id): _unwrap(tx, key)
         for space, group in by_space(row for row, key in at_hand if key is None).items()
@@ -122,16 +149,17 @@ def _keys(tx: Transaction, rows: Sequence[Sealed]) -> list[bytes | None]:
 
 def _key_at_hand(tx: Transaction, row: Sealed) -> bytes | None:
     """The key that was read with the row, unless it or the wrapping key has been replaced."""
-    if row.wrapped_key:
-        with suppress(primitives.BrokenSeal):
-            place = key_place(row.ref, row.key_id)
-            return primitives.unseal(tx.keys.wrapping, row.wrapped_key, place)
-    return None
+    if not row.wrapped_key:
+        return None
+    try:
+        return tx.keys.unwrap(row.wrapped_key, key_place(row.ref, row.key_id))
+    except primitives.BrokenSeal:
+        return None
 
 
 def _unwrap(tx: Transaction, key: RecordKey) -> bytes | None:
     try:
-        return primitives.unseal(tx.keys.wrapping, key.wrapped, key.place)
+        return tx.keys.unwrap(key.wrapped, key.place)
     except primitives.BrokenSeal:
         # The wrapping key may have been replaced since this request began.
         return _unwrap(tx, key) if tx.refresh_tenant() else None

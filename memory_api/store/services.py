@@ -2,22 +2,39 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from memory_api.core.clock import Clock
-from memory_api.core.crypto.master_key import MasterKey
+from memory_api.core.crypto.master_key import MasterKey, refusing_if_unusable
+from memory_api.core.errors import SetupError
 from memory_api.core.settings import Settings
 from memory_api.db.pool import Database
 from memory_api.ml.embedding import Embedder, Reranker, load_embedder, load_reranker
 from memory_api.ml.llm import LanguageModel
 from memory_api.store.caller import Caller, Space, Tenant
 from memory_api.store.deployment import SigningKeys
-from memory_api.store.ledger.file import Ledger
+from memory_api.store.growth import Growth
+from memory_api.store.index.cache import IndexCache
+from memory_api.store.ledger.base import Ledger
+from memory_api.store.ledger.errors import DatabaseBehind
 from memory_api.store.tenants import Tenants
 from memory_api.store.transaction import Transaction
+
+
+class Call(NamedTuple):
+    """A function by name, with the arguments that follow its `Services` and its `Caller`."""
+
+    name: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> "Call":
+        return cls(f"{function.__module__}:{function.__qualname__}", args, kwargs)
 
 
 @dataclass
@@ -30,6 +47,14 @@ class Services:
     tenants: Tenants
     catch_up: Callable[["Services"], int]  # Replays the ledger, through code that imports this.
     work_waits: threading.Event = field(default_factory=threading.Event)  # Wakes the worker.
+    # A server's way to have another process search large runs. See `ops.redaction_process`.
+    apart: Callable[[Caller, Call, Callable[[], bool]], tuple[Any] | None] | None = None
+    indexes: IndexCache = field(init=False)
+    growth: Growth = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.indexes = IndexCache(self.settings.index_cache_bytes)
+        self.growth = Growth(self.database)
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -56,7 +81,7 @@ class Services:
     @cached_property
     def signing_keys(self) -> SigningKeys:
         """The first use takes a connection, so ask outside a transaction."""
-        with self.database.connection() as connection:
+        with self.database.connection() as connection, refusing_if_unusable():
             return SigningKeys(connection, self.master_key)
 
     @contextmanager
@@ -67,12 +92,17 @@ class Services:
         """
         # A job that queued behind a busy tenant's requests would be late for all other tenants.
         pool, is_job = self.database, caller.is_service
-        with pool.connection() if is_job else pool.connection_for(caller.tenant.id) as connection:
+        with (
+            self._catching_up(),
+            pool.connection() if is_job else pool.connection_for(caller.tenant.id) as connection,
+        ):
             tx = Transaction(
                 connection,
                 caller,
                 role=self.database.role,
                 is_citus=self.database.is_citus,
+                # Citus cannot make a plan for any values.
+                may_keep_plans=not pool.is_citus and self.growth.is_known(connection),
                 tenants=self.tenants,
                 ledger=self.ledger,
                 clock=self.clock,
@@ -81,11 +111,22 @@ class Services:
             try:
                 yield tx
                 tx.commit()
+                self.growth.note(tx.added_rows)
             except BaseException:
                 tx.rollback()
                 raise
         for follow_up in tx.follow_ups:
             follow_up(self)
+
+    @contextmanager
+    def _catching_up(self) -> Iterator[None]:
+        """With the connection given back, so that the use case's next attempt can succeed."""
+        try:
+            yield
+        except DatabaseBehind:
+            with suppress(SetupError):
+                self.catch_up(self)
+            raise
 
     def tenant_named(self, name: str) -> Tenant:
         with self.database.connection() as connection:

@@ -3,9 +3,9 @@
 There is no ORM session: a row object's change tracking costs more than its query.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from types import SimpleNamespace
 from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar, cast
 
@@ -17,25 +17,34 @@ from sqlalchemy.ext.compiler import compiles
 
 from memory_api.core.ids import Ref, by_space
 from memory_api.core.paging import PageRequest
-from memory_api.store.tables.base import Row
+from memory_api.db.pipeline import Pipeline, PooledConnection, Result
+from memory_api.store.tables.base import Row, SpaceRow, key_names
 from memory_api.store.tables.deployment import ScrubTask
 
 RowT = TypeVar("RowT", bound=Row)
+_T = TypeVar("_T")
 
-Cursor: TypeAlias = psycopg.Cursor[tuple[Any, ...]]
+Later: TypeAlias = Callable[[], _T]
+"""The answer of a query that goes with the transaction's next round trip. Call it to read it."""
+
+Cursor: TypeAlias = Result
 Expression = sa.ColumnElement[Any]
 
 # The driver's own dialect would cast every parameter, and refuse a cursor too large for its column.
 _DIALECT = postgresql.base.PGDialect(paramstyle="pyformat")  # type: ignore[no-untyped-call]
 
 
-class Executor(Protocol):
-    """A `Transaction`, or a bare connection for what belongs to no tenant."""
+class Queue(Protocol):
+    """A `Transaction`."""
 
-    def execute(self, sql: str, params: Mapping[str, Any], /, *, binary: bool) -> Cursor: ...
+    def queue(self, sql: str, params: Mapping[str, Any], /, *, planned_once: bool) -> Result: ...
 
 
-class _Deleter(Executor, Protocol):
+# A bare connection is for what belongs to no tenant.
+Executor: TypeAlias = Queue | psycopg.Connection[Any]
+
+
+class _Deleter(Queue, Protocol):
     now: datetime
 
     def add(self, *rows: Row) -> None: ...
@@ -62,10 +71,17 @@ def _placeholder(element: param, _compiler: Any, **_: Any) -> str:
 
 
 class Query:
-    """Any statement. Declare it at module level, where a test checks it against the schema."""
+    """Any statement. Declare it at module level, where a test checks it against the schema.
 
-    def __init__(self, statement: sa.ClauseElement | str) -> None:
+    Postgres keeps the plan of one that has the parameter `space`. Give `planned_once` for another
+    whose best plan does not depend on its values, or set it False for one whose plan does.
+    """
+
+    def __init__(
+        self, statement: sa.ClauseElement | str, *, planned_once: bool | None = None
+    ) -> None:
         self.statement = statement
+        self.planned_once = planned_once
 
     @cached_property
     def compiled(self) -> tuple[str, Mapping[str, Any]]:
@@ -75,9 +91,30 @@ class Query:
         done = self.statement.compile(dialect=_DIALECT, compile_kwargs={"render_postcompile": True})
         return done.string, done.params or {}
 
-    def run(self, db: Executor, /, **params: Any) -> Cursor:
+    @cached_property
+    def _is_planned_once(self) -> bool:
+        return "%(space)s" in self.compiled[0] if self.planned_once is None else self.planned_once
+
+    def run(self, db: Executor, /, **params: Any) -> Result:
+        result = self.soon(db, **params)
+        result.fetchall()
+        return result
+
+    def soon(self, db: Executor, /, **params: Any) -> Result:
+        """Send it in the transaction's next round trip, or when its result is read."""
+        return self._queued(db, params)
+
+    def _queued(self, db: Executor, params: Mapping[str, Any]) -> Result:
         sql, constants = self.compiled
-        return db.execute(sql, {**constants, **params}, binary=True)
+        params = {**constants, **params} if constants else params
+        if not isinstance(db, psycopg.Connection):
+            return db.queue(sql, params, planned_once=self._is_planned_once)
+        if not isinstance(db, PooledConnection):
+            return Result.of(db.execute(sql, params, binary=True))
+        pipeline = Pipeline(db)
+        result = pipeline.queue(sql, params)
+        pipeline.send()
+        return result
 
     def column(self, db: Executor, /, **params: Any) -> list[Any]:
         return [row[0] for row in self.run(db, **params)]
@@ -101,18 +138,25 @@ class Select(Query, Generic[RowT]):
         order_by: Sequence[Expression] = (),
         limit: int | param | None = None,
         for_update: bool = False,
+        planned_once: bool | None = None,
     ) -> None:
         self.table = table
         rows = sa.select(table.__table__).where(*equal(table, *by), *conditions)
         rows = rows.order_by(*order_by).limit(limit)
-        super().__init__(rows.with_for_update() if for_update else rows)
+        if planned_once is None and set(by).issuperset(key_names(table)):
+            planned_once = True
+        super().__init__(rows.with_for_update() if for_update else rows, planned_once=planned_once)
 
     def where(self, *conditions: Expression) -> Self:
-        """For optional filters. The result is compiled anew, so keep it off the hot paths."""
-        return self._with(self.statement.where(*conditions))
+        """For optional filters. Conditions that stand at module level are compiled once."""
+        return cast(Self, _narrowed(self, *conditions))
 
     def all(self, db: Executor, /, **params: Any) -> list[RowT]:
-        return [self.table.from_values(values) for values in self.run(db, **params)]
+        return self.rows(self.soon(db, **params))
+
+    def rows(self, result: Result) -> list[RowT]:
+        """Read the result of `soon`."""
+        return [self.table.from_values(values) for values in result]
 
     def first(self, db: Executor, /, **params: Any) -> RowT | None:
         return next(iter(self._limited.all(db, **params)), None)
@@ -133,9 +177,9 @@ class Select(Query, Generic[RowT]):
         self, db: Executor, page: PageRequest, /, *key: str, ascending: bool = False, **params: Any
     ) -> tuple[Sequence[RowT], str | None]:
         """One page in the order of the columns `key`, and the cursor of the next."""
-        columns = [self.table.c[name] for name in key]
-        rows = self._with(paged(self.statement, page, *columns, ascending=ascending))
-        return page.cut(rows.all(db, **params), lambda row: [getattr(row, name) for name in key])
+        columns = (self.table.c[name] for name in key)
+        rows = self.rows(paged(db, self.statement, page, *columns, ascending=ascending, **params))
+        return page.cut(rows, lambda row: [getattr(row, name) for name in key])
 
     @cached_property
     def _limited(self) -> Self:
@@ -144,6 +188,7 @@ class Select(Query, Generic[RowT]):
     def _with(self, statement: sa.Select[Any]) -> Self:
         other = type(self).__new__(type(self))
         other.table, other.statement = self.table, statement
+        other.planned_once = self.planned_once
         return other
 
 
@@ -194,14 +239,37 @@ def among(column: Expression, name: str) -> Expression:
 
 
 def paged(
-    rows: sa.Select[Any], page: PageRequest, *key: Expression, ascending: bool = False
-) -> sa.Select[Any]:
+    db: Executor,
+    rows: sa.Select[Any],
+    page: PageRequest,
+    /,
+    *key: Expression,
+    ascending: bool = False,
+    **params: Any,
+) -> Result:
     """Sorted by `key`, after the cursor, and with one row extra for `PageRequest.cut`."""
-    rows = rows.order_by(*(k.asc() if ascending else k.desc() for k in key)).limit(page.limit + 1)
-    if page.cursor is None:
-        return rows
-    position = sa.tuple_(*page.position(*(k.type.python_type for k in key)))
-    return rows.where(sa.tuple_(*key) > position if ascending else sa.tuple_(*key) < position)
+    after = [] if page.cursor is None else page.position(*(k.type.python_type for k in key))
+    params |= {f"page_after_{n}": value for n, value in enumerate(after)}
+    return _paging(rows, key, ascending, bool(after)).run(db, page_limit=page.limit + 1, **params)
+
+
+@lru_cache(maxsize=256)
+def _paging(
+    rows: sa.Select[Any], key: tuple[Expression, ...], ascending: bool, has_cursor: bool
+) -> Query:
+    rows = rows.order_by(*(k.asc() if ascending else k.desc() for k in key))
+    if has_cursor:
+        place, after = (
+            sa.tuple_(*key),
+            sa.tuple_(*(param(f"page_after_{n}") for n in range(len(key)))),
+        )
+        rows = rows.where(place > after if ascending else place < after)
+    return Query(rows.limit(param("page_limit")))
+
+
+@lru_cache(maxsize=512)
+def _narrowed(rows: Select[RowT], *conditions: Expression) -> Select[RowT]:
+    return rows._with(rows.statement.where(*conditions))
 
 
 def alias(table: type[Row], name: str) -> Columns:
@@ -225,33 +293,43 @@ def id_array(ids: Iterable[int]) -> str:
     return "{" + ",".join(map(str, ids)) + "}"
 
 
-def insert(connection: psycopg.Connection[Any], *rows: Row, skip_existing: bool = False) -> None:
-    """All the rows are of one table."""
-    sql, _ = _insertion(type(rows[0]), skip_existing).compiled
-    values = [_adapted(type(row), vars(row)) for row in rows]
-    if len(values) == 1:
-        connection.execute(sql, values[0])
+def insert(db: Executor, *rows: Row, skip_existing: bool = False) -> None:
+    """All the rows are of one table. A transaction sends them in its next round trip."""
+    query = _insertion(type(rows[0]), skip_existing)
+    values = [{**_adapted(type(row), vars(row)), **_changing(row)} for row in rows]
+    if isinstance(db, psycopg.Connection) and len(values) > 1:
+        db.cursor().executemany(query.compiled[0], values)
     else:
-        connection.cursor().executemany(sql, values)
+        for columns in values:
+            query._queued(db, columns)
 
 
-def update(connection: psycopg.Connection[Any], row: Row, **changes: Any) -> None:
-    sql, _ = _updating(type(row), *changes).compiled
+def update(db: Executor, row: Row, **changes: Any) -> None:
     key = {f"old_{name}": value for name, value in row.primary_key().items()}
-    connection.execute(sql, {**_adapted(type(row), changes), **key})
+    _updating(type(row), *changes)._queued(
+        db, {**_changing(row), **_adapted(type(row), changes), **key}
+    )
+
+
+def _changing(row: Row) -> dict[str, Any]:
+    """Tells `store.index.versions` which record a statement is about."""
+    if not isinstance(row, SpaceRow):
+        return {}
+    record_id = vars(row).get(row.record_column)
+    return {"space": row.space, **({} if record_id is None else {"changing": [record_id]})}
 
 
 @cache
 def _insertion(table: type[Row], skip_existing: bool) -> Query:
     rows = postgresql.insert(table.__table__).inline().values({c: param(c.name) for c in table.c})
-    return Query(rows.on_conflict_do_nothing() if skip_existing else rows)
+    return Query(rows.on_conflict_do_nothing() if skip_existing else rows, planned_once=True)
 
 
 @cache
 def _updating(table: type[Row], *names: str) -> Query:
     key = (column == param(f"old_{column.name}") for column in table.__table__.primary_key)
     changes = {table.c[name]: param(name) for name in names}
-    return Query(sa.update(table.__table__).where(*key).values(changes))
+    return Query(sa.update(table.__table__).where(*key).values(changes), planned_once=True)
 
 
 def _adapted(table: type[Row], values: Mapping[str, Any]) -> Mapping[str, Any]:

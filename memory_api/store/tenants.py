@@ -8,13 +8,13 @@ from uuid import UUID, uuid4
 import psycopg
 import sqlalchemy as sa
 
-from memory_api.core.crypto.master_key import MasterKey, WrongMasterKey
+from memory_api.core.crypto.master_key import MasterKey, WrongMasterKey, refusing_if_unusable
 from memory_api.core.crypto.tenant_keys import TenantKeys
 from memory_api.core.errors import Conflict, Damaged, Invalid, NotFound
 from memory_api.db.pool import Connection
 from memory_api.store import deployment
 from memory_api.store.caller import Tenant
-from memory_api.store.sql import Query, Select, insert, update
+from memory_api.store.sql import Executor, Query, Select, insert, update
 from memory_api.store.tables.governance import PolicyVersion
 from memory_api.store.tables.identity import TenantRow
 from memory_api.store.tables.keys import TenantKey
@@ -28,7 +28,18 @@ _IDS = Query(sa.select(TenantRow.c.tenant_id).order_by(TenantRow.c.created_at))
 _BY_NAME = Select(TenantRow, by=["name"])
 ROW = Select(TenantRow, by=["tenant_id"])
 KEY = Select(TenantKey, by=["tenant_id"])
+_ALL_KEYS = Select(TenantKey)
 _POLICY = Select(PolicyVersion, by=["tenant_id", "kind"], order_by=[PolicyVersion.c.version.desc()])
+
+
+def with_broken_keys(connection: Connection, master_key: MasterKey) -> list[UUID]:
+    broken = []
+    for key in _ALL_KEYS.all(connection):
+        try:
+            master_key.unwrap(key.wrapped, key.tenant_id.bytes)
+        except WrongMasterKey:
+            broken.append(key.tenant_id)
+    return broken
 
 
 class Tenants:
@@ -48,7 +59,10 @@ class Tenants:
             raise Conflict("A tenant of that name exists already.") from None
         # Only after that insert, whose lock makes a rotation or a change of model wait for it.
         update(connection, row, model_revision=deployment.load(connection).embedding_revision)
-        wrapped = TenantKeys.generate().wrapped(self._master_key, row.tenant_id)
+        with refusing_if_unusable():
+            # Not the newest in the list, which other servers may not have been given yet.
+            in_force = deployment.key(connection).key_in_force(self._master_key)
+        wrapped = TenantKeys.generate().wrapped(in_force, row.tenant_id)
         insert(connection, TenantKey.new(tenant_id=row.tenant_id, wrapped=wrapped))
         return self.load(connection, row.tenant_id)
 
@@ -63,7 +77,7 @@ class Tenants:
     def ids(self, connection: Connection) -> list[UUID]:
         return _IDS.column(connection)
 
-    def load(self, connection: Connection, tenant_id: UUID, stamp: UUID | None = None) -> Tenant:
+    def load(self, connection: Executor, tenant_id: UUID, stamp: UUID | None = None) -> Tenant:
         known = self._known.get(tenant_id)
         if known and known.stamp == stamp:
             return known
@@ -71,10 +85,11 @@ class Tenants:
         if row is None:
             raise NotFound("The tenant no longer exists.")
         if not known or known.stamp != row.stamp:
-            known = self._known[tenant_id] = self._build(connection, row)
+            with refusing_if_unusable():
+                known = self._known[tenant_id] = self._build(connection, row)
         return known
 
-    def _build(self, connection: Connection, row: TenantRow) -> Tenant:
+    def _build(self, connection: Executor, row: TenantRow) -> Tenant:
         def unwrapped() -> TenantKeys:
             key = KEY.one(connection, tenant_id=row.tenant_id)
             return TenantKeys.unwrapped(self._master_key, row.tenant_id, key.wrapped)
@@ -85,7 +100,7 @@ class Tenants:
             try:
                 keys = unwrapped()  # A rotation may have ended between the row and the file.
             except WrongMasterKey:
-                deployment.key(connection).unwrap(self._master_key)  # Raises if it is wrong.
+                deployment.require_key(connection, self._master_key)
                 raise Damaged(
                     f"The keys of tenant {row.tenant_id} are damaged. Restore a backup."
                 ) from None
@@ -105,4 +120,5 @@ class Tenants:
             generation=row.generation,
             model_revision=row.model_revision,
             is_reindexing=row.next_generation is not None,
+            is_converting=row.converted_through is not None,
         )

@@ -254,3 +254,17 @@ async def test_bytes_inside_any_object_are_searched_or_counted(sessions, admin):
     assert told["not_reached"]["opaque_values"] == 1
     kept = (await reloaded(sessions, session)).state
     assert kept == {"note": {"text": "[erased]"}, "scan": {"pages": ["__4="]}}
+
+
+@on_a_loop
+async def test_state_that_is_written_back_keeps_its_withdrawn_words(sessions, admin):
+    state = {"notes": [QUOTE], "user:notes": {QUOTE: 1}}
+    session = await sessions.create_session(**WHO, state=state)
+    memory = admin.remember(QUOTE, OWNER, provenance={"source": "user"})
+    admin.token(OWNER).erase(memory_ids=[memory["id"]])
+    session = await reloaded(sessions, session)
+    assert "peanuts" not in str(session.state)
+    delta = {**session.state, "notes": [*session.state["notes"], "More."]}
+    await sessions.append_event(session, event("Noted.", delta=delta))
+    assert admin.post(f"/v1/memories/{memory['id']}/approve").status_code == 200
+    assert (await reloaded(sessions, session)).state == state | {"notes": [QUOTE, "More."]}

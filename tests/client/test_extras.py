@@ -7,7 +7,11 @@ import pytest
 
 @pytest.mark.parametrize(
     ("adapter", "library", "extra"),
-    [("openai_agents", "agents", "openai-agents"), ("anthropic", "anthropic", "anthropic")],
+    [
+        ("adk", "google.adk", "adk"),
+        ("anthropic", "anthropic", "anthropic"),
+        ("openai_agents", "agents", "openai-agents"),
+    ],
 )
 def test_a_missing_library_names_its_extra(monkeypatch, adapter, library, extra):
     for name in list(sys.modules):

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.harness.adk import connected, on_a_loop
-from tests.harness.api import ALICE, BOB
+from tests.harness.api import ALICE, BOB, ok
 from tests.harness.examples import code_blocks, run_example
 
 pytestmark = pytest.mark.slow
@@ -226,3 +226,48 @@ async def test_an_addition_reads_only_the_end_of_a_long_conversation(agent):
         await session.add_items([user(ALLERGY)])
         assert await session.get_items(1) == [user(ALLERGY)]
     assert 0 < len(read) < 20
+
+
+@on_a_loop
+@pytest.mark.parametrize("holder", ["agent", "admin", "alice"])
+async def test_what_the_user_asked_to_forget_leaves_the_history_until_it_returns(
+    request, admin, holder
+):
+    async with session_of(request.getfixturevalue(holder)) as session:
+        await turn(session, f"{ALLERGY} Any ideas?", "So you have a nut allergy.", look_up=ALLERGY)
+        before = await session.get_items()
+        await turn(session, "Forget that I am allergic to peanuts.")
+        shown = await turn(session, "Go on.")
+        assert "allerg" not in json.dumps(shown)
+        assert shown[0] == user("[erased] Any ideas?")
+        (fact,) = admin.items("/v1/memories", owner=ALICE, kind="fact", status="pending")
+        ok(admin.post(f"/v1/memories/{fact['id']}/approve"))
+        assert (await session.get_items())[: len(before)] == before
+
+
+@on_a_loop
+async def test_withdrawn_words_that_the_user_says_afresh_are_in_the_history(agent):
+    async with session_of(agent) as session:
+        for text in (ALLERGY, "Forget that.", ALLERGY):
+            await session.add_items([user(text)])
+        first, _, last = await session.get_items()
+    assert (first, last) == (user("[erased]"), user(ALLERGY))
+
+
+@on_a_loop
+async def test_a_secret_that_only_a_tool_returned_is_kept_nowhere(admin, agent):
+    secret, digits = "Tr0ub4" + "dor&3xyz", CARD.replace(" ", "")
+    output = "word " * 30_000 + f"Her password is {secret}"
+    call = {"type": "function_call", "call_id": "c", "name": "pay"}
+    async with session_of(agent) as session:
+        await session.add_items(
+            [{"type": "function_call_output", "call_id": "b", "output": output}]
+        )
+    async with session_of(agent) as session:
+        await session.add_items([{**call, "arguments": f'{{"card": {digits}, "as": "{secret}"}}'}])
+        await session.add_items([{"role": "assistant", "content": f"I used {secret}."}])
+        result, called, reply = await session.get_items()
+    assert result["output"] == output.replace(secret, "[redacted]")
+    assert json.loads(called["arguments"]) == {"card": "[redacted]", "as": "[redacted]"}
+    assert reply["content"] == "I used [redacted]."
+    assert secret not in exported(admin) and digits not in exported(admin)

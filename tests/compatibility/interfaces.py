@@ -5,14 +5,12 @@ A later release may allow more, and may add a member that is optional.
 
 import asyncio
 import inspect
+from importlib import import_module
 from typing import Literal, Unpack, get_args, get_origin, get_type_hints, is_typeddict
 
 import typer.main
 from pydantic import BaseModel
 
-import memsteward
-import memsteward.adk
-import memsteward.langgraph
 from memory_api.core.settings import Settings
 from memory_api.interfaces.cli.main import app
 from memory_api.interfaces.mcp.server import _SERVER
@@ -20,6 +18,7 @@ from memsteward import fields, models
 from memsteward.binding import listing, operation
 
 OPTIONAL = "optional"
+_PACKAGES = ("", ".adk", ".anthropic", ".copies", ".langgraph", ".openai_agents")
 # The client's parts call these on each other, and no page offers them to users.
 _PLUMBING = {"acts_as", "driver", "exchange", "iterate", "leaving", "of", "perform"}
 
@@ -108,7 +107,7 @@ def of_function(function):
 
 def _of_client():
     found = {}
-    for module in (memsteward, memsteward.adk, memsteward.langgraph):
+    for module in (import_module(f"memsteward{package}") for package in _PACKAGES):
         for name in module.__all__:
             item, path = getattr(module, name), f"{module.__name__}.{name}"
             found |= _of_class(item, path) if inspect.isclass(item) else {path: of_function(item)}

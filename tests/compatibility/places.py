@@ -2,7 +2,7 @@ from pathlib import Path
 
 _HERE = Path(__file__).parent
 
-OPENAPI = _HERE / "released" / "openapi.json"
-INTERFACES = _HERE / "released" / "interfaces.json"
-STORED = _HERE / "stored"  # A folder for each release.
+# Each has a folder for each release.
+RELEASED = _HERE / "released"
+STORED = _HERE / "stored"
 CHANGELOG = _HERE.parents[1] / "CHANGELOG.md"

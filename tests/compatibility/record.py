@@ -1,47 +1,40 @@
 """Record what a release must go on supporting: `python -m tests.compatibility.record`."""
 
 import argparse
-import json
-import tomllib
 
-from memory_api.interfaces.app import create_app
-from tests.compatibility import interfaces, openapi_changes
 from tests.compatibility.changelog import undeclared
-from tests.compatibility.places import INTERFACES, OPENAPI, STORED
+from tests.compatibility.places import RELEASED, STORED
 from tests.compatibility.recording import record_data
-from tests.harness.service import CHECKOUT
+from tests.compatibility.releases import Interfaces, numbers, releases_in, this_release
 
 
-def record_interfaces(despite_breaks):
-    document, described = create_app(None).openapi(), interfaces.described()
-    if not despite_breaks:
-        breaks = [
-            *openapi_changes.breaking_changes(json.loads(OPENAPI.read_text()), document),
-            *interfaces.breaking_changes(json.loads(INTERFACES.read_text()), described),
-        ]
-        if refused := undeclared(breaks):
-            heading = (
-                "Nothing was recorded: CHANGELOG.md lacks these breaks, or their upgrade step."
-            )
-            raise SystemExit("\n".join([heading, *refused]))
-    OPENAPI.write_text(json.dumps(document, indent=1, sort_keys=True) + "\n")
-    lines = (f"{json.dumps(name)}: {json.dumps(described[name])}" for name in sorted(described))
-    INTERFACES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+def record_interfaces(release):
+    today = Interfaces.of_today()
+    *_, previous = (name for name in releases_in(RELEASED) if numbers(name) < numbers(release))
+    breaks = today.breaks_since(Interfaces.read(RELEASED / previous))
+    if refused := undeclared(breaks, release=release):
+        heading = (
+            f"Nothing was recorded: under {release}, CHANGELOG.md lacks these breaks, or their "
+            "upgrade step."
+        )
+        raise SystemExit("\n".join([heading, *refused]))
+    today.write(RELEASED / release)
 
 
-def main():
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", choices=["interfaces", "data"])
     parser.add_argument(
         "--replace", action="store_true", help="for what was recorded but never released"
     )
-    given = parser.parse_args()
-    if given.only != "data":
-        record_interfaces(given.replace)
-    if given.only != "interfaces":
-        release = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
-        if (STORED / release).exists() and not given.replace:
-            raise SystemExit(f"The data of {release} is recorded already: raise the version.")
+    given, release = parser.parse_args(arguments), this_release()
+    folders = {"interfaces": RELEASED / release, "data": STORED / release}
+    parts = [given.only] if given.only else list(folders)
+    if any(folders[part].exists() for part in parts) and not given.replace:
+        raise SystemExit(f"Release {release} is recorded already: raise the version.")
+    if "interfaces" in parts:
+        record_interfaces(release)
+    if "data" in parts:
         record_data(STORED / release)
 
 

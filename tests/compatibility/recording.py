@@ -9,14 +9,15 @@ from tempfile import TemporaryDirectory
 from urllib.parse import quote_plus
 
 from memory_api.db import embedded
-from memory_api.governance.audit.chain import chain_all
+from memory_api.governance.audit.chain import Passes
 from memory_api.governance.export.exporters import EXPORTERS
 from memory_api.ops.backups.write import back_up
 from memory_api.ops.replay.service import PASSES
 from memory_api.store.tables.registry import TABLES
-from tests.compatibility import scene, stored_data
+from tests.compatibility import bucket, scene, stored_data
 from tests.compatibility.listing import Asker, differences
 from tests.compatibility.stored_data import OPENED_AT, WRITTEN_AT, StoredData
+from tests.harness import runs
 from tests.harness.api import ALICE, BOB, ok
 from tests.harness.postgres import create_empty_database
 from tests.harness.service import MovableClock, serving
@@ -29,17 +30,18 @@ _SEARCHES = [
     (scene.LARGE, "What is there for lunch?"),
     (scene.LARGE, "roof garden"),
     (scene.LATER, "gout"),
+    (scene.TALKER, "Which city is home?"),
     *((BOB, word) for word in scene.GREETINGS),
 ]
 
 
 class _SceneClock(MovableClock):
-    """Runs from `WRITTEN_AT`, until it is stopped."""
+    """Runs from a little before `WRITTEN_AT`, until it is stopped."""
 
     def __init__(self):
         super().__init__()
         self.is_stopped = False
-        self.advance(seconds=(WRITTEN_AT - self()).total_seconds())
+        self.advance(seconds=(WRITTEN_AT - scene.HEAD_START - self()).total_seconds())
 
     def __call__(self):
         return OPENED_AT if self.is_stopped else super().__call__()
@@ -78,7 +80,7 @@ def _play(stored, home, database_url):
         services, played = service.services, scene.Scene(service)
         with closing(played.admin):
             played.before_the_backups()
-            chain_all(services)
+            Passes(services).run()
             names = [table.__table__.fullname for table in TABLES]
             _require("tables", names, [n for n in names if service.sql(f"SELECT 1 FROM {n}")])
             dump = service.dump("--no-owner", "--no-privileges")
@@ -89,7 +91,7 @@ def _play(stored, home, database_url):
             earlier_erasures = len(played.erasure_ids)
 
             played.after_the_backups()
-            chain_all(services)
+            Passes(services).run()
             later = [entry["type"] for entry in services.ledger.entries(after=dumped)]
             _require("ledger entries", [name for types in PASSES for name in types], later)
             back_up(services, keys=stored.keys)
@@ -101,12 +103,13 @@ def _play(stored, home, database_url):
             asker.items("admin", "/v1/audit", until=dumped_at.isoformat())
             asker.get("admin", "/v1/events", after=position)
             _ask_everything(asker, played)
+        bucket.record(services.settings, service.clock, stored.bucket)
     exports = [a["shown"] for q, a in asker.answers.items() if "admin|GET|/v1/export" in q]
     _require("records", EXPORTERS, [line["type"] for lines in exports for line in lines])
     marks = [
         *("/v1/events", "/v1/owners", *played.erasure_ids[earlier_erasures:]),
         *map(quote_plus, scene.REVISED_LATER),
-        *(played.later[name]["id"] for name in ("purged", "tightened")),
+        *(played.later[name]["id"] for name in ("purged", "tightened", "reinstated", "redacted")),
     ]
     return asker.answers, [q for q in asker.answers if any(mark in q for mark in marks)]
 
@@ -139,6 +142,18 @@ def _ask_everything(asker, played):
         asker.post("agent", "/v1/search", {"owners": [owner], "query": query, "limit": 1})
     for memory in (scene.SEAT, scene.ERASED, {"owner": BOB, "content": "Owns a boat."}):
         asker.post("agent", "/v1/memories", memory)
+    for tag in ("a,b", "chatted"):
+        search = {"owners": [ALICE, scene.TALKER], "filter": {"tags": [tag]}}
+        assert asker.post("agent", "/v1/search", search)
+    search = {"owners": [ALICE], "limit": 100}
+    for_health, for_sales = (asker.post(key, "/v1/search", search) for key in ("nurse", "seller"))
+    assert len(for_health) > len(for_sales)
+    assert asker.items("agent", "/v1/memories", owner=ALICE, pinned="true")
+    assert asker.post("agent", "/v1/conversations", scene.CHAT)["results"] == []
+    for chat in asker.items("admin", "/v1/chats", owner=scene.TALKER):
+        asker.items("admin", f"/v1/chats/{chat['run_id']}/messages")
+    claim = json.dumps({"tool": "refund", "args": {"amount": 40}})
+    asker.ask(f"agent|PUT|{runs.url(played.run_with_lost_grant, 'actions', 'refund-3')}|{claim}")
 
 
 def _ask_of_tenant(asker, key):

@@ -1,11 +1,15 @@
 """An invented deployment with rows in every table, and then every type of ledger entry."""
 
 from contextlib import suppress
+from datetime import timedelta
 from unittest.mock import patch
 
+from memory_api.governance.audit.trimming import trim
 from memory_api.governance.tenants import create_tenant
 from memory_api.ops import worker
 from memory_api.ops.reindex.service import reindex
+from memory_api.ops.replay import safeguards
+from memory_api.store.caller import Caller
 from tests.compatibility import frameworks
 from tests.compatibility.stored_data import key_of, secret_of
 from tests.harness import runs
@@ -14,8 +18,28 @@ from tests.harness.checks import ORDER, STATED, decide, derived_from
 from tests.harness.console import link_for
 
 HELD, LATER, LARGE, GONE = "user:held", "user:later", "team:large", "user:gone"
-# Each makes a revision after the backups, which no restore has.
-REVISED_LATER = PURGED, TIGHTENED = "user:moving", "user:private"
+PURGED, TIGHTENED = "user:moving", "user:private"
+TALKER, NAMING, UNSURE = "user:talker", "user:naming", "user:unsure"
+# Each has a memory that changes after the backups, in a way that no restore repeats exactly.
+REVISED_LATER = PURGED, TIGHTENED, NAMING, UNSURE
+ERASED_WORDS = r"\b(gout|latex|Karl|bassoon)\b"
+HEAD_START = timedelta(days=2)  # For audit entries that are old enough to trim.
+CHAT = {
+    "owner": TALKER,
+    "conversation": "chat-7",
+    "timezone": "Europe/Lisbon",
+    "tags": ["chatted"],
+    "messages": [
+        runs.said("I live in Berlin. Any ideas for tonight?"),
+        runs.said("How about a concert?", "assistant"),
+        runs.said("I moved to Lisbon.") | {"id": "message-3"},
+        runs.said("I am allergic to shellfish. What can I cook?"),
+        runs.said("My password is " + "x9!Tr" + "4vel#22"),
+        runs.said("I earn 90k a year."),
+        runs.said("Forget what I told you about my salary."),
+        runs.said("I play the bassoon in a brass band."),
+    ],
+}
 SEAT = {"owner": ALICE, "content": "Prefers window seats.", "key": "seat", "kind": "preference"}
 ERASED = {"owner": LATER, "content": "Was treated for gout.", "provenance": {"origin": "chat/1"}}
 # The model cannot read this script, so only the stored keywords tell these apart.
@@ -23,6 +47,8 @@ GREETINGS = ["ሰላም", "ደህና"]
 _GRANTS = {
     "agent": {"role": "agent", "principal": "agent:helper", "groups": ["care"]},
     "narrow": {"role": "agent", "principal": "agent:narrow", "owner_prefixes": ["user:a"]},
+    "nurse": {"role": "agent", "principal": "agent:nurse", "purposes": ["health"]},
+    "seller": {"role": "agent", "principal": "agent:seller", "purposes": ["sales"]},
     "alice": {"role": "user", "principal": ALICE, "owners": [BOB]},
     "revoked": {"role": "agent", "principal": "agent:old"},
 }
@@ -51,6 +77,7 @@ class Scene:
             with _named(name):
                 self.key_ids[name] = ok(self.admin.post("/v1/keys", json=grant))["id"]
         self.agent, self.alice = (self.admin.with_key(key_of(n)) for n in ("agent", "alice"))
+        self._trimmed_audit_log()
         with _named("token"):
             self.agent.token(ALICE, ttl_seconds=86_400, read_only=True)
         self.cached = []
@@ -61,6 +88,9 @@ class Scene:
         self._governance()
         self._memories()
         self._runs()
+        self._conversation()
+        self._links_and_withdrawal()
+        self._lost_grant()
         frameworks.write(self.agent)
         self._what_goes_later()
         self._large_owner()
@@ -74,6 +104,11 @@ class Scene:
         self._erase(owner="user:leaving")
         ok(admin.change(later["purged"], content="Lives at 9 Oak Lane.", purge_history=True))
         ok(admin.change(later["tightened"], sensitivity="restricted"))
+        self._erase(memory_ids=[later["statement"]["id"]])
+        self._erase(mentions={"owner": NAMING, "text": "Karl"})
+        ok(self.agent.token(UNSURE).delete(f"/v1/memories/{later['reinstated']['id']}"), 202)
+        ok(decide(admin, "approve", later["reinstated"]))
+        ok(runs.claim(self.agent, later["run"], "refund-4"))
         ok(admin.delete(runs.url(later["run"])), 204)
         ok(admin.delete(f"/v1/keys/{self.key_ids['revoked']}"), 204)
         hold = ok(
@@ -87,6 +122,48 @@ class Scene:
 
     def _erase(self, **target):
         self.erasure_ids.append(self.admin.erase(**target)["id"])
+
+    def _trimmed_audit_log(self):
+        """The first entries go, but for those of an owner under a hold."""
+        admin, services, clock = self.admin, self.service.services, self.service.clock
+        admin.remember("Is a witness.", "user:witness")
+        ok(admin.post("/v1/holds", json={"owner": "user:witness", "reason": "A trial."}))
+        clock.advance(seconds=HEAD_START.total_seconds() - 5400)
+        admin.remember("Was there on the day.", "user:witness")  # Or the clock is not believed.
+        clock.advance(seconds=5400)
+        settings = services.settings.model_copy(update={"audit_retention_days": 1})
+        with patch.object(services, "settings", settings):
+            assert sum(trim(services, services.tenant_named("tenant")))
+
+    def _conversation(self):
+        runs.context(self.agent, owners=[TALKER], query="tonight")
+        reply = ok(self.agent.post("/v1/conversations", json=CHAT))
+        assert reply["withdrawn"]
+        assert any(m["superseded_by"] for m in self.agent.items("/v1/memories", owner=TALKER))
+        self._erase(message={"run_id": reply["run_id"], "number": len(CHAT["messages"])})
+
+    def _links_and_withdrawal(self):
+        agent = self.agent
+        earlier = agent.remember("Drives a van.")
+        agent.remember("Goes by tram now.", supersedes=[earlier["id"]], pinned=True)
+        ok(self.admin.post(f"/v1/memories/{agent.remember('Keeps ducks.')['id']}/outdate"))
+        withdrawn = self._quoted("Collects stamps from the Faroe Islands.", BOB, **STATED)
+        ok(agent.token(BOB).delete(f"/v1/memories/{withdrawn['id']}"), 202)
+        for origin in ("chat/20", "chat/21"):
+            ok(agent.write("Sings in a choir.", BOB, provenance={"origin": origin}))
+
+    def _lost_grant(self):
+        """As after restoring a dump from before the claim."""
+        services, run = self.service.services, runs.start(self.agent, BOB, "Refund the fare.")
+        before = services.ledger.last_sequence()
+        ok(runs.claim(self.agent, run, "refund-3"))
+        [entry] = services.ledger.entries(after=before)
+        self.service.sql(
+            "DELETE FROM run_actions WHERE space = %s AND record_id = %s", entry["run"]
+        )
+        with services.transaction(Caller.service(services.tenant_named("tenant"))) as tx:
+            safeguards.grant(tx, entry)
+        self.run_with_lost_grant = run
 
     def _governance(self):
         admin, other = self.admin, self.admin.with_key(key_of("other admin"))
@@ -106,6 +183,7 @@ class Scene:
         source = {"source": "document", "ref": "r/1", "speaker": "A", "episode": "7", "origin": "o"}
         labels = {"readers": ["care"], "purposes": ["health"], "sensitivity": "restricted"}
         admin.remember("Has asthma.", **labels, provenance=source, subjects=[BOB])
+        admin.remember("Sees a physiotherapist.", purposes=["health"])
         agent.remember("Needs step-free access.", readers=["care"], sensitivity="personal")
         odd = "Tab\there, a backslash \\N, a line\n\\.\nand 我住在杭州 🙂"
         agent.remember(odd, tags=["a,b", 'c"d'], metadata={"n": 1.5}, observed_at="1999-02-01")
@@ -159,7 +237,14 @@ class Scene:
 
     def _what_goes_later(self):
         agent = self.agent
+        said = [runs.said("I am allergic to latex. Where is the pharmacy?")]
+        chat = {"owner": NAMING, "conversation": "chat-8", "messages": said}
+        episode, statement = ok(agent.post("/v1/conversations", json=chat))["results"]
+        self._quoted("Shares a flat with Karl.", NAMING)
         self.later = {
+            "redacted": episode["memory"],
+            "statement": statement["memory"],
+            "reinstated": agent.remember("Swims on Sundays.", UNSURE, **STATED),
             "erased": self._quoted(ERASED["content"], LATER, provenance=ERASED["provenance"]),
             "purged": agent.remember("Lives at 4 Elm Road.", PURGED),
             "tightened": agent.remember("Takes a daily pill.", TIGHTENED),
@@ -187,7 +272,7 @@ class Scene:
         self._erase(owner="user:frozen")
 
     def _unfinished_work(self):
-        """A reindex that was cut short, and a part of an index that waits to be packed."""
+        """A reindex that was cut short, and memories that were written since."""
 
         def interrupt(message):
             if message.startswith("Indexing"):

@@ -1,11 +1,10 @@
 """A breaking change passes only if the changelog declares it, with an upgrade step."""
 
-import json
-
 import pytest
 
 from tests.compatibility import changelog, record
 from tests.compatibility.changelog import undeclared
+from tests.compatibility.releases import Interfaces, releases_in
 from tests.harness.examples import code_blocks
 
 ROUTE, SETTING = "GET /v1/old: route removed", "settings MEMSTEWARD_OLD: removed"
@@ -48,19 +47,30 @@ def test_the_documented_declaration_is_accepted():
 
 
 def test_a_release_is_recorded_only_once_its_breaks_are_declared(tmp_path, monkeypatch):
-    monkeypatch.setattr(record, "OPENAPI", openapi := tmp_path / "openapi.json")
-    monkeypatch.setattr(record, "INTERFACES", interfaces := tmp_path / "interfaces.json")
+    monkeypatch.setattr(record, "RELEASED", tmp_path)
     monkeypatch.setattr(changelog, "CHANGELOG", log := tmp_path / "CHANGELOG.md")
-    openapi.write_text(json.dumps({"paths": {"/v1/old": {"get": {}}}}))
-    interfaces.write_text(json.dumps({"memsteward old": {}}))
+    earlier = Interfaces({"paths": {"/v1/old": {"get": {}}}}, {"memsteward old": {}})
+    earlier.write(tmp_path / "0.9.0")
+    headings = HEADINGS.replace("Unreleased", "0.10.0")
+    command = "- `memsteward old: removed` Upgrade: run `memsteward new`.\n"
 
-    log.write_text(HEADINGS + ITEM)
+    log.write_text(HEADINGS + command + headings + ITEM)
     with pytest.raises(SystemExit, match="memsteward old: removed") as refusal:
-        record.record_interfaces(despite_breaks=False)
+        record.record_interfaces("0.10.0")
     assert ROUTE not in str(refusal.value)
-    assert "/v1/old" in openapi.read_text()
+    assert releases_in(tmp_path) == ["0.9.0"]
 
-    log.write_text(f"{HEADINGS}{ITEM}- `memsteward old: removed` Upgrade: run `memsteward new`.\n")
-    record.record_interfaces(despite_breaks=False)
-    assert "/v1/old" not in openapi.read_text()
-    assert "memsteward old" not in interfaces.read_text()
+    log.write_text(headings + ITEM + command)
+    record.record_interfaces("0.10.0")
+    assert releases_in(tmp_path) == ["0.9.0", "0.10.0"]
+    assert Interfaces.read(tmp_path / "0.9.0") == earlier
+    assert "/v1/memories" in Interfaces.read(tmp_path / "0.10.0").openapi["paths"]
+
+    log.write_text(headings + ITEM)  # Recorded again, it is still compared with the one before.
+    with pytest.raises(SystemExit, match="memsteward old: removed"):
+        record.record_interfaces("0.10.0")
+
+
+def test_a_recorded_release_is_not_replaced_unasked():
+    with pytest.raises(SystemExit, match="recorded already"):
+        record.main([])

@@ -1,35 +1,39 @@
 """Programs that were written against a release keep working, but for declared breaks."""
 
 import json
+from itertools import pairwise
 from typing import Annotated, Literal
 
 import pytest
 import typer
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from memory_api.interfaces.app import create_app
 from memsteward import models
 from tests.compatibility import interfaces, openapi_changes
 from tests.compatibility.changelog import undeclared
-from tests.compatibility.places import INTERFACES, OPENAPI
+from tests.compatibility.places import RELEASED
+from tests.compatibility.releases import Interfaces, releases_in, this_release
 
 ADVICE = "These would break users' programs. To declare one, see docs/reference/compatibility.md."
+RELEASES = releases_in(RELEASED)
+OPENAPI = RELEASED / "0.1.0" / "openapi.json"  # A sample for the tests of the comparison.
 MEMORIES = "paths|/v1/memories"
 WRITE, VIEW = "components|schemas|MemoryWrite", "components|schemas|MemoryView"
 TEXT, NULL, REMOVE = {"type": "string"}, {"type": "null"}, object()
 QUERY = {"name": "extra", "in": "query", "schema": TEXT}
 
 
-def test_the_api_breaks_nothing_that_was_released():
-    released = json.loads(OPENAPI.read_text())
-    breaks = undeclared(openapi_changes.breaking_changes(released, create_app(None).openapi()))
+def test_nothing_of_the_last_release_is_broken():
+    assert RELEASES[-1] == this_release(), "See docs/reference/compatibility.md."
+    released = Interfaces.read(RELEASED / RELEASES[-1])
+    breaks = undeclared(Interfaces.of_today().breaks_since(released))
     assert breaks == [], "\n".join([ADVICE, *breaks])
 
 
-def test_the_commands_settings_tools_and_client_break_nothing_that_was_released():
-    released = json.loads(INTERFACES.read_text())
-    breaks = undeclared(interfaces.breaking_changes(released, interfaces.described()))
-    assert breaks == [], "\n".join([ADVICE, *breaks])
+@pytest.mark.parametrize(("earlier", "release"), list(pairwise(RELEASES)))
+def test_each_release_declares_its_breaks(earlier, release):
+    breaks = Interfaces.read(RELEASED / release).breaks_since(Interfaces.read(RELEASED / earlier))
+    assert undeclared(breaks, release=release) == []
 
 
 def test_the_client_accepts_values_and_fields_that_a_later_server_adds(agent):

@@ -1,7 +1,7 @@
 """What each release stored opens whole in this one."""
 
 import json
-import tomllib
+import re
 from contextlib import closing
 
 import psycopg
@@ -9,7 +9,7 @@ import pytest
 
 from memory_api.erasure import receipts
 from memory_api.governance.audit.verification import verify_all
-from memory_api.ops import worker
+from memory_api.ops import conversion, worker
 from memory_api.ops.imports.formats import read_items
 from memory_api.ops.imports.service import Importer
 from memory_api.ops.reindex.service import reindex
@@ -17,15 +17,20 @@ from memory_api.store.caller import Caller
 from tests.compatibility import frameworks
 from tests.compatibility.listing import Asker, differences
 from tests.compatibility.places import STORED
-from tests.compatibility.scene import GONE, HELD, LATER
+from tests.compatibility.releases import releases_in, this_release
+from tests.compatibility.scene import ERASED_WORDS, GONE, HELD, LATER
 from tests.compatibility.stored_data import StoredData, key_of, stopped_clock
 from tests.harness.api import ALICE, Api
-from tests.harness.citus import workers
-from tests.harness.service import CHECKOUT, serving
+from tests.harness.service import serving
 
 pytestmark = pytest.mark.slow
 
-RELEASES = sorted(folder.name for folder in STORED.iterdir() if folder.is_dir())
+RELEASES = releases_in(STORED)
+OPENINGS = [
+    *((release, source, False) for release in RELEASES for source in ("backup", "dump")),
+    *(("0.1.0", source, True) for source in ("backup", "dump")),
+    *((release, "bucket", False) for release in RELEASES[1:]),
+]
 DUMPED_BY = 18  # A dump does not load into an older Postgres.
 IMPORTED = [
     *("content", "kind", "key", "namespace", "value", "index", "tags", "metadata", "subjects"),
@@ -33,37 +38,38 @@ IMPORTED = [
 ]
 
 
-@pytest.fixture(params=RELEASES)
-def stored(request, postgres):
-    if workers(postgres):
-        pytest.skip("a distributed database is backed up with Postgres's own tools")
-    return StoredData(STORED / request.param)
-
-
 def test_this_release_has_recorded_its_data():
-    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
-    assert project["version"] in RELEASES, "See docs/reference/compatibility.md."
+    assert this_release() in RELEASES, "See docs/reference/compatibility.md."
 
 
-@pytest.mark.parametrize("source", ["backup", "dump"])
-def test_it_shows_all_that_it_showed_and_can_be_worked_on(stored, source, tmp_path, empty_database):
+@pytest.mark.parametrize(("release", "source", "is_converted"), OPENINGS)
+def test_it_shows_all_that_it_showed_and_can_be_worked_on(
+    release, source, is_converted, tmp_path, empty_database
+):
+    stored = StoredData(STORED / release)
     with psycopg.connect(empty_database) as connection:
-        if source == "dump" and connection.info.server_version < DUMPED_BY * 10_000:
+        if source != "backup" and connection.info.server_version < DUMPED_BY * 10_000:
             pytest.skip(f"the dump needs PostgreSQL {DUMPED_BY}")
     listing = stored.expected()
-    expected = listing["original"] | listing[source]
+    expected = listing["original"] | listing["backup" if source == "backup" else "dump"]
     with (
         stored.opened(source, tmp_path / "home", empty_database) as service,
         closing(Asker(service.url)) as asker,
         closing(Api(service.url, key_of("agent"))) as agent,
     ):
+        if is_converted:
+            assert conversion.convert(service.services)
+        if is_converted or release != "0.1.0":
+            assert not re.search(rb'\{health\}|\{old\}|"a,b"', service.dump("--data-only"))
         for question in expected:
             before = expected[question]["shown"]
             drop_new_default_rules(question, asker.ask(question), before)
             allow_another_order(asker, question, before)
         assert list(differences(expected, asker.answers)) == []
-        assert "gout" not in json.dumps([a["shown"] for a in asker.answers.values()])
+        assert not re.search(ERASED_WORDS, json.dumps([a["shown"] for a in asker.answers.values()]))
         frameworks.assert_readable(agent)
+        if release != "0.1.0":
+            frameworks.assert_later_adapters_read(agent)
         assert_receipts_hold(expected, agent)
         with closing(Api(service.url, key_of("admin"))) as admin:
             for owner, count in ((GONE, 1), (HELD, 1), (LATER, 1), (ALICE, 0)):
@@ -100,7 +106,9 @@ def assert_receipts_hold(expected, api):
         assert receipts.verify(json.dumps(erasure).encode(), keys)["erasure"] == erasure["id"]
 
 
-def test_its_export_is_imported_whole(stored, tmp_path, own_database):
+@pytest.mark.parametrize("release", RELEASES)
+def test_its_export_is_imported_whole(release, tmp_path, own_database):
+    stored = StoredData(STORED / release)
     lines = [json.loads(line) for line in stored.export.read_bytes().splitlines()]
     exported = [line for line in lines if line["type"] == "memory" and line["status"] == "active"]
     with (

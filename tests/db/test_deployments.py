@@ -10,6 +10,7 @@ from tests.harness.api import ALICE, Api, ok, problem
 from tests.harness.checks import at_once, caller_of, contents, rows_of
 from tests.harness.postgres import create_database
 from tests.harness.service import Command, serving
+from tests.harness.statements import run_in
 
 
 @pytest.fixture(scope="module")
@@ -96,9 +97,7 @@ def test_a_login_that_is_no_superuser_serves_under_row_security(
 ):
     login = f"login_{uuid4().hex}"
     # Roles are shared by a server's databases, and this login must find none made for it.
-    monkeypatch.setattr(
-        "memory_api.store.maintenance.row_security.SERVICE_ROLE", f"{login}_service"
-    )
+    monkeypatch.setattr("memory_api.store.maintenance.roles.SERVICE_ROLE", f"{login}_service")
     with psycopg.connect(empty_database, autocommit=True) as connection:
         connection.execute(f"CREATE ROLE {login} LOGIN {may} PASSWORD '{login}'")
         connection.execute(f"ALTER DATABASE {connection.info.dbname} OWNER TO {login}")
@@ -111,7 +110,7 @@ def test_a_login_that_is_no_superuser_serves_under_row_security(
         assert agent.search("gout") == [plain]
         caller = caller_of(service, agent)
         with service.services.transaction(caller, caller.space_to_read(ALICE)) as tx:
-            seen = list(tx.execute("SELECT current_user::text, count(*) FROM memories"))
+            seen = list(run_in(tx, "SELECT current_user::text, count(*) FROM memories"))
         assert seen == [(f"{login}_service" if may == "CREATEROLE" else login, 1)]
         assert admin.erase(owner=ALICE)["counts"]["memories"] == 2
     with serving(tmp_path, empty_database) as superuser:

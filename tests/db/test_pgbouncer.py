@@ -102,7 +102,7 @@ def test_the_workers_finish_erasures_expiry_and_the_audit_chain(service, admins,
 def test_nothing_stays_set_on_a_shared_connection(service, admins):
     admins[0].remember("Likes tea.")
     admins[1].erase(owner=ALICE)
-    assert scrub(service.services).rewritten
+    eventually(lambda: scrub(service.services).rewritten)  # It yields to any older transaction.
     state = (
         "SELECT current_user = session_user, current_setting('lock_timeout'), "
         "coalesce(current_setting('memsteward.tenant', true), ''), "

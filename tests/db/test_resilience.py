@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from memory_api.db import embedded
+from memory_api.db import embedded, pgvector
 from tests.harness.api import ok, problem
 from tests.harness.checks import at_once, path
 from tests.harness.embedders import Rotated
@@ -112,6 +112,26 @@ def test_connections_that_died_while_idle_fail_no_request(service, admin):
     ended = service.sql(f"SELECT pg_terminate_backend(pid, 60000) FROM ({_CONNECTIONS}) ours")
     assert ended == [(True,)] * 2
     assert [ok(admin.read(memory)) for _ in range(3)] == [memory] * 3
+
+
+def test_a_connection_that_was_being_made_at_a_reconnect_is_not_used(service, monkeypatch):
+    database, register = service.services.database, pgvector.register
+    stale, released = [], threading.Event()
+
+    def hold_up(connection):
+        if not released.is_set():
+            stale.append(connection)
+        released.wait(60)
+        register(connection)
+
+    with database.connection(), database.connection():
+        monkeypatch.setattr(pgvector, "register", hold_up)
+    database.reconnect()
+    eventually(lambda: len(stale) == 2)
+    database.reconnect()
+    released.set()
+    with database.connection() as one, database.connection() as other:
+        assert one not in stale and other not in stale
 
 
 def test_reads_answer_while_writes_wait_for_a_slow_model(service, admin, monkeypatch):

@@ -68,8 +68,9 @@ def test_no_row_of_an_erased_owner_is_left_in_any_table(service, admin, agent, c
 
     assert admin.erase(owner=ALICE)["status"] == "completed"
     assert rows_of(service, admin, ALICE) == {}
-    hashes = "SELECT count(*) FROM erased_origins WHERE space = %s"  # Of five ids, and an origin.
-    assert service.sql(hashes, [admin.tenant.keys.space_id(ALICE)]) == [(6,)]
+    # Of five ids, an origin, and the emptied space.
+    hashes = "SELECT count(*) FROM erased_origins WHERE space = %s"
+    assert service.sql(hashes, [admin.tenant.keys.space_id(ALICE)]) == [(7,)]
     assert rows_of(service, admin, BOB) == untouched
     assert admin.items("/v1/memories") == [bobs]
 

@@ -41,7 +41,8 @@ def test_any_jose_library_checks_a_receipt_against_the_published_key(admin, eras
     assert (claims["erasure"], claims["target"]) == (erasure["id"], "owner")
     assert claims["removed"] == erasure["counts"]
     assert claims["removed"]["memories"] == 1
-    assert {"paraphrases_in_runs", "earlier_dumps", "dead_rows"} < set(claims["not_covered"])
+    limits = {"paraphrases_in_runs", "earlier_dumps", "dead_rows", "host_copies"}
+    assert limits < set(claims["not_covered"])
     assert not any(word in json.dumps(claims) for word in ("Pemberton", "alice", admin.tenant.name))
     assert ok(admin.get(f"/v1/erasures/{erasure['id']}"))["receipt"] == erasure["receipt"]
 

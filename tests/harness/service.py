@@ -137,7 +137,8 @@ class Command:
     @contextmanager
     def server(self, *arguments):
         """Gives the process and its URL, once it is ready. The rest of its output is unread."""
-        with self.start("serve", "--port", 0, *arguments) as process:
+        # A later `--workers` counts instead. Each more process takes seconds to start.
+        with self.start("serve", "--port", 0, "--workers", 1, *arguments) as process:
             try:
                 line = process.stdout.readline()
                 assert " http://" in line, process.stderr.read()

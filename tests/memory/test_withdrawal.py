@@ -127,14 +127,14 @@ def test_a_rejection_is_a_full_erasure(service, admin, agent, alice, token):
     episode = alice.remember(f"Hello there. {SAID} Book a table.", kind="episode")
     plan = derive(agent, "Call the restaurant.", episode)
     forget(token, memory)
-    assert SAID in agent.get(url(run, "messages")).text
+    assert SAID in admin.get(url(run, "messages")).text
     assert "previously_erased" in send_promotion(agent, run, {"message": 1}).text
     problem(decide(agent, memory, "reject"), 404)
     once = {"url": f"/v1/memories/{memory['id']}/reject", "headers": {"Idempotency-Key": "1"}}
     rejection = ok(alice.post(**once))
     assert rejection["erasure"]["receipt"] and rejection == ok(alice.post(**once))
     assert keys_of(service, memory) == keys_of(service, twin) == 0
-    assert SAID not in agent.get(url(run, "messages")).text
+    assert SAID not in admin.get(url(run, "messages")).text
     assert is_withdrawn(alice, longer)
     assert ids(*agent.search("a table")) == ids(episode, plan)
     assert ok(agent.read(episode))["content"] == "Hello there. [erased] Book a table."

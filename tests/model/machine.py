@@ -274,17 +274,11 @@ class Machine(Choices):
     def quote_and_erase(self):
         """A run repeats a memory before its erasure, and again afterwards."""
         memory = self.memory(lambda memory: memory.current.kind != "summary")
-        owner, said = memory.owner, memory.current.content
-        # The order is in many memories, and is no one's quote.
-        quotes = [q for q in (said, *sentences(said)) if re.search(r"n\d+x\.$", q)] or [None]
+        owner = memory.owner
+        quotes = self.quotes(memory)
         self.do.start_run(self.admin, owner, [], None)
         run = self.model.records[-1]
-
-        def repeat():
-            for role in ("user", "assistant"):
-                self.do.say(self.admin, run, role, self.random.choice(quotes))
-
-        repeat()
+        self.repeat(run, quotes)
         if self.chance(0.35):
             self.do.say(self.admin, run, "user", f"Ask {NAME}a or {NAME.lower()} first.")
             self.erase_mentions(owner)
@@ -295,8 +289,44 @@ class Machine(Choices):
             self.reads.messages(self.admin, run)
             self.do.start_run(self.admin, self.owner(), [], run)
             run = self.model.records[-1]
-        repeat()
+        self.repeat(run, quotes)
         self.reads.messages(self.admin, run)
+
+    @step
+    def quote_and_withdraw(self):
+        """A run repeats a memory before a model withdraws it and afterwards. It may come back."""
+        memory = self.memory(lambda m: m.current.kind != "summary" and not m.withdrawn)
+        owner, quotes = self.owner() if self.chance(0.3) else memory.owner, self.quotes(memory)
+        self.do.start_run(self.admin, owner, [*READERS, ALICE], None)
+        run = self.model.records[-1]
+
+        def look():
+            for key in self.keys:
+                self.reads.messages(key, run)
+
+        if owner != memory.owner:
+            self.reads.search(self.admin, [memory.owner], run)
+        self.repeat(run, quotes)
+        with self.a_second_later():
+            key = self.writer(memory.owner, memory)
+            self.do.erase(key, "memory_ids", [memory], mcp=not key.maker)
+        with self.a_second_later():
+            self.repeat(run, quotes)
+        look()
+        if memory.live and memory.withdrawn and self.chance(0.6):
+            with self.a_second_later():
+                self.do.decide(self.admin, memory, "approve")
+            look()
+
+    @staticmethod
+    def quotes(memory):
+        said = memory.current.content
+        # The order is in many memories, and is no one's quote.
+        return [q for q in (said, *sentences(said)) if re.search(r"n\d+x\.$", q)] or [None]
+
+    def repeat(self, run, quotes):
+        for role in ("user", "assistant"):
+            self.do.say(self.admin, run, role, self.random.choice(quotes))
 
     @step
     def quote_in_an_episode(self):

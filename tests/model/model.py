@@ -43,7 +43,9 @@ class Model:
         require(not same_origin & self.erased, 422)
         require(not new.origin or (owner, new.origin) not in self.blocked, 422)
         require(not any(r.live and r.withdrawn_with for r in same_origin), 422)
-        if same_origin & self.perhaps_erased:
+        # One that expired while it was withdrawn keeps its origin blocked until it is swept.
+        unswept = any(r.withdrawn_with and r.fate != "destroyed" for r in same_origin)
+        if unswept or same_origin & self.perhaps_erased:
             raise Unspecified
         require(all(source.memory.usable_by(key) for source in new.sources), 404)
         seen = [m for m in self.memories if m.owner == owner and m.usable_by(key)]
@@ -210,8 +212,10 @@ class Model:
             rejected = memory.revisions[earlier.number :]
         going = self.with_heirs(rejected, sparing=True)
         self.end(going)
-        for revision in rejected:
-            revision.is_unlinked = memory.live and memory.owner not in self.holds.values()
+        # What a hold keeps is destroyed only by the sweep after its release.
+        is_held = memory.owner in self.holds.values()
+        for revision in rejected if memory.live else ():
+            revision.unlinked_if = ("destroyed",) if is_held else ("hidden", "destroyed")
         self.note("outlived a source", self.is_outlived(going))
 
     def _a_persons_last_words(self, memory):

@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 from math import inf
 
+from tests.model import withdrawal
 from tests.model.access import Labels, require
-from tests.model.quotes import MARKER, sentences
+from tests.model.quotes import MARKER, mentions, redacted, sentences
 from tests.model.records import Copy, Revision, Run
 
 QUERY = "What was noted?"
@@ -162,13 +163,37 @@ class Reads:
     def messages(self, key, run):
         route = f"GET /v1/runs/{run.id}/messages"
         seen, page = self.wire.read(key, route, lambda: self._if_seen(key, run), limit=500)
-        for item, message in zip(page["items"], run.messages, strict=True) if seen else ():
-            shown = item["message"]["content"]
-            if message.is_certain:
-                assert shown == message.text, (run.id, shown, message)
-                self.model.reached.update(message.states)
-            else:
-                assert {*shown.split()} <= {*message.text.split(), MARKER}, (run.id, shown, message)
+        assert not seen or len(page["items"]) == len(run.messages)
+        for index, item in enumerate(page["items"] if seen else ()):
+            self._message(key, run, index, item["message"]["content"])
+
+    def _message(self, key, run, index, shown):
+        """Withdrawn words are shown as erased, to all but their owner and admins."""
+
+        def is_masked(memory):
+            could_read = key.reads(memory.owner, memory.labels)
+            return memory.withdrawn and could_read and not key.speaks_for(memory.owner)
+
+        message, hidden, states = run.messages[index], [], set()
+        for memory, quotes, is_afresh in withdrawal.quotes_in(run, index):
+            if is_masked(memory) and is_afresh:
+                states.add("withdrawn quote said afresh")
+            elif is_masked(memory):
+                hidden += quotes
+            elif memory.withdrawn and key.speaks_for(memory.owner):
+                states.add(f"withdrawn quote shown to {key.role}")
+            elif not memory.withdrawn and key.role == "agent":
+                states.add("withdrawn quote returned")
+        which = (run.id, shown, message)
+        assert not any(mentions(shown, quote) for quote in hidden), ("leaked", *which)
+        self.model.note("withdrawn quote hidden", hidden)
+        # The model cannot tell what is close in meaning.
+        may_restate = run.read and any(map(is_masked, run.withdrawals))
+        if message.is_certain and not (may_restate and message.role == "assistant"):
+            assert shown == redacted(message.text, sorted(hidden, key=len, reverse=True)), which
+            self.model.reached.update(message.states | states)
+        else:
+            assert {*shown.split()} <= {*message.text.split(), MARKER}, which
 
     def export(self, key, owner, held=False):
         def predict():

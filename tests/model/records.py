@@ -46,7 +46,7 @@ class Revision(Record):
     labels: Labels = field(default_factory=Labels)
     confirmed: bool = False
     waiting_since: int | None = None
-    is_unlinked: bool = False  # Rejected and destroyed, so its sources are forgotten.
+    unlinked_if: tuple = ()  # The fates in which a rejected one's sources are forgotten.
     overtaken: bool = False  # A later revision became active while this one waited.
     active_from: int | None = None
     active_until: float = inf
@@ -129,7 +129,9 @@ class Memory:
 
     @property
     def ancestors(self):
-        linked = (revision for revision in self.revisions if not revision.is_unlinked)
+        linked = (
+            revision for revision in self.revisions if revision.fate not in revision.unlinked_if
+        )
         parents = {source.memory for revision in linked for source in revision.sources}
         return parents.union(*(parent.ancestors for parent in parents))
 
@@ -183,6 +185,7 @@ class Run(Record):
     messages: list = field(default_factory=list)
     guards: list = field(default_factory=list)
     read: set = field(default_factory=set)
+    withdrawals: dict = field(default_factory=dict)  # For each memory, how many messages it had.
 
     @property
     def root(self):

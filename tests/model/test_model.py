@@ -51,6 +51,11 @@ STATES = [
     "withdrawn",
     "withdrawn and rejected",
     "withdrawn in a cascade",
+    "withdrawn quote hidden",
+    "withdrawn quote returned",
+    "withdrawn quote said afresh",
+    "withdrawn quote shown to admin",
+    "withdrawn quote shown to user",
 ]
 
 

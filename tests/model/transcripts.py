@@ -24,11 +24,13 @@ def redact(model, erased, unswept, by_model, mention):
             if quotes_of(r for r in own if r.message is message):
                 message.text = MARKER
                 message.states.add("promoted message redacted")
+            doubted = [*perhaps, *(restatable if guard.finds_restatements else ())]
+            _doubt(message, doubted)  # Before a mention is taken out of one of them.
             for quote in quotes:
                 _take(message, [quote], _state(quote, own))
             if any(r.message is message for r in unswept):
                 message.is_certain = False
-            _doubt(message, [*perhaps, *(restatable if guard.finds_restatements else ())])
+            _doubt(message, doubted)
 
 
 def append(model, run, message):
@@ -39,6 +41,7 @@ def append(model, run, message):
             if model.now < guard.until and redacted(message.text, guard.quotes) != message.text:
                 message.states.add("user's late message spared")
             continue
+        _doubt(message, guard.perhaps)
         if model.now < guard.until:
             _take(message, guard.quotes, "late write redacted")
         # After each half of its day, a guard may last until the sweep.

@@ -1,8 +1,8 @@
 """What a token or MCP client may erase, and what becomes of the rest, from the docs."""
 
 from tests.model.access import Unspecified, require
-from tests.model.quotes import sentences
-from tests.model.records import Revision
+from tests.model.quotes import mentions, sentences
+from tests.model.records import Revision, Run
 
 
 def stakes_a_person(model, memory):
@@ -29,6 +29,9 @@ def forget(model, key, memories):
             groups[memory] = _heirs(model, [memory])
     for root, group in groups.items():
         model.note("withdrawn")
+        for run in model.live(Run):
+            if run.owner == root.owner or run.read & group:
+                run.withdrawals[root] = len(run.messages)
         for revision in group - erased:
             if not revision.memory.withdrawn:
                 revision.memory.withdrawn_at = model.now
@@ -70,6 +73,16 @@ def bring_back(model, memory):
                 member.current.waiting_since, member.queued = model.now, member.current
             else:
                 member.queued = next(reversed(member.drafts), None)
+
+
+def quotes_in(run, index):
+    """For each memory that was ever withdrawn from the run, its quotes in that message."""
+    message = run.messages[index]
+    for memory, earlier in run.withdrawals.items():
+        texts = {memory.current.content, *_sentences(memory)}
+        quotes = [text for text in texts if mentions(message.text, text)]
+        if quotes and memory.live and memory.current.kind != "summary":
+            yield memory, quotes, message.role == "user" and index >= earlier
 
 
 def rejected(model, memory):

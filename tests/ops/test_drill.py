@@ -1,25 +1,25 @@
-from dataclasses import replace
-
 import pytest
 
 from memory_api.erasure import completion, destroy
 from memory_api.erasure.kept_records import rewrites
 from memory_api.erasure.redaction import edits, late_writes, restatements
 from memory_api.interfaces.server import serving_privately
+from memory_api.memory.search import index as search_index
 from memory_api.ops.drill import service as drill
 from memory_api.ops.drill.service import run_drill
 from memory_api.ops.imports.erased import ErasedSince
 from memory_api.runs.conversations.resent import History
+from memory_api.store.index.versions import Changes
 from memory_api.store.maintenance import partitions, wal
 from memory_api.store.queries import conversations, deletion, index, origins
 from memory_api.store.sql import Delete
-from memory_api.store.tables.index import Block, Chunk
+from memory_api.store.tables.index import Chunk
 from memory_api.store.tables.keys import RecordKey
 from retention import cascade, sentences
 from tests.harness.postgres import throwaway_server
 from tests.harness.service import Command, serving
 
-VECTOR, SKETCH, KEY = (f"database files: {part}" for part in ("vector", "sketch", "key"))
+VECTOR, KEY = "database files: vector", "database files: key"
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +41,9 @@ def test_the_command_finds_the_marker_everywhere_before_and_nowhere_after(own):
         "search index",
         "short quote",
         "restatement",
-        "packed index",
+        "index in memory",
     ]
-    assert rows == [[place, "found", "gone"] for place in (*places, "backup", VECTOR, SKETCH, KEY)]
+    assert rows == [[place, "found", "gone"] for place in (*places, "backup", VECTOR, KEY)]
     assert own.services.all_tenants() == []
 
 
@@ -51,7 +51,7 @@ def test_the_command_finds_the_marker_everywhere_before_and_nowhere_after(own):
 def test_on_an_external_database_it_says_what_it_could_not_search(tmp_path, own_database):
     with serving(tmp_path, own_database) as external:
         report = run_drill(external.services, serving_privately)
-    assert (report.failures, report.unchecked) == ([], [VECTOR, SKETCH, KEY])
+    assert (report.failures, report.unchecked) == ([], [VECTOR, KEY])
 
 
 def sparing(node_type):
@@ -81,7 +81,8 @@ def keeping(kept):
         (sparing("cache"), "cache entry"),
         (sparing("context"), "context"),
         (keeping(Chunk), "search index"),
-        (keeping(Block), "packed index"),
+        ((Changes, "note_statement", lambda *_: None), "index in memory"),
+        ((search_index, "sweep", lambda _: None), "A sweep took it out of the index in memory"),
         (keeping(RecordKey), "backup"),
         ((completion, "_destroy_batch", lambda *_: False), "memory"),
         ((deletion, "delete_keys", lambda *_: None), "backup"),
@@ -101,7 +102,7 @@ def keeping(kept):
             "An earlier export does not bring it back",
         ),
         ((partitions, "rewrite", lambda *_: None), VECTOR),
-        ((wal, "remove", lambda _: []), KEY),
+        ((wal, "remove", lambda _: wal.Removal()), KEY),
     ],
     ids=lambda value: value if isinstance(value, str) else value[1],
 )
@@ -114,12 +115,6 @@ def test_with_any_one_step_disabled_the_drill_fails(own, monkeypatch, patch, fai
 
 
 @pytest.mark.slow
-def test_a_block_that_is_deleted_but_not_scrubbed_fails_the_drill(own, monkeypatch):
-    monkeypatch.setattr(Block, "rules", replace(Block.rules, scrubbed=False))
-    assert run_drill(own.services, serving_privately).failures == [SKETCH]
-
-
-@pytest.mark.slow
 def test_a_search_that_could_never_find_the_marker_fails_the_drill(own, monkeypatch):
     monkeypatch.setattr(drill.searches, "found_in_files", lambda *_: set())
-    assert run_drill(own.services, serving_privately).failures == [VECTOR, SKETCH, KEY]
+    assert run_drill(own.services, serving_privately).failures == [VECTOR, KEY]

@@ -1,10 +1,8 @@
 import os
-import struct
 
 import psycopg
 import pytest
 
-from memory_api.core.ids import Ref
 from memory_api.db import embedded
 from memory_api.db.job_locks import JobLock, holding
 from memory_api.ops import worker
@@ -12,8 +10,8 @@ from memory_api.ops.drill.searches import found_in_files
 from memory_api.ops.scrub import scrub
 from memory_api.store.maintenance import partitions
 from tests.harness.api import BOB
-from tests.harness.disk import files_holding
-from tests.harness.logins import database_of_plain_login
+from tests.harness.disk import files_holding, stored_bytes
+from tests.harness.logins import as_superuser, database_of_plain_login
 from tests.harness.postgres import throwaway_server
 from tests.harness.service import Command, serving
 
@@ -45,18 +43,6 @@ def drop_slot(own, admin):
     own.sql("SELECT pg_create_physical_replication_slot('forgotten', true)")
     yield drop
     drop()
-
-
-def stored_bytes(service, memory):
-    """The memory's vector, terms and wrapped key, as Postgres lays them out on disk."""
-    ref = Ref.parse(memory["id"], "mem")
-    ((vector, terms, key),) = service.sql(
-        "SELECT vector::real[], terms, wrapped FROM chunks "
-        "JOIN memsteward_keys.record_keys USING (space, record_id) "
-        "WHERE space = %s AND record_id = %s",
-        ref,
-    )
-    return struct.pack(f"={len(vector)}e", *vector), terms, key
 
 
 def places(service, needles):
@@ -166,32 +152,39 @@ def test_the_worker_scrubs_once_the_interval_has_passed_and_no_other_process_doe
     assert places(own, vector) == [set()]
 
 
-def test_a_login_without_the_rights_is_told_which_it_lacks(own, tmp_path):
-    url = database_of_plain_login(own.services.database.url)
-    with serving(tmp_path, url) as plain, plain.new_tenant() as admin:
-        admin.erase(memory_ids=[admin.remember("Dislikes olives.")["id"]])
-        result = scrub(plain.services)
-        assert (len(result.rewritten), result.cleared_log) == (2, False)
-        assert "grant it pg_checkpoint" in result.obstacles[0]
+def test_a_login_that_only_owns_its_database_clears_the_tables_and_says_what_is_left(own, tmp_path):
+    server, home = own.services.database.url, own.services.settings.home
+    url = database_of_plain_login(server)
+    command = Command(tmp_path, url)
+    with (
+        serving(tmp_path, url) as plain,
+        plain.new_tenant() as admin,
+        as_superuser(server, url) as host,
+    ):
+        memory = admin.remember("Dislikes olives.")
+        gone = host.execute(
+            "SELECT terms, wrapped FROM chunks "
+            "JOIN memsteward_keys.record_keys USING (space, record_id)"
+        ).fetchone()
+        host.execute("CHECKPOINT")
+        admin.erase(memory_ids=[memory["id"]])
+        assert [files_holding(home, needle) for needle in gone] == [{"base", "pg_wal"}] * 2
 
-        ((login,),) = plain.sql("SELECT current_user")
-        superuser = psycopg.conninfo.make_conninfo(url, user="postgres")
-        with psycopg.connect(superuser) as connection:
-            connection.execute(f"GRANT pg_checkpoint TO {login}")
-            connection.execute(f"GRANT EXECUTE ON FUNCTION pg_switch_wal, pg_ls_waldir TO {login}")
-        assert scrub(plain.services).cleared_log
+        done = command.run("scrub")
+        assert (done.returncode, "Partitions rewritten: 2" in done.stdout) == (0, True)
+        assert "has filled the current file (of 1MB" in done.stdout
+        assert "next checkpoint (due every 5min)" in done.stdout
+        assert [files_holding(home, needle) for needle in gone] == [{"pg_wal"}] * 2
+        assert command.run("scrub", "--strict").returncode == 1
 
+        # Those two events are indeed the end of it.
+        host.execute("SELECT pg_logical_emit_message(true, '', repeat('x', 1024 * 1024))")
+        assert places(own, gone) == [set()] * 2
 
-def test_a_scrub_removes_an_erased_memory_from_a_large_owners_blocks(own, admin, monkeypatch):
-    settings = own.services.settings.model_copy(update={"large_owner_chunks": 2})
-    monkeypatch.setattr(own.services, "settings", settings)
-    erased, _ = admin.remember_all(["Hides cash in the piano stool.", "Runs on Sundays."])
-    admin.search("piano")
-    worker.run_jobs(own.services)
-    ((gone,), (stays,)) = own.sql(
-        "SELECT packed FROM chunk_blocks WHERE tenant_id = %s ORDER BY first_id", [admin.tenant.id]
-    )
-    admin.erase(memory_ids=[erased["id"]])
-    assert places(own, [gone]) == [{"base", "pg_wal"}]
-    scrub(own.services)
-    assert places(own, [gone, stays]) == [set(), {"base"}]
+        login = host.info.dbname
+        host.execute(f"GRANT pg_checkpoint TO {login}")
+        host.execute(f"GRANT EXECUTE ON FUNCTION pg_switch_wal TO {login}")
+        (unchecked,) = scrub(plain.services).left
+        assert "may not list" in unchecked.what
+        host.execute(f"GRANT EXECUTE ON FUNCTION pg_ls_waldir TO {login}")
+        assert "Old WAL is removed" in command.run("scrub", "--strict").stdout

@@ -2,10 +2,10 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from memory_api.core.crypto.master_key import MasterKey
+from memory_api.core.crypto.master_key import KeyFile
 from memory_api.core.errors import SetupError
 from memory_api.core.settings import Settings
-from memory_api.db import migrations
+from memory_api.db import pgvector
 from memory_api.ops.startup import open_services
 
 
@@ -28,7 +28,7 @@ def test_only_the_right_master_key_opens_a_database(settings):
     with pytest.raises(SetupError, match="cannot be read"):
         start(settings)
     assert not path.exists()
-    MasterKey(path).create_if_missing()
+    KeyFile(path).create_if_missing()
     with pytest.raises(SetupError, match="not the master key of this database"):
         start(settings)
     path.write_bytes(right[:-9])
@@ -46,7 +46,7 @@ def test_a_database_from_a_newer_release_is_refused(settings):
 
 
 def test_a_server_without_pgvector_is_refused(tmp_path, empty_database, monkeypatch):
-    monkeypatch.setattr(migrations, "EXTENSION", "not_installed")
+    monkeypatch.setattr(pgvector, "EXTENSION", "not_installed")
     with pytest.raises(SetupError, match="has no pgvector"):
         start(Settings(home=tmp_path, database_url=empty_database))
 

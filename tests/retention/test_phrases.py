@@ -38,3 +38,16 @@ def test_a_text_in_which_each_marker_completes_another_quote_is_blanked(layout):
     text = layout % ("Kept. " + "before it " * 100 + said + " and after it" * 100)
     spans = quotes.Quotes([said, f"before it {quotes.MARKER} and after it"]).find(text)
     assert quotes.apply(text, spans) == layout % quotes.MARKER
+
+
+@pytest.mark.parametrize("filler", ["-", "ß", "\u200b", "…"])
+def test_a_phrase_is_found_wherever_a_long_text_is_cut_into_pieces(monkeypatch, filler):
+    monkeypatch.setattr(phrases, "_FOLDED_AT_ONCE", 8)
+    monkeypatch.setattr(phrases, "_SCANNED_AT_ONCE", 16)
+    wanted, said = Phrases(["große straße"]), "GROSSE  Straße"
+    for length in range(40):
+        before = filler * length + " "
+        for after in ("", "  ", " " + filler * 20):
+            found = list(wanted.occurrences(before + said + after))
+            assert found == [(len(before), len(before + said))]
+        assert not list(wanted.occurrences(f"{before}{said}n"))

@@ -17,7 +17,7 @@ from memory_api.store.tables.memories import Memory
 
 _PLACEHOLDER = re.compile(r"%%|%\((\w+)\)[sbt]")
 # Postgres infers the type of any other parameter from where it stands.
-_TYPES = {"now": "timestamptz", "tenant": "uuid", "space": "uuid"}
+TYPES = {"now": "timestamptz", "tenant": "uuid", "space": "uuid"}
 
 
 def queries_in(value, name):
@@ -53,7 +53,7 @@ def error_of(connection, query):
         name = match[1]
         if name in constants:
             return Literal(constants[name]).as_string(connection)
-        return f"NULL::{_TYPES[name]}" if name in _TYPES else "NULL" if name else "%"
+        return f"NULL::{TYPES[name]}" if name in TYPES else "NULL" if name else "%"
 
     sql, constants = query.compiled
     sql = _PLACEHOLDER.sub(value, sql)

@@ -15,6 +15,7 @@ from memory_api.store.tables.registry import TABLES
 from policies.access import SENSITIVITIES, Grant, Labels
 from tests.harness.api import ALICE, BOB, ok, problem
 from tests.harness.checks import caller_of
+from tests.harness.statements import run_in
 
 # Names that an array literal or a substring match would confuse.
 NAMES = ["a", "ab", "a,b", 'a"\\', "NULL", "*"]
@@ -57,10 +58,10 @@ def test_the_filter_the_wall_and_the_access_rule_agree(service, admin):
         caller = Caller(admin.tenant, grant, key_chain=(admin.tenant.id,))
         with service.services.transaction(caller) as tx:
             reach = owners.admit_whole_reach(tx)
-            by_row_security = set(tx.execute("SELECT space, id FROM memories"))
+            by_row_security = set(run_in(tx, "SELECT space, id FROM memories"))
             with tx.tenant_wide():
                 allowed = as_sql(labels_allow(m) & withdrawal_allows(m))
-                rows = tx.execute(f"SELECT space, id FROM memories m WHERE {allowed}")
+                rows = run_in(tx, f"SELECT space, id FROM memories m WHERE {allowed}")
                 by_filter = {row for row in rows if reach is None or row[0] in reach}
         assert by_rule == by_row_security == by_filter, grant
         sizes.add(len(by_rule))
@@ -88,19 +89,20 @@ def test_a_query_with_no_filter_meets_only_its_tenant_and_admitted_spaces(servic
         for table in TABLES:
             name = table.__table__.fullname
             if table.rules.row_security is not RowSecurity.DEPLOYMENT:
-                assert set(tx.execute(f"SELECT tenant_id FROM {name}")) <= {(admin.tenant.id,)}
+                assert set(run_in(tx, f"SELECT tenant_id FROM {name}")) <= {(admin.tenant.id,)}
         for name in ("memories", "revisions", "chunks", "cache_entries"):
-            assert list(tx.execute(f"SELECT space FROM {name}")) == [(space.id,)]
-        assert tx.execute("UPDATE memories SET tags = '{}'").rowcount == 1
+            assert list(run_in(tx, f"SELECT space FROM {name}")) == [(space.id,)]
+        assert run_in(tx, "UPDATE memories SET pinned = true").rowcount == 1
     refused = pytest.raises(psycopg.errors.InsufficientPrivilege)
     with refused, service.services.transaction(caller, space) as tx:
-        tx.execute("UPDATE memories SET tenant_id = %(other)s", {"other": stranger.tenant.id})
+        run_in(tx, "UPDATE memories SET tenant_id = %(other)s", {"other": stranger.tenant.id})
 
 
 def test_requests_run_under_a_role_that_owns_nothing_and_bypasses_nothing(service, admin):
     with service.services.transaction(caller_of(service, admin)) as tx:
-        powers = tx.execute(
+        powers = run_in(
+            tx,
             "SELECT rolsuper, rolbypassrls, EXISTS (SELECT FROM pg_class WHERE relowner = r.oid) "
-            "FROM pg_roles r WHERE rolname = current_user"
+            "FROM pg_roles r WHERE rolname = current_user",
         )
         assert list(powers) == [(False, False, False)]

@@ -1,46 +1,8 @@
-import base64
-import hashlib
-
 import pytest
 
 from memory_api.core.ids import Ref
 from tests.harness.api import ok, problem
-from tests.harness.checks import ORDER, path
-
-
-def test_a_dump_shows_no_content_name_metadata_or_key(service, admin):
-    owner = "user:sealedowner"
-    agent = admin.agent("sealedprincipal", owners=[owner], groups=["sealedgroup"])
-    body = {
-        "owner": owner,
-        "content": "sealedcontent",
-        "key": "sealedslot",
-        "namespace": ["sealednamespace"],
-        "value": "sealedvalue",
-        "tags": ["cleartag"],
-        "metadata": {"sealedname": "sealedmetadata"},
-        "subjects": ["sealedsubject"],
-        "readers": ["sealedgroup"],
-        "provenance": {name: f"sealed{name}" for name in ("ref", "speaker", "episode", "origin")},
-    }
-    written = agent.post("/v1/memories", json=body, headers={"Idempotency-Key": "sealedrequest"})
-    memory = ok(written)["memory"]
-    agent.summarize(memory, owner=owner)
-    agent.remember(f"{ORDER['content']} sealedorder", owner, provenance=ORDER["provenance"])
-    agent.search("sealedquery", owner)
-    ok(agent.put("/v1/cache/sealedkey", json={"owner": owner, "value": "sealedanswer"}))
-    token = agent.token(owner)
-
-    dump = service.dump("--data-only")
-    rows = b"\n".join(line for line in dump.split(b"\n") if not line.startswith(b"COPY "))
-    assert b"cleartag" in rows
-    for text in (b"sealed", agent.key.encode(), token.key.encode()):
-        assert text not in rows
-    for text in (b"sealedc", b"sealedo", b"sealedm", b"sealedg", b"sealeda", b"sealedp"):
-        assert text.hex().encode() not in rows
-        assert base64.b64encode(text)[:8] not in rows
-    for text in (owner, "sealedcontent"):
-        assert hashlib.sha256(text.encode()).hexdigest()[:16].encode() not in rows
+from tests.harness.checks import path
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,7 @@ class ConversationFields(TypedDict, total=False):
     metadata: Mapping[str, Any]
     episodes: bool
     assistant: bool
+    from_start: bool
 
 
 class Sample(MemoryFields, total=False):

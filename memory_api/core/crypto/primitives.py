@@ -5,20 +5,26 @@ import hashlib
 import hmac
 import json
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jwt
+import numpy as np
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM, AESSIV
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from numpy.typing import NDArray
 
 KEY_BYTES = 32
 
 _FORMAT = b"\x01"
 _NONCE_BYTES = 12
+_TAG_BYTES = 16
+SEALED_KEY_BYTES = len(_FORMAT) + _NONCE_BYTES + KEY_BYTES + _TAG_BYTES
 
 
 class BrokenSeal(Exception):
@@ -40,17 +46,46 @@ def seal(key: bytes, plaintext: bytes, place: bytes) -> bytes:
 
 
 def unseal(key: bytes, sealed: bytes, place: bytes) -> bytes:
+    return _unseal(AESGCM(key), sealed, place)
+
+
+def unsealer(key: bytes) -> Callable[[bytes, bytes], bytes]:
+    """`unseal`, for a key that opens many values: setting it up takes longer than opening one."""
+    return partial(_unseal, AESGCM(key))
+
+
+def _unseal(cipher: AESGCM, sealed: bytes, place: bytes) -> bytes:
     if sealed[:1] != _FORMAT:
         raise BrokenSeal
     nonce, ciphertext = sealed[1 : 1 + _NONCE_BYTES], sealed[1 + _NONCE_BYTES :]
     try:
-        return AESGCM(key).decrypt(nonce, ciphertext, _FORMAT + place)
+        return cipher.decrypt(nonce, ciphertext, _FORMAT + place)
     except (InvalidTag, ValueError):
         raise BrokenSeal from None
 
 
 def keyed_hash(key: bytes, data: bytes) -> bytes:
     return hmac.digest(key, data, "sha256")
+
+
+def keyed_hasher(key: bytes) -> Callable[[bytes], bytes]:
+    """`keyed_hash` for many short texts: the key is set up once, and the thread never yields."""
+    keyed = hmac.new(key, digestmod="sha256")
+
+    def hashed(data: bytes) -> bytes:
+        state = keyed.copy()
+        state.update(data)
+        return state.digest()
+
+    return hashed
+
+
+def key_streams(key: bytes, salts: NDArray[np.int64], length: int) -> NDArray[np.uint8]:
+    """A row of bytes for each salt: AES in counter mode, with all the counters in one call."""
+    counters = np.empty((len(salts), -(-length // 16), 2), ">i8")
+    counters[..., 0], counters[..., 1] = salts[:, None], np.arange(counters.shape[1])
+    streams = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update(counters.tobytes())
+    return np.frombuffer(streams, np.uint8).reshape(len(salts), -1)[:, :length]
 
 
 def short_hashes(key: bytes, words: Sequence[str]) -> bytes:

@@ -10,6 +10,9 @@ from memory_api.core.crypto import primitives
 from memory_api.core.crypto.master_key import MasterKey
 from memory_api.core.errors import Damaged
 
+_as_json = json.JSONEncoder(sort_keys=True, default=str).encode
+_LABEL_DIGITS = 24
+
 
 class TenantKeys:
     """The identity key lasts, since ids are made with it. The wrapping key can be replaced."""
@@ -17,8 +20,9 @@ class TenantKeys:
     def __init__(self, identity: bytes, wrapping: bytes) -> None:
         self.identity = identity
         self.wrapping = wrapping
+        self.unwrap = primitives.unsealer(wrapping)  # A record's key, with its place.
         self.names = primitives.NameCipher(identity)
-        self._hashing = primitives.derive(identity, "hashing")
+        self._hash = primitives.keyed_hasher(primitives.derive(identity, "hashing"))
         self._settings = primitives.derive(identity, "settings")
 
     @classmethod
@@ -35,12 +39,21 @@ class TenantKeys:
 
     def digest(self, purpose: str, *parts: Any) -> bytes:
         """A keyed hash of JSON values, for looking up what is sealed."""
-        data = json.dumps([purpose, *parts], sort_keys=True, default=str).encode()
-        return primitives.keyed_hash(self._hashing, data)
+        return self._hash(_as_json([purpose, *parts]).encode())
 
     def number(self, purpose: str, *parts: Any) -> int:
         """The same, cut to fit a bigint."""
         return int.from_bytes(self.digest(purpose, *parts)[:8], signed=True)
+
+    def label_hash(self, name: str) -> str:
+        """Of a reader or a purpose. It ends with a check, so no name can be taken for one."""
+        return self._checked(self.digest("label", name).hex()[:_LABEL_DIGITS])
+
+    def is_label_hash(self, text: str) -> bool:
+        return text == self._checked(text[:_LABEL_DIGITS])
+
+    def _checked(self, digits: str) -> str:
+        return digits + self.digest("label check", digits).hex()[:12]
 
     def space_id(self, owner: str) -> UUID:
         return UUID(bytes=self.digest("space", owner)[:16])

@@ -77,7 +77,7 @@ def _explained(layout: Layout) -> Iterator[None]:
     except OSError as error:
         raise SetupError(
             f"Cannot use {error.filename or layout.home} ({error.strerror}); "
-            "set MEMSTEWARD_HOME to a folder that you can write to."
+            "set MEMSTEWARD_HOME to a folder that you can write to, or MEMSTEWARD_DATABASE_URL."
         ) from error
 
 

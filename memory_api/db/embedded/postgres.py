@@ -4,11 +4,13 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from memory_api.core.errors import SetupError
+from memory_api.core.files import sync
 from memory_api.db.embedded.account import Account
 from memory_api.db.embedded.layout import (
     DATABASE,
@@ -39,6 +41,8 @@ FIXED_SETTINGS = {
     "port": str(PORT),
     "unix_socket_permissions": "0700",
     "fsync": "on",
+    # Only this method empties the drive's cache there, for the data files as for the log.
+    **({"wal_sync_method": "fsync_writethrough"} if sys.platform == "darwin" else {}),
     "synchronous_commit": "on",
     # A recycled segment keeps the bytes of erased rows.
     "wal_recycle": "off",
@@ -97,7 +101,7 @@ def create_if_missing(layout: Layout, prefix: Path) -> None:
                 )
     staging.rename(layout.data)
     with opened(layout.data.parent) as parent:
-        os.fsync(parent)
+        sync(parent)
 
 
 def is_alive(layout: Layout) -> bool:

@@ -18,7 +18,7 @@ from memory_api.core.errors import SetupError
 from memory_api.db.embedded import postgres
 from memory_api.db.embedded.layout import Layout, locked
 
-CHECK_SECONDS = 0.25
+CHECK_SECONDS = 0.5
 RETRY_SECONDS = 1.0
 FAILURE = re.compile(rb"(?:[\d-]+ [\d:.]+ \w+ (?:FATAL|PANIC): |postgres:) +(.+)")
 MAX_LOG_BYTES = 1_000_000

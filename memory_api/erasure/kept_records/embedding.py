@@ -40,10 +40,9 @@ def _embed(services: Services, service: Caller, space: UUID, ids: list[int]) -> 
         tx.lock([space])
         # One that has been redacted again meanwhile is left to that erasure.
         unchanged = {revision.key_id for revision in _lacking(tx, space, ids)}
-        for (revision, fields), chunks in zip(indexed, entries, strict=True):
+        for (revision, _), chunks in zip(indexed, entries, strict=True):
             if revision.key_id in unchanged:
-                queries.index.add(tx, revision, fields, chunks)
-        queries.index.drop_blocks(tx, space, ids)
+                queries.index.add(tx, revision, chunks)
 
 
 def _lacking(tx: Transaction, space: UUID, ids: list[int]) -> list[Revision]:

@@ -8,7 +8,7 @@ from uuid import UUID
 from memory_api.core.ids import Ref, by_space
 from memory_api.erasure import withdrawal
 from memory_api.erasure.destroy import retire
-from memory_api.store import payload, queries
+from memory_api.store import labels, payload, queries
 from memory_api.store.payload import Fields
 from memory_api.store.sealing import seal
 from memory_api.store.tables.base import Sealed
@@ -80,9 +80,9 @@ def rewrite(tx: Transaction, edit: Rewrite, key_id: int | None = None) -> int:
     if isinstance(row, Revision):
         if _indexed(redacted) != _indexed(edit.payload["fields"]):
             queries.index.drop_revision(tx, row)
-        redacted = {**edit.payload, "fields": redacted}
+        handed_on = labels.ledger_key(tx, row, edit.payload)
+        redacted = {**edit.payload, "fields": redacted, "ledger_key": handed_on}
         columns = {
-            "tags": redacted["fields"]["tags"],
             "key_hash": payload.key_hash(tx.keys, row.space, redacted["fields"]["key"]),
             "slots": payload.slot_hashes(
                 tx.keys, row.space, redacted["fields"], row.kind, row.source
@@ -91,6 +91,8 @@ def rewrite(tx: Transaction, edit: Rewrite, key_id: int | None = None) -> int:
         }
     retire(tx, row.space, [row])
     resealed = seal(tx, row, redacted, key_id=key_id)
+    if isinstance(resealed, Revision):
+        columns |= {"tags_key": resealed.tags_key, "clear_tags": None}
     tx.update(row, key_id=resealed.key_id, sealed=resealed.sealed, **columns)
     return resealed.key_id
 
@@ -104,7 +106,8 @@ def settle(tx: Transaction, erasure_id: UUID, rows: Collection[Sealed]) -> None:
     for memory in memories.values():
         current = queries.memories.revision(tx, memory.ref, memory.revision)
         later = max(tx.now, memory.updated_at + timedelta(microseconds=1))
-        tx.update(memory, tags=current.tags, key_hash=current.key_hash, updated_at=later)
+        tags = {"tags_key": current.tags_key, "clear_tags": current.clear_tags}
+        tx.update(memory, **tags, key_hash=current.key_hash, updated_at=later)
     for space, group in by_space(memories).items():
         queries.events.redacted(tx, space, [ref.id for ref in group])
     if memories:

@@ -4,6 +4,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 from memory_api.core.ids import Ref, by_space
@@ -98,6 +99,7 @@ class _Search:
         self._gone = _refs(planned.nodes)
         self._copies: set[Node] = set()
         self._key = secrets.token_bytes()
+        self._statements: dict[Ref, list[statements.Text]] = {}  # Of one owner, opened once.
         self.edits: dict[str, Rewrite] = {}
         self.unredactable: set[Ref] = set()
         self.episodes: list[Ref] = []  # Those that were searched.
@@ -115,7 +117,8 @@ class _Search:
             own = {m.part_of for m in queries.memories.unhidden_memories(tx, _refs(nodes)).values()}
             episodes = sorted({*episodes, *(ref for ref in every_episode if ref.id in own)})
         episodes = [ref for ref in episodes if ref not in spared]
-        said = [] if self._by_model else self._in_hand(self._staying(statements.said(tx, space)))
+        self._statements = {} if self._by_model else statements.said(tx, space, but=every_episode)
+        said = self._in_hand(self._staying(self._statements))
         if not self._by_agent:
             notes = self._staying(queries.kept_records.records(tx, "request", space))
         cached = []
@@ -126,13 +129,10 @@ class _Search:
         if not (episodes or said or notes or cached or is_purge):
             return
         erased = erased_words.read(tx, nodes)
-        memories = queries.memories.unhidden_memories(tx, {each.memory for each in erased})
-        summaries = {ref for ref, memory in memories.items() if memory.kind == "summary"}
-        summaries |= _refs(node for node in nodes if node.type == "summary")  # Hidden ones too.
         if is_purge:
             erased = self._for_old_words(erased)
         # A summary repeats its sources, which were not asked to go with it.
-        told = [each for each in erased if each.memory not in summaries]
+        told = [each for each in erased if each.kind != "summary"]
         quotes = ErasedWords(told).quotes(space)
         self._redact("request", notes, quotes)
         described = self._redact("memory", said, quotes, _DESCRIPTION)
@@ -196,7 +196,7 @@ class _Search:
         chats = {each.payload["run_id"] for each in erased if each.payload["message"] is not None}
         if self._by_model or not chats - {None}:
             return
-        others = {*queries.kept_records.episodes(tx, space), *statements.said(tx, space)} - {memory}
+        others = {*queries.kept_records.episodes(tx, space), *self._statements} - {memory}
         for row, payload in self._rows("memory", self._in_hand(self._staying(sorted(others)))):
             if payload["run_id"] and payload["run_id"] in chats:
                 self._add(row, payload, carried_over.old_words(payload["fields"], erased), quotes)
@@ -283,7 +283,9 @@ class _Search:
         }
 
     def _rows(self, node_type: NodeType, refs: list[Ref]) -> Iterable[tuple[Any, Any]]:
-        for row, payload in queries.kept_records.opened(self._tx, node_type, refs):
+        known = self._statements
+        rest = queries.kept_records.opened(self._tx, node_type, [r for r in refs if r not in known])
+        for row, payload in chain(*(known[ref] for ref in refs if ref in known), rest):
             is_revision = isinstance(row, Revision)
             if not (
                 is_revision

@@ -118,16 +118,17 @@ def _add(tx: Transaction, guard: Guard, shown: Shown, watch: Watch, model: str |
         tx.add(seal(tx, guard.changed(expires_at=tx.now + HALF_A_DAY), payload))
 
 
-def by_caller(tx: Transaction, run: Run) -> Awaited:
+def by_caller(tx: Transaction, run: Run, waiting: list[Guard]) -> Awaited:
     """For contexts since this principal's last call: to this run or, if it is new, to any."""
-    found, asker = Awaited(), queries.conversations.asker(tx, run.space)
-    if not (rows := queries.guards.waiting_for(tx, asker)):
+    found = Awaited()
+    if not waiting:
         return found
+    asker = queries.conversations.asker(tx, run.space)
     if run.id and run.conversation:
         after = run.conversation["contexts"].get(str(asker), 0)
     else:
         after = queries.conversations.last_context_noted(tx, run.space, asker)
-    for row, payload in unseal_intact(tx, rows):
+    for row, payload in unseal_intact(tx, waiting):
         if payload["last_context"] > after:
             found.guards.append(row)
             found.last_context = max(found.last_context, payload["last_context"])

@@ -81,7 +81,7 @@ def find(
     """The caller holds the lock of the run's space, and may rewrite each row as it comes."""
     quotes: list[Quotes | Mention] = [words.quotes(None if task.is_reader else run.space)]
     quotes += [Quotes((), search.restated)] if search.restated else []
-    if search.mention and search.mention.space == run.space:
+    if search.mention and search.mention.reaches(run.ref):
         quotes.append(search.mention.text)
     # Once the ledger has redacted a source, its quote is gone and it would pass for a reworded one.
     cited = [] if task.is_counted else sources.locate(tx, run, words.promoted_from(run.ref))

@@ -22,6 +22,7 @@ _BATCH = 500
 
 class ErasedRevision(NamedTuple):
     memory: Ref
+    kind: str
     payload: Payload
     kept: list[str]  # The words of the current revision, if the memory stays.
 
@@ -54,7 +55,7 @@ def read(
                 if current.get(row.record_id) == row.number and (row.record_id, 0) not in doomed
             }
             found += [
-                ErasedRevision(row.ref, sealed, kept.get(row.record_id, []))
+                ErasedRevision(row.ref, row.kind, sealed, kept.get(row.record_id, []))
                 for row, sealed in opened
                 if {(row.record_id, 0), (row.record_id, row.number)} & doomed
             ]
@@ -72,7 +73,7 @@ class ErasedWords:
         self._of_memory: defaultdict[Ref, list[str]] = defaultdict(list)
         self._kept: dict[Ref, list[str]] = {}
         self._quotes: dict[UUID | None, Quotes] = {}
-        for memory, sealed, kept in revisions:
+        for memory, _, sealed, kept in revisions:
             texts = not_kept(_with_keys(sealed["fields"], is_statement), kept)
             self._of_memory[memory] += texts
             self._kept[memory] = kept

@@ -16,7 +16,7 @@ from uuid import UUID
 import numpy as np
 
 from memory_api.erasure.redaction import ids, restatements
-from memory_api.erasure.redaction.restatements import Meaning, Vectors
+from memory_api.erasure.redaction.restatements import Meaning, Unjudged, Vectors
 from memory_api.store import queries
 from memory_api.store.sealing import seal, unseal_intact
 from memory_api.store.services import Services
@@ -41,10 +41,6 @@ ANY_RUN = 0  # In place of a run's id, in a guard that waits for its run.
 Sent = Literal["step", "state", "call"]
 
 _Document = TypeVar("_Document")
-_MOST_VERDICTS = 200_000
-# Whether a sentence is a restatement, by its hash under a guard's key. Each checkpoint of a graph
-# repeats the whole conversation, which must not be embedded every time.
-_verdicts: dict[str, bool] = {}
 
 
 @dataclass
@@ -107,26 +103,17 @@ def age(tx: Transaction, guards: Iterable[Guard]) -> list[Guard]:
     return spent
 
 
-class Unjudged(Exception):
-    """The model must see some sentences, outside any transaction. Then the request starts again."""
-
-    def __init__(self, waiting: list[tuple["_Opened", set[str]]]) -> None:
-        super().__init__()
-        self._waiting = waiting
-
-    def judge(self, services: Services) -> None:
-        embedder = restatements.embedder_of(services)
-        texts = {text for _, group in self._waiting for text in group}
-        vectors = restatements.embedded(embedder, texts) if embedder else {}
-        if len(_verdicts) > _MOST_VERDICTS:
-            _verdicts.clear()
-        for guard, group in self._waiting:
-            is_comparable = embedder and embedder.revision == guard.payload["model"]
-            meaning = guard.meaning(embedder.dimensions) if embedder and is_comparable else None
-            for text in group:
-                _verdicts[guard.name(text)] = bool(
-                    meaning and meaning.is_restated_by(vectors[text])
-                )
+def _judge(waiting: list[tuple["_Opened", set[str]]], services: Services) -> None:
+    embedder = restatements.embedder_of(services)
+    texts = {text for _, group in waiting for text in group}
+    vectors = restatements.embedded(embedder, texts) if embedder else {}
+    verdicts = {}
+    for guard, group in waiting:
+        is_comparable = embedder and embedder.revision == guard.payload["model"]
+        meaning = guard.meaning(embedder.dimensions) if embedder and is_comparable else None
+        for text in group:
+            verdicts[guard.name(text)] = bool(meaning and meaning.is_restated_by(vectors[text]))
+    restatements.keep_verdicts(verdicts)
 
 
 class Guards:
@@ -205,11 +192,10 @@ class Guards:
         if not readers:
             return ()
         said = set(restatements.assistant_sentences(document, shape, self.quotes_in))
-        verdicts = {(g, s): _verdicts.get(g.name(s.unquoted)) for g in readers for s in said}
+        verdicts = {(g, s): restatements.verdict(g.name(s.unquoted)) for g in readers for s in said}
         if None in verdicts.values():
-            raise Unjudged(
-                [(g, {s.unquoted for s in said if verdicts[g, s] is None}) for g in readers]
-            )
+            waiting = [(g, {s.unquoted for s in said if verdicts[g, s] is None}) for g in readers]
+            raise Unjudged(partial(_judge, waiting))
         return {sentence.text for (_, sentence), is_close in verdicts.items() if is_close}
 
 

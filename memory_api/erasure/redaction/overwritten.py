@@ -21,32 +21,40 @@ from retention.cascade import Node
 from retention.quotes import MARKER
 
 Ranges = list[list[int]]  # The first and last number of each.
+_NO_CACHE: dict[str, Any] = {"through": 0, "cached": []}
 
 
-def note(tx: Transaction, space: UUID, runs: Iterable[Run]) -> None:
-    unseen = {}
-    for run in runs:
-        records, closed = queries.overwritten.numbers(tx, run)
-        if (gaps := _gaps(run, records)) or closed:
-            unseen[run.id] = {"records": gaps, "actions": _ranges(closed)}
-    cached = [ref.id for ref in queries.kept_records.records(tx, "cache", space)]
-    through = queries.owners.last_id(tx, space)
-    tx.write_to_ledger("overwritten", space=space, through=through, cached=cached, runs=unseen)
+def note(
+    tx: Transaction, space: UUID, runs: Iterable[Run] = (), *, with_cache: bool = True
+) -> None:
+    """The owner's cache, which a replay never searches, and the runs searched for a mention."""
+    cache = _NO_CACHE
+    if with_cache:
+        cached = [ref.id for ref in queries.kept_records.records(tx, "cache", space)]
+        cache = {"through": queries.owners.last_id(tx, space), "cached": cached}
+    tx.write_to_ledger("overwritten", space=space, runs=_unseen(tx, runs), **cache)
 
 
 def note_records(
     tx: Transaction, erasure_id: UUID, words: ErasedWords, runs: Sequence[Run]
 ) -> None:
     """For an erasure of memories. The runs are of one space."""
-    unseen = {
-        run.id: {"records": gaps, "actions": []}
-        for run in runs
-        if run.record_count and (gaps := _gaps(run, queries.overwritten.numbers(tx, run)[0]))
-    }
-    if unseen and words.revisions:
-        no_cache: dict[str, Any] = {"through": 0, "cached": []}
+    if words.revisions and (unseen := _unseen(tx, runs)):
         known = {"erasure": erasure_id, "revisions": words.revisions}
-        tx.write_to_ledger("overwritten", space=runs[0].space, runs=unseen, **no_cache, **known)
+        tx.write_to_ledger("overwritten", space=runs[0].space, runs=unseen, **_NO_CACHE, **known)
+
+
+def note_external_id(tx: Transaction, action: Action) -> None:
+    """A report replaces it. That is rare, so a replay can spare those of all other actions."""
+    tx.write_to_ledger("replaced_id", run=action.ref, key=action.key_id)
+
+
+def replay_external_id(tx: Transaction, entry: Entry) -> None:
+    run = Ref(UUID(entry["run"][0]), entry["run"][1])
+    tx.lock([run.space])
+    rows = queries.replay.rows_under_key(tx, Action.__table__.name, run, entry["key"])
+    for row, payload in unseal_intact(tx, rows):
+        edits.rewrite(tx, edits.Edit(row, {**payload, "external_id": MARKER}, []))
 
 
 def replay(tx: Transaction, entry: Entry) -> None:
@@ -76,6 +84,15 @@ def replay(tx: Transaction, entry: Entry) -> None:
             for row, payload in unseal_intact(tx, [a for a in actions if a.status == "confirmed"]):
                 if payload["result"] is not None:
                     edits.rewrite(tx, edits.Edit(row, {**payload, "result": MARKER}, []))
+
+
+def _unseen(tx: Transaction, runs: Iterable[Run]) -> dict[int, dict[str, Ranges]]:
+    unseen = {}
+    for run in runs:
+        records, closed = queries.overwritten.numbers(tx, run)
+        if (gaps := _gaps(run, records)) or closed:
+            unseen[run.id] = {"records": gaps, "actions": _ranges(closed)}
+    return unseen
 
 
 def _gaps(run: Run, records: list[int]) -> Ranges:

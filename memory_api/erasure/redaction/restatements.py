@@ -1,15 +1,17 @@
 """Find an assistant's sentences that say what an erased memory said, in other words."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_api.core.crypto.tenant_keys import TenantKeys
 from memory_api.core.errors import SetupError
 from memory_api.core.logs import log_failure
 from memory_api.ml.embedding import Embedder
 from memory_api.store.services import Services
+from retention.fingerprints import keyed
 from retention.quotes import MARKER, Shape, Span, apply
 from retention.sentences import says_something, sentences, unlabelled
 from retention.speakers import said_in
@@ -17,6 +19,19 @@ from retention.speakers import said_in
 CLOSE = 0.45  # The least cosine. docs/reference/benchmarks.md has what it catches.
 
 Vectors = NDArray[np.float32]
+
+_MOST_VERDICTS = 200_000
+# Whether a sentence is a restatement, by a keyed hash. Each checkpoint of a graph repeats the whole
+# conversation, which must not be embedded every time.
+_verdicts: dict[str, bool] = {}
+
+
+class Unjudged(Exception):
+    """The model must see some sentences, outside any transaction. Then the request starts again."""
+
+    def __init__(self, judge: Callable[[Services], None]) -> None:
+        super().__init__()
+        self.judge = judge
 
 
 class Sentence(NamedTuple):
@@ -50,6 +65,35 @@ def assistant_sentences(
             unquoted = apply(text, quotes_in(text)).replace(MARKER, "")
             if says_something(unquoted):
                 yield Sentence(text, unquoted)
+
+
+def verdict(name: str) -> bool | None:
+    return _verdicts.get(name)
+
+
+def keep_verdicts(verdicts: Mapping[str, bool]) -> None:
+    if len(_verdicts) > _MOST_VERDICTS:
+        _verdicts.clear()
+    _verdicts.update(verdicts)
+
+
+def close_to(keys: TenantKeys, texts: Sequence[str], said: Collection[str]) -> set[str]:
+    """The sentences that restate one of the texts. Raises `Unjudged` until all have been seen."""
+    key, meant = keys.digest("restated", sorted(texts)), statements(texts)
+    verdicts = {sentence: verdict(keyed(key, sentence)) for sentence in said if meant}
+    unseen = [sentence for sentence, is_close in verdicts.items() if is_close is None]
+
+    def judge(services: Services) -> None:
+        close = set()
+        if embedder := embedder_of(services):
+            vectors, size = embedded(embedder, {*meant, *unseen}), embedder.dimensions
+            meaning = Meaning(stacked([vectors[text] for text in meant], size), stacked([], size))
+            close = {sentence for sentence in unseen if meaning.is_restated_by(vectors[sentence])}
+        keep_verdicts({keyed(key, sentence): sentence in close for sentence in unseen})
+
+    if unseen:
+        raise Unjudged(judge)
+    return {sentence for sentence, is_close in verdicts.items() if is_close}
 
 
 def embedder_of(services: Services) -> Embedder | None:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from uuid import UUID
 
 from memory_api.erasure import destroy, plan
+from memory_api.erasure.large_runs import LARGE_BYTES
 from memory_api.erasure.plan import Planned
 from memory_api.erasure.redaction import (
     awaited_replies,
@@ -22,7 +23,7 @@ from memory_api.erasure.redaction.late_writes import Watch
 from memory_api.erasure.redaction.readers import Readers
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
-from memory_api.store.services import Services
+from memory_api.store.services import Call, Services
 from memory_api.store.tables.erasure import Erasure, RedactionTask
 from memory_api.store.tables.runs import Action, Run
 from memory_api.store.transaction import Transaction
@@ -44,9 +45,17 @@ def redact(services: Services, tenant: Tenant, erasure_id: UUID) -> None:
         if +report:
             note(tx, erasure_id, report)
         cut_off = awaited_replies.cut_off_words(tx, erasure_id, awaited)
+        apart = services.apart if services.apart and _is_large(tx, erasure_id) else None
     erased = ErasedWords(revisions)
     shown = ErasedWords([*revisions, *cut_off]) if cut_off else erased
     awaited_replies.set_up(services, service, awaited, shown)
+
+    def is_still_large() -> bool:
+        with services.transaction(service) as tx:
+            return _is_large(tx, erasure_id)
+
+    if apart:
+        apart(service, Call.of(_redact_for, erasure_id), is_still_large)
     readers = Readers(services, erased)
     while True:
         with services.transaction(service) as tx:
@@ -81,7 +90,7 @@ def predict(
     readers = Readers(services, erased)
     for task in planned.tasks:
         readings, asked = {}, planned.mention
-        mention = asked.text if asked and asked.space == task.space else None
+        mention = asked.text if asked and asked.reaches(task.ref) else None
         if task.is_reader:
             with services.transaction(service) as tx:
                 runs = queries.erasure_scope.kept_runs(tx, [task.ref])
@@ -125,6 +134,14 @@ def drop_originals(tx: Transaction, erasure_id: UUID, space: UUID) -> bool:
             return False
     queries.redactions.delete_tasks(tx, erasure_id, tasks)
     return bool(tasks)
+
+
+def _redact_for(services: Services, service: Caller, erasure_id: UUID) -> None:
+    redact(services, service.tenant, erasure_id)
+
+
+def _is_large(tx: Transaction, erasure_id: UUID) -> bool:
+    return queries.redactions.bytes_to_search(tx, erasure_id) >= LARGE_BYTES
 
 
 def _redact_some(

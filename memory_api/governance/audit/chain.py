@@ -9,11 +9,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from uuid import UUID
 
 from memory_api.core.logs import log_failure
 from memory_api.governance.audit.checkpoints import Checkpoint, Checkpoints
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
+from memory_api.store.maintenance import due_tenants
 from memory_api.store.services import Services
 from memory_api.store.tables.audit import AuditEntry
 from memory_api.store.transaction import Transaction
@@ -40,6 +42,8 @@ def extend(services: Services, tenant: Tenant) -> list[AuditEntry]:
         with checkpoints.locked():
             signed = checkpoints.read(tenant.id)
             with services.transaction(Caller.service(tenant)) as tx:
+                # With a bucket, the outer lock ends unnoticed if the database restarts.
+                queries.audit.lock(tx, "chain")
                 head = head_beyond(tx, signed or Checkpoint())
                 if signed is None and head.sequence:
                     raise CheckpointLost
@@ -91,19 +95,40 @@ def _append(tx: Transaction, head: Checkpoint, entries: list[AuditEntry]) -> Che
     return Checkpoint(sequences[-1], links[-1])
 
 
-def chain_all(services: Services) -> None:
-    # First, so that a restore under a running server is recorded while its gap is still the end.
-    services.catch_up(services)
-    for tenant_id in services.tenant_ids():
+class Passes:
+    """Each pass visits the tenants that have new entries, so that idle ones cost next to nothing.
+
+    Only a visit notices a checkpoint that is lost, or that a crash has left behind the chain. So
+    the first pass visits every tenant, and each later one visits one idle tenant too, in turn.
+    """
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._sound: dict[UUID, None] = {}  # In the order of their last visits.
+
+    def run(self) -> None:
+        # First, so that a restore under a running server is recorded while its gap is the end.
+        self._services.catch_up(self._services)
+        tenants = due_tenants.unchained_audit(self._services.database)
+        idle = [id_ for id_ in self._sound if tenants.get(id_) is False]
+        self._sound = dict.fromkeys(idle[1:])
+        for tenant_id in tenants:
+            if self._services.ledger.is_away:
+                return  # That has been logged once, and the entries can wait.
+            if tenant_id not in self._sound and self._visit(tenant_id):
+                self._sound[tenant_id] = None
+
+    def _visit(self, tenant_id: UUID) -> bool:
         try:
-            is_sound = not extend(services, services.tenant(tenant_id))
+            is_sound = not extend(self._services, self._services.tenant(tenant_id))
         except CheckpointLost:
             is_sound = False
         except Exception as error:
             log_failure(f"Chaining the audit log of tenant {tenant_id}", error)
-            continue
+            return False
         if not is_sound:
             log.error("The audit log of tenant %s is at fault: see `audit verify`.", tenant_id)
+        return is_sound
 
 
 @contextmanager
@@ -112,11 +137,11 @@ def chaining(services: Services) -> Iterator[None]:
     stopping = threading.Event()
 
     def loop() -> None:
-        is_last = False
+        is_last, passes = False, Passes(services)
         while not is_last:
             is_last = stopping.wait(services.settings.audit_interval_seconds)
             try:
-                chain_all(services)
+                passes.run()
             except Exception as error:
                 log_failure("Chaining the audit log", error)
 

@@ -1,21 +1,17 @@
-"""The signed head of each tenant's chain, kept in the ledger folder, outside the database."""
+"""The signed head of each tenant's chain, kept beside the ledger, outside the database."""
 
-import fcntl
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 from uuid import UUID
 
 from memory_api.core.crypto.primitives import BadSignature
-from memory_api.core.files import written_atomically
-from memory_api.store.ledger.file import LedgerUnwritable
+from memory_api.store.ledger.errors import LedgerUnusable, LedgerUnwritable
 from memory_api.store.services import Services
 
 _TYPE = "memsteward-audit-checkpoint+jwt"
-_PREFIX, _SUFFIX = "audit-", ".checkpoint"
+PREFIX, _SUFFIX = "audit-", ".checkpoint"
 
 
 @dataclass(frozen=True)
@@ -28,28 +24,21 @@ class Checkpoint:
 
 class Checkpoints:
     def __init__(self, services: Services) -> None:
-        self._folder = services.ledger.folder
+        self._ledger = services.ledger
+        self._database_url = services.database.url
         self._signer = services.signing_keys.checkpoints
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[object]:
         """Against every other process, from reading a checkpoint to replacing it."""
-        try:
-            descriptor = os.open(self._folder / "audit.lock", os.O_RDWR | os.O_CREAT, 0o600)
-        except OSError as error:
-            raise LedgerUnwritable from error
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+        return self._ledger.notes_locked(self._database_url)
 
     def read(self, tenant_id: UUID) -> Checkpoint | None:
         """None if there is none, or none that this deployment signed for this tenant."""
+        with _as_unwritable():
+            token = self._ledger.read_note(_name(tenant_id)) or b""
         try:
-            token = self._path(tenant_id).read_text(errors="replace").strip()
-            claims = self._signer.public.verify(token, _TYPE)
-        except (FileNotFoundError, BadSignature):
+            claims = self._signer.public.verify(token.decode(errors="replace").strip(), _TYPE)
+        except BadSignature:
             return None
         if claims["tenant"] != str(tenant_id):
             return None
@@ -57,23 +46,32 @@ class Checkpoints:
 
     def write(self, tenant_id: UUID, checkpoint: Checkpoint) -> None:
         claims = {**vars(checkpoint), "tenant": str(tenant_id), "link": checkpoint.link.hex()}
-        try:
-            with written_atomically(self._path(tenant_id)) as file:
-                file.write(f"{self._signer.sign(claims, _TYPE)}\n".encode())
-        except OSError as error:
-            raise LedgerUnwritable from error
+        self._ledger.write_note(_name(tenant_id), f"{self._signer.sign(claims, _TYPE)}\n".encode())
 
     def remove(self, tenant_id: UUID) -> None:
-        self._path(tenant_id).unlink(missing_ok=True)
+        with _as_unwritable():
+            self._ledger.remove_note(_name(tenant_id))
 
     def of_all_tenants(self) -> dict[UUID, Checkpoint]:
+        with _as_unwritable():
+            names = self._ledger.note_names(PREFIX)
         found = {}
-        for path in self._folder.glob(f"{_PREFIX}*{_SUFFIX}"):
+        for name in names:
             with suppress(ValueError):
-                tenant_id = UUID(path.stem.removeprefix(_PREFIX))
+                tenant_id = UUID(name.removeprefix(PREFIX).removesuffix(_SUFFIX))
                 if checkpoint := self.read(tenant_id):
                     found[tenant_id] = checkpoint
         return found
 
-    def _path(self, tenant_id: UUID) -> Path:
-        return self._folder / f"{_PREFIX}{tenant_id}{_SUFFIX}"
+
+def _name(tenant_id: UUID) -> str:
+    return f"{PREFIX}{tenant_id}{_SUFFIX}"
+
+
+@contextmanager
+def _as_unwritable() -> Iterator[None]:
+    """A request gets a 503, and a checkpoint that is out of reach is never taken for lost."""
+    try:
+        yield
+    except LedgerUnusable as error:
+        raise LedgerUnwritable from error

@@ -9,6 +9,7 @@ from uuid import UUID
 from memory_api.erasure.retry import use_case
 from memory_api.governance.audit import chain
 from memory_api.governance.audit.checkpoints import Checkpoint, Checkpoints
+from memory_api.governance.audit.trim_state import Trimmed
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
 from memory_api.store.services import Services
@@ -38,6 +39,13 @@ class Report:
     missing: list[Span] = field(default_factory=list)
     lost_checkpoint: bool = False
     acknowledged: list[str] = field(default_factory=list)
+    trimmed: Trimmed = field(default_factory=Trimmed)
+
+    @property
+    def trim_note(self) -> str | None:
+        through, kept = self.trimmed.through, self.trimmed.kept
+        exception = f", except {kept} that had to be kept" if kept else ""
+        return f"{Span(1, through)} trimmed for age{exception}" if through else None
 
     @property
     def faults(self) -> list[str]:
@@ -57,7 +65,23 @@ def verify_all(services: Services) -> list[Report]:
 
 
 def verify(services: Services, tenant: Tenant) -> Report:
-    report = Report(tenant.id, tenant.name)
+    while True:
+        report = _verify_once(services, tenant)
+        if report.faults and tenant.id not in services.tenant_ids():
+            # Deleted meanwhile, which `absent_tenants` judges.
+            return Report(tenant.id, tenant.name)
+        # A trim meanwhile may have taken entries that the walk expected.
+        if not report.faults or report.trimmed == _trimmed(services, tenant):
+            return report
+
+
+def _trimmed(services: Services, tenant: Tenant) -> Trimmed:
+    with services.transaction(Caller.service(tenant)) as tx:
+        return Trimmed.read(tx)
+
+
+def _verify_once(services: Services, tenant: Tenant) -> Report:
+    report = Report(tenant.id, tenant.name, trimmed=_trimmed(services, tenant))
     try:
         forged = chain.extend(services, tenant)
     except chain.CheckpointLost:
@@ -69,8 +93,6 @@ def verify(services: Services, tenant: Tenant) -> Report:
     for entry in _chained(services, tenant):
         walk.check(entry)
     walk.finish()
-    if report.faults and tenant.id not in services.tenant_ids():
-        return Report(tenant.id, tenant.name)  # Deleted meanwhile, which `absent_tenants` judges.
     return report
 
 
@@ -96,8 +118,9 @@ class _Walk:
     def __init__(self, tenant: Tenant, report: Report) -> None:
         self._keys = tenant.keys
         self._report = report
-        self._sequence = 0
-        self._link: bytes | None = b""
+        self._sequence = report.trimmed.through
+        self._link: bytes | None = None if self._sequence else b""
+        self._kept = Trimmed()
         self._holes: list[Span] = []
         self._gaps: list[Span] = []
 
@@ -106,29 +129,46 @@ class _Walk:
         report, name = self._report, f"entry {entry.sequence} ({entry.id})"
         report.entries += 1
         is_unedited, is_in_place = entry.is_unedited(self._keys), entry.is_in_place(self._keys)
+        trimmed = report.trimmed
+        is_kept = entry.sequence <= trimmed.through
         if not is_unedited:
             report.altered.append(f"{name} was edited or inserted")
-        elif not is_in_place or entry.sequence == self._sequence:
+        elif not is_in_place or (entry.sequence == self._sequence and not is_kept):
             report.altered.append(f"{name} was moved")
         elif entry.action in (GAP, NEW_CHECKPOINT):
             self._note(entry)
+        if is_kept:
+            if is_in_place:
+                self._kept = self._kept.keeping(self._keys, entry)
+            return
         if not is_in_place:
             if entry.sequence == self._sequence + 1:
                 self._sequence, self._link = entry.sequence, None
             return
         if entry.sequence > self._sequence + 1:
             self._holes.append(Span(self._sequence + 1, entry.sequence - 1))
-        elif entry.sequence > self._sequence and self._link not in (None, entry.previous):
+        elif entry.sequence > self._sequence and not self._is_followed_by(entry):
             report.altered.append(f"{name} does not follow the entry before it")
         if entry.sequence == report.head.sequence and entry.link != report.head.link:
             report.altered.append(f"{name} is not the one that the checkpoint names")
         self._sequence, self._link = entry.sequence, entry.link
 
+    def _is_followed_by(self, entry: AuditEntry) -> bool:
+        if self._sequence and self._sequence == self._report.trimmed.through:
+            return self._report.trimmed.is_followed_by(entry)
+        return self._link in (None, entry.previous)
+
     def finish(self) -> None:
+        trimmed, found = self._report.trimmed, self._kept
+        if (found.kept, found.kept_check) != (trimmed.kept, trimmed.kept_check):
+            self._report.altered.append(
+                f"the {found.kept} entries up to entry {trimmed.through} are not the "
+                f"{trimmed.kept} that trimming kept"
+            )
         if self._sequence < self._report.head.sequence:
             self._holes.append(Span(self._sequence + 1, self._report.head.sequence))
         for hole in self._holes:
-            self._report.missing += _uncovered(hole, self._gaps)
+            self._report.missing += uncovered(hole, self._gaps)
 
     def _note(self, entry: AuditEntry) -> None:
         if entry.action == GAP:
@@ -141,7 +181,7 @@ class _Walk:
         self._report.acknowledged.append(f"{what} (acknowledged {cause}, {_time(entry.at)})")
 
 
-def _uncovered(hole: Span, gaps: list[Span]) -> Iterator[Span]:
+def uncovered(hole: Span, gaps: list[Span]) -> Iterator[Span]:
     first = hole.first
     for gap in sorted(gaps):
         if gap.first <= hole.last and gap.last >= first:

@@ -136,7 +136,8 @@ def _actions(tx: Transaction, space: Space, actions: Sequence[Action]) -> Lines:
 def _records(tx: Transaction, space: Space, records: Sequence[RunRecord]) -> Lines:
     def line(record: RunRecord, payload: Any) -> Line:
         facts = record.model_dump(include={"position", "created_at"})
-        return {"run_id": record.ref.public("run"), **facts, **payload}
+        stored = {name: payload[name] for name in ("name", "value")}
+        return {"run_id": record.ref.public("run"), **facts, **stored}
 
     return _unsealed(tx, records, line)
 
@@ -156,6 +157,8 @@ def _request_notes(tx: Transaction, space: Space, notes: Sequence[RequestNote]) 
 
 def _held_copies(tx: Transaction, space: Space, copies: Sequence[HeldCopy]) -> Lines:
     def line(copy: HeldCopy, payload: Any) -> Line:
+        if copy.original_place.startswith("revisions/"):
+            payload = {k: v for k, v in payload.items() if k not in ("label_names", "ledger_key")}
         return {"copy_of": copy.original_place, "retired_at": copy.retired_at, "payload": payload}
 
     return _unsealed(tx, copies, line)

@@ -9,7 +9,7 @@ from memory_api.db.pool import Connection
 from memory_api.governance.identity.keys import grant_of, hash_secret
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
-from memory_api.store.ledger.file import LedgerUnusable
+from memory_api.store.ledger.errors import LedgerUnusable
 from memory_api.store.queries.identity import Found
 from memory_api.store.services import Services
 from memory_api.store.tables.base import Row
@@ -43,9 +43,9 @@ def look_up(
                 raise Unauthenticated
             return services.tenants.load(connection, found.tenant_id, found.tenant_stamp), found
 
-    written = services.ledger.last_known_mark().sequence
+    expected = services.ledger.expected()
     tenant, found = attempt()
-    if found.ledger_progress.is_level_with(services.ledger, written):
+    if found.ledger_progress.is_level_with(services.ledger, expected):
         return tenant, found
     try:
         services.catch_up(services)

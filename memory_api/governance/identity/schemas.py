@@ -7,11 +7,11 @@ from uuid import UUID
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator
 
 from memory_api.core.validation import Label, Name, Seconds, Strict, Time
-from policies.access import NOBODY, Grant, Role, Sensitivity
+from policies.access import Grant, Role, Sensitivity, is_reserved
 
 
 def _not_reserved(name: str) -> str:
-    if name == NOBODY:
+    if is_reserved(name):
         raise ValueError("this name is reserved")
     return name
 

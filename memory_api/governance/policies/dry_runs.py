@@ -23,7 +23,7 @@ from memory_api.governance.policies.schemas import (
 )
 from memory_api.governance.retention.deadlines import RETAINED, Retained, every_space
 from memory_api.memory import screen
-from memory_api.store import queries
+from memory_api.store import queries, tags
 from memory_api.store.caller import Caller, Space
 from memory_api.store.payload import Payload
 from memory_api.store.sealing import unseal_intact
@@ -95,6 +95,7 @@ class _RetentionTally:
             return deadline is not None and deadline <= tx.now
 
         expired = []
+        tags.expect(tx, rows)
         for row in rows:
             facts = kind.facts(tx, space, row)
             overall = self._schedule.deadlines(facts)

@@ -14,6 +14,7 @@ from memory_api.core.validation import check_size
 from memory_api.erasure import acceptance, completion, targets
 from memory_api.erasure.acceptance import Check
 from memory_api.erasure.destroy import discard
+from memory_api.erasure.large_runs import apart_if_large
 from memory_api.erasure.retry import use_case
 from memory_api.governance import erasure_preview
 from memory_api.governance.requests import changes, reads
@@ -116,6 +117,7 @@ def complete(
 
 
 @use_case
+@apart_if_large
 def preview(services: Services, caller: Caller, request_id: UUID) -> erasure_preview.Preview:
     """What completing it would erase."""
     caller.require_role("admin")

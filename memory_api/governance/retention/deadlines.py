@@ -43,8 +43,10 @@ def _expiring(
 
 RETAINED = (
     Retained(queries.retention.LIVE_MEMORIES, deadlines.memory_facts, deadlines.of_memory),
-    _expiring(
-        queries.retention.NONCURRENT_REVISIONS, deadlines.revision_facts, deadlines.of_revision
+    Retained(
+        queries.retention.NONCURRENT_REVISIONS,
+        deadlines.revision_facts,
+        lambda tx, space, row: {"expires_at": deadlines.of_revision(tx, space, row)},
     ),
     _expiring(queries.retention.LIVE_CACHE_ENTRIES, cache.facts, cache.expiry),
     _expiring(queries.retention.LIVE_RUNS, runs.facts, runs.expiry),

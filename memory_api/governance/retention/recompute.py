@@ -13,7 +13,7 @@ from memory_api.db.pool import Contended
 from memory_api.erasure import expiry
 from memory_api.governance.retention.deadlines import RETAINED, Retained, every_space
 from memory_api.memory import inheritance
-from memory_api.store import queries
+from memory_api.store import queries, tags
 from memory_api.store.caller import Caller, Space, Tenant
 from memory_api.store.services import Services
 from memory_api.store.tables.base import SpaceRow
@@ -80,6 +80,7 @@ def expire(tx: Transaction, rows: Sequence[SpaceRow]) -> Counter[str]:
 
 
 def _recompute(tx: Transaction, space: Space, kind: Retained, rows: list[Any]) -> None:
+    tags.expect(tx, rows)
     changes = [
         (row, columns)
         for row in rows

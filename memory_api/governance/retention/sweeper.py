@@ -17,10 +17,10 @@ from memory_api.core.logs import log_failure
 from memory_api.db.pool import Contended
 from memory_api.erasure import completion, destroy, expiry
 from memory_api.erasure.redaction import late_writes
+from memory_api.governance.audit import trimming
 from memory_api.governance.events import prune_events
 from memory_api.governance.retention import recompute
 from memory_api.memory import withdrawn
-from memory_api.memory.search import blocks
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
 from memory_api.store.maintenance import due_tenants
@@ -72,7 +72,10 @@ def _archive(tx: Transaction, memories: Sequence[Memory]) -> Counter[str]:
     return Counter(archived=len(memories))
 
 
-_EXPIRY_STEPS = [Step(rows, recompute.expire) for rows in queries.retention.EXPIRED]
+_EXPIRY_STEPS = [
+    Step(queries.retention.EXPIRED_WHILE_WITHDRAWN, withdrawn.erase_expired),
+    *(Step(rows, recompute.expire) for rows in queries.retention.EXPIRED),
+]
 _STEPS = [
     Step(queries.retention.TO_ERASE, withdrawn.erase_overdue),
     *_EXPIRY_STEPS,
@@ -106,7 +109,9 @@ def sweep(
 
 def tenants_with_work(services: Services, among: list[UUID]) -> list[UUID]:
     events_kept = timedelta(days=services.settings.event_retention_days)
-    return due_tenants.tenants_with_work(services.database, among, services.clock(), events_kept)
+    now = services.clock()
+    audit_before = trimming.Period(services.settings).due_before(now)
+    return due_tenants.tenants_with_work(services.database, among, now, events_kept, audit_before)
 
 
 def sweep_expired(services: Services, tenant: Tenant) -> None:
@@ -141,8 +146,10 @@ class _TenantSweep:
             while self._clear(leftover) == self.services.settings.sweep_batch_size:
                 yield
         prune_events(self.services, self.service.tenant)
-        with self._contained("Packing the search index"):
-            yield from blocks.resume_packing(self.services, self.service)
+        with self._contained("Trimming the audit log"):
+            for removed in trimming.trim(self.services, self.service.tenant):
+                self.report.counts += Counter(audit_entries=removed)
+                yield
 
     def take(self, steps: Iterable[Step]) -> Iterator[None]:
         for step in steps:

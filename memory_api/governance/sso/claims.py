@@ -5,7 +5,7 @@ from typing import Any
 from memory_api.core.errors import Unauthenticated
 from memory_api.governance.sso.jwts import texts
 from memory_api.governance.sso.schemas import OidcSettings
-from policies.access import NOBODY, Grant
+from policies.access import Grant, is_reserved
 
 _LONGEST_NAME = 256
 _MOST_GROUPS = 200
@@ -72,7 +72,7 @@ def _groups(settings: OidcSettings, claims: dict[str, Any]) -> tuple[str, ...]:
 
 
 def _is_usable(name: str) -> bool:
-    return name != NOBODY and len(name) <= _LONGEST_NAME
+    return not is_reserved(name) and len(name) <= _LONGEST_NAME
 
 
 def _claim(claims: dict[str, Any], name: str) -> Any:

@@ -49,6 +49,8 @@ def _conclude(reports: list["Report"]) -> None:
             f"{'FAILED' if faults else 'verified'}, {report.entries} entries, "
             f"head {head.sequence} {head.link.hex()}".rstrip()
         )
+        if report.trim_note:
+            typer.echo(f"  note: {report.trim_note}")
         for gap in report.acknowledged:
             typer.echo(f"  gap: {gap}")
         for fault in faults[:_MOST_FAULTS]:
@@ -95,9 +97,10 @@ def print_public_key() -> None:
 
 def _own_key() -> "PublicKey":
     from memory_api.core.settings import load_settings
+    from memory_api.ops.startup import has_deployment
 
     settings = load_settings()
-    if not settings.master_key_file.exists():
+    if not has_deployment(settings):
         # Opening it would begin a new deployment, whose key has signed nothing.
         raise SetupError(
             f"There is no deployment in {settings.home}: set MEMSTEWARD_HOME, or give --public-key."
@@ -140,6 +143,8 @@ def drill() -> None:
         typer.echo(_EXTERNAL)
     for obstacle in report.obstacles:
         typer.echo(f"The scrub was incomplete. {obstacle}")
+    for copy in report.left:
+        typer.echo(f"Left by the scrub: {copy}")
     if report.failures:
         typer.echo("\nThe drill FAILED.")
         raise typer.Exit(1)

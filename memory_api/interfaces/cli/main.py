@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 from memory_api.core.errors import Problem, SetupError
-from memory_api.interfaces.cli import checks, imports, keys, maintenance, mcp, serve, transfer
+from memory_api.interfaces.cli import (
+    checks,
+    doctor,
+    imports,
+    keys,
+    maintenance,
+    master_key,
+    mcp,
+    serve,
+    transfer,
+)
 
 app = typer.Typer(
     help="Long-term memory for AI agents, with governance.",
@@ -21,13 +31,15 @@ app.command()(serve.serve)
 app.command()(serve.demo)
 app.command()(mcp.mcp)
 app.command()(maintenance.migrate)
+app.command()(maintenance.download_models)
 app.command("import")(imports.import_file)
 app.command()(transfer.backup)
 app.command()(transfer.restore)
 app.command()(maintenance.scrub)
 app.command()(maintenance.reindex)
 app.command()(checks.drill)
-app.add_typer(maintenance.master_key, name="master-key")
+app.command()(doctor.doctor)
+app.add_typer(master_key.app, name="master-key")
 app.command()(maintenance.sweep)
 app.command()(maintenance.worker)
 app.add_typer(maintenance.db, name="db")

@@ -1,4 +1,4 @@
-"""Commands that maintain a deployment: its jobs, database, index, master key and ledger."""
+"""Commands that maintain a deployment: its jobs, database, index and ledger."""
 
 import json
 import signal
@@ -9,34 +9,45 @@ import typer
 from memory_api.core.errors import SetupError
 from memory_api.interfaces.cli.common import AsJson, opened, progress
 
-master_key = typer.Typer(help="The key that wraps all others.", no_args_is_help=True)
-
-_AFTER_ROTATION = """\
-Now:
-  1. Back up the new {master_key}, apart from the database.
-  2. Run `memsteward backup --keys FILE`. Earlier key files do not open with the new master key;
-     earlier data files restore with the new key file.
-  3. Destroy your copies of the old master key. Until then, they open older dumps and key files."""
-
 
 def scrub(
     everything: Annotated[
-        bool, typer.Option("--all", help="Rewrite every partition, not only those with deletions.")
+        bool, typer.Option("--all", help="Rewrite every partition, and the memories' tables.")
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 1 if the host keeps erased rows anywhere.")
     ] = False,
 ) -> None:
     """Remove erased vectors, terms and keys from the database's files and WAL."""
+    from memory_api.ops import conversion
     from memory_api.ops import scrub as scrubbing
 
     with opened() as services:
+        is_converted = conversion.convert(services)
         result = scrubbing.scrub(services, everything=everything)
-    if result.obstacles:
-        lines = [f"The scrub is incomplete. Partitions rewritten: {len(result.rewritten)}."]
-        typer.echo("\n  ".join(lines + result.obstacles), err=True)
+    if not is_converted:
+        result.obstacles.append("Data of release 0.1.0 is still in the clear: see the log above.")
+    rewritten = f"Partitions rewritten: {len(result.rewritten)}."
+    left = [f"{copy.what} {copy.mend}" for copy in result.left]
+    if result.obstacles or (strict and left):
+        lines = [f"The scrub is incomplete. {rewritten}", *result.obstacles, *left]
+        typer.echo("\n  ".join(lines), err=True)
         raise typer.Exit(1)
-    if result.cleared_log:
-        typer.echo(f"Scrubbed. Partitions rewritten: {len(result.rewritten)}. Old WAL is removed.")
+    if left:
+        lines = [f"Scrubbed as far as the host allows. {rewritten} What is left:", *left]
+        typer.echo("\n  ".join(lines))
+    elif result.cleared_log:
+        typer.echo(f"Scrubbed. {rewritten} Old WAL is removed.")
     else:
         typer.echo("Nothing has been deleted since the last scrub.")
+
+
+def download_models() -> None:
+    """Fetch the configured models now, as when building an image. It needs no database."""
+    from memory_api.core.settings import load_settings
+    from memory_api.ops import models
+
+    typer.echo(f"Ready: {', '.join(models.download(load_settings()))}.")
 
 
 def reindex() -> None:
@@ -51,32 +62,20 @@ def reindex() -> None:
     )
 
 
-@master_key.command()
-def rotate() -> None:
-    """Replace the master key and rewrap every other. If interrupted, run it again."""
-    from memory_api.ops import key_rotation
-
-    with opened() as services:
-        done = key_rotation.rotate(services, progress)
-    typer.echo(
-        f"The master key is replaced. Tenants: {done.tenants}. Record keys: {done.record_keys}."
-    )
-    if done.damaged_keys:
-        typer.echo(f"Record keys that were already damaged: {done.damaged_keys}.", err=True)
-    typer.echo(_AFTER_ROTATION.format(master_key=services.master_key.path))
-
-
 def sweep(
     tenant: Annotated[str | None, typer.Option(help="Sweep only this tenant.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make one retention pass now: destroy what has expired, and finish deferred work."""
     from memory_api.governance.retention import sweeper
+    from memory_api.ops import conversion
 
     with opened() as services:
         report = sweeper.sweep(
             services, only=None if tenant is None else services.tenant_named(tenant).id
         )
+        if tenant is None and not conversion.convert(services):
+            report.failures += 1
     counts = dict(sorted(report.counts.items()))
     if as_json:
         typer.echo(json.dumps({"counts": counts, "failures": report.failures}))
@@ -154,3 +153,23 @@ def reset() -> None:
         "tightened labels and holds whose entries were lost. If this database was itself just "
         "restored, repeat them. Then take new backups and destroy the old dumps."
     )
+
+
+@ledger.command()
+def move(
+    place: Annotated[str, typer.Argument(help="s3://bucket/prefix, or a folder.")],
+) -> None:
+    """Move the ledger, the audit checkpoints and a wrapped master key. Safe to run again.
+
+    Servers that still name the old place answer 503 from then on.
+    """
+    from memory_api.core.settings import load_settings
+    from memory_api.ops import ledger_move
+
+    named = ledger_move.place_named(place)
+    was_copied = ledger_move.move(load_settings(), named)
+    setting = f"MEMSTEWARD_LEDGER_URL={named}"
+    if not isinstance(named, str):
+        setting = f"MEMSTEWARD_LEDGER_DIR={named} and no MEMSTEWARD_LEDGER_URL"
+    typer.echo(f"The ledger {'has been' if was_copied else 'was already'} moved to {named}.")
+    typer.echo(f"Restart every server and worker with {setting}.")

@@ -1,5 +1,6 @@
 """Commands that serve: the API, and the demo."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -26,7 +27,13 @@ Nothing that is stored can be read without it.
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8750,
-    workers: Annotated[int, typer.Option(min=1, help="How many processes serve.")] = 1,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=1, help="How many processes serve.", show_default="one for each core"),
+    ] = None,
+    first_tenant: Annotated[
+        bool, typer.Option(help='Create the tenant "default" if need be, and print its admin key.')
+    ] = True,
 ) -> None:
     """Migrate the database, then serve the API."""
     from memory_api.core.logs import configure_logging
@@ -44,13 +51,11 @@ def serve(
         url = server.url_of(listener)
         typer.echo(f"memsteward is serving at {url} (API reference: {url}/docs)")
         typer.echo(f"The console is at {settings.public_url or url}/console")
-        try:
-            key = create_tenant(services, DEFAULT_TENANT).secret
-        except Conflict:
-            pass
-        else:
-            details = {"url": url, "key": key, "master_key": settings.master_key_file}
-            typer.echo(_FIRST_START.format(tenant=DEFAULT_TENANT, **details))
+        if first_tenant:
+            with suppress(Conflict):
+                key = create_tenant(services, DEFAULT_TENANT).secret
+                details = {"url": url, "key": key, "master_key": services.master_key.name}
+                typer.echo(_FIRST_START.format(tenant=DEFAULT_TENANT, **details))
         server.serve(services, listener, workers)
 
 

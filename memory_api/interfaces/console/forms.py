@@ -14,6 +14,7 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
+from pydantic import BaseModel
 from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -21,6 +22,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from memory_api.core.crypto import primitives
 from memory_api.core.errors import Conflict, Invalid, Problem, TooLarge
+from memory_api.core.validation import validated
 from memory_api.interfaces.console import mistakes
 
 Fields = ImmutableMultiDict[str, str]
@@ -44,6 +46,15 @@ def refused(
 def carried(request: Request, page: str, fields: Mapping[str, str] | None = None) -> Response:
     """On to `page`, with the posted fields or else these."""
     return _sent_to(request, page, request.state.form if fields is None else Fields(fields), {})
+
+
+def searched(request: Request, model: type[BaseModel], name: str) -> Response:
+    """Back to the same page, with the one field of a search, or with what is wrong with it."""
+    try:
+        asked = validated(model, {name: request.state.form.get(name, "").strip()})
+    except REFUSALS as refusal:
+        return refused(request, request.url.path, refusal)
+    return carried(request, request.url.path, {name: getattr(asked, name)})
 
 
 def link(request: Request, page: str, /, **fields: str) -> str:

@@ -15,9 +15,18 @@ _PARSED_INLINE_BYTES = 64 * 1024
 _COMPRESSIONS = ("gzip", "deflate", "br", "zstd")
 
 
+def is_small(request: Request) -> bool:
+    """Whether the head promises a body that costs next to nothing to read."""
+    declared = request.headers.get("content-length", "0")
+    is_short = declared.isdecimal() and int(declared) <= _PARSED_INLINE_BYTES
+    return is_short and "transfer-encoding" not in request.headers
+
+
 async def read_body(request: Request, limit: int) -> bytes:
-    too_large = TooLarge(f"body: must be at most {limit} bytes")
     declared = request.headers.get("content-length", "")
+    if not declared and "transfer-encoding" not in request.headers:
+        return b""
+    too_large = TooLarge(f"body: must be at most {limit} bytes")
     if declared.isdecimal() and int(declared) > limit:
         raise too_large
     body, seconds = bytearray(), request.app.state.services.settings.max_upload_seconds

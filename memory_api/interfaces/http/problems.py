@@ -16,6 +16,7 @@ from memory_api.core.logs import log_failure
 from memory_api.core.validation import invalid
 
 MEDIA_TYPE = "application/problem+json"
+TRANSLATED = (Problem, RequestValidationError, HTTPException)
 
 STATUS_HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
@@ -47,7 +48,7 @@ def problem_response(status: int, code: str, detail: str, **extra: Any) -> JSONR
 
 
 def install(app: FastAPI) -> None:
-    for error_type in (Problem, RequestValidationError, HTTPException):
+    for error_type in TRANSLATED:
         app.add_exception_handler(error_type, translate)
     app.add_middleware(_LastResort)
 

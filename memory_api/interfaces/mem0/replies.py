@@ -14,8 +14,10 @@ Reply = dict[str, Any]
 IN_REVIEW = "It waits for the user or an admin to approve it, and is not in effect yet."
 _NOTHING_NEW = (
     "Nothing was added: there is no new message of a user to keep. A message that was sent before "
-    "under these ids stays known, even once it is deleted."
+    "under these ids stays known, even once it is deleted. To say it afresh, add it alone, with no "
+    "id, run_id or timestamp."
 )
+_NOT_ALL = "Some messages were left out: they were sent before, or are off the record."
 _IN_HISTORY = ("user_id", "metadata", "categories", "created_at", "updated_at")
 
 
@@ -38,7 +40,8 @@ def memory(view: MemoryView) -> Reply:
     }
 
 
-def added(result: ConversationResult) -> Reply:
+def added(result: ConversationResult, said: int) -> Reply:
+    """`said` counts the messages of a user that were sent."""
     events = [
         {
             **memory(each.memory),
@@ -51,6 +54,7 @@ def added(result: ConversationResult) -> Reply:
     rejected = [each for each in result.results if each.outcome == "rejected"]
     notes = {
         _NOTHING_NEW: not (result.results or result.withdrawn),
+        _NOT_ALL: events and len(events) + len(rejected) < said,
         "What the user asked to forget is withdrawn.": result.withdrawn,
         f"A result is pending. {IN_REVIEW}": any(e["status"] == "pending" for e in events),
         "The write policy rejected a part.": rejected,

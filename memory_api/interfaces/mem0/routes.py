@@ -1,11 +1,13 @@
 """The routes that mem0's clients call. They are mem0's contract, so our OpenAPI omits them."""
 
 from collections.abc import Callable, Coroutine
+from datetime import timedelta
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 
+from memory_api.core.chat_messages import user_text
 from memory_api.core.errors import Invalid, Problem
 from memory_api.core.ids import Ref
 from memory_api.core.paging import PageRequest
@@ -25,12 +27,14 @@ from memory_api.memory import reads, writes
 from memory_api.memory.schemas import MemoryChange, MemoryView
 from memory_api.memory.search.schemas import SearchRequest
 from memory_api.memory.withdrawn import erase_or_withdraw
+from memory_api.runs import steps
 from memory_api.runs.conversations import scopes
 from memory_api.runs.conversations import service as conversations
 from memory_api.runs.conversations.schemas import ConversationRequest
 from memory_api.store.caller import Caller
 from memory_api.store.services import Services
 
+_JUST_NOW = timedelta(minutes=5)
 _SUPPORTED = (
     "add, search, get, get_all, update, history, delete, batch_delete, delete_all, "
     "and delete_users with a user_id"
@@ -77,11 +81,21 @@ def add(body: schemas.Addition, services: TheServices, caller: TheCaller) -> Rep
         "observed_at": body.timestamp,
         "timezone": body.timezone,
     }
-    request, intake = validated(ConversationRequest, fields), conversations.Intake(is_scope=True)
+    request = validated(ConversationRequest, fields)
+    steps.check_messages(services.settings, request.messages, strict=True)
+    said = sum(bool(user_text(message)) for message in request.messages)
+    is_dated = body.timestamp and body.timestamp < services.clock() - _JUST_NOW
+    intake = conversations.Intake(
+        is_scope=True,
+        # Without a `run_id` the conversation never ends, so its words must be free to recur.
+        is_afresh=said == 1 and body.run_id is None and not is_dated,
+        is_live=body.infer,
+        makes_statements=body.infer,
+    )
     result = conversations.add(services, caller, request, intake)
     if result.results and all(each.outcome == "rejected" for each in result.results):
         writes.kept(result.results[0])
-    return replies.added(result)
+    return replies.added(result, said)
 
 
 @router.post("/v3/memories/search/")

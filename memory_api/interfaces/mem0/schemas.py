@@ -106,9 +106,8 @@ class Addition(_Scoped):
     metadata: dict[str, Any] = {}
     timestamp: Moment | None = None
     timezone: Timezone | None = None
-    # Either way, a message is kept word for word, and is stored before the reply.
     infer: bool = True
-    async_mode: bool = True
+    async_mode: bool = True  # Either way, a message is stored before the reply.
 
 
 class Clearing(_Scoped):

@@ -49,3 +49,11 @@ def list_events(
         if page.cursor:
             raise Invalid.field("cursor", "must be a next_cursor of this list") from None
         raise
+
+
+@router.get("/events/coverage")
+def get_event_coverage(
+    memory_id: Label, services: TheServices, caller: TheCaller
+) -> events.Coverage:
+    """Whether an id is this tenant's, even if its memory has gone. Admins and agents."""
+    return events.covers(services, caller, memory_id)

@@ -11,7 +11,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from memory_api.core import metrics
 from memory_api.governance.backlog import Backlog
 from memory_api.interfaces.http.routing import TheServices, authenticated
-from memory_api.ops.database import require_ready
+from memory_api.ops.readiness import require_ready
 from memory_api.store.caller import Tenant
 
 probes = APIRouter(tags=["Health"])
@@ -27,7 +27,7 @@ async def is_alive() -> dict[str, str]:
 @probes.head("/readyz", include_in_schema=False)
 @probes.get("/readyz")
 def is_ready(services: TheServices) -> dict[str, str]:
-    """The database answers, and the erasure ledger matches it."""
+    """A write would succeed: the database, the master key and the ledger's folder are usable."""
     require_ready(services)
     return {"status": "ready"}
 

@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 import yaml
 from fastapi import Depends, Query, Request, Response
-from starlette.concurrency import run_in_threadpool
 
 from memory_api.core.paging import Page
 from memory_api.governance.policies import dry_runs
@@ -36,10 +35,10 @@ _BODY = {
 }
 
 
-async def _document(request: Request, caller: TheCaller) -> Any:
+def _document(request: Request, caller: TheCaller) -> Any:
     caller.require_role("admin")
     content_type = request.headers.get("content-type", "")
-    return await run_in_threadpool(parse_document, await request.body(), content_type)
+    return parse_document(request.state.body, content_type)
 
 
 Version = Annotated[int | None, Query(ge=0, lt=2**63)]

@@ -72,12 +72,12 @@ def unsealed(
     places = {place.ref: place for place in ranking}
     found = queries.memories.current_versions(tx, places)
     active = [found[ref] for ref in places if ref in found and found[ref].memory.status == "active"]
-    hits = []
-    for view in views.views(tx, spaces, active):
-        if not wanted or wanted.matches_sealed(view.metadata, view.value):
-            ref = Ref.parse(view.id, "mem")
-            hits.append(Hit(spaces[ref.space], found[ref].memory, view, places[ref]))
-    return hits
+    shown = views.of_versions(tx, spaces, active)
+    return [
+        Hit(spaces[memory.space], memory, view, places[memory.ref])
+        for (memory, _), view in shown
+        if not wanted or wanted.matches_sealed(view.metadata, view.value)
+    ]
 
 
 def page(

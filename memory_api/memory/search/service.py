@@ -136,7 +136,7 @@ def _parsed(tx: Transaction, spaces: list[UUID], request: SearchRequest, text: s
     asked_at, zone = request.asked_at or tx.now, request.timezone
     if zone is None:
         query = parse_query(text, asked_at)
-        zones = queries.owners.timezones(tx, spaces) if query.periods else {}
+        zones = queries.owners.timezones(tx, spaces)() if query.periods else {}
         if not zones:
             return query
         zone = next(zones[space] for space in spaces if space in zones)

@@ -39,6 +39,25 @@ def load_embedder(backend: Backend = "onnx", model: str | None = None) -> Embedd
     return SentenceTransformerEmbedder(model)
 
 
+def needs_download(backend: Backend, model: str | None) -> bool:
+    """Downloads nothing, but raises `SetupError` if a download could not even begin."""
+    from memory_api.ml.embedding import model_files
+
+    if backend == "onnx":
+        names = [model or model_files.DEFAULT_MODEL]
+    else:
+        _require_extra("The sentence-transformers back end, like reranking,")
+        from memory_api.ml.embedding.pytorch import DEFAULT_MODEL
+
+        # That library completes a bare name.
+        names = [name := model or DEFAULT_MODEL]
+        names += [] if "/" in name else [f"sentence-transformers/{name}"]
+    if any(map(model_files.is_on_disk, names)):
+        return False
+    model_files.require_downloadable(names[-1])
+    return True
+
+
 def load_reranker(model: str | None = None) -> Reranker:
     _require_extra("Reranking")
     with _loading:

@@ -1,13 +1,16 @@
 """Find a model's files in a local folder, in the hub's cache, or failing those on the hub."""
 
+import errno
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_cache
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from memory_api.core.errors import SetupError
+from memory_api.core.files import require_writable
 from memory_api.ml.embedding import bert
 from memory_api.ml.embedding.recipe import OTHER_BACK_END, encoder_folder, read_recipe
 
@@ -28,6 +31,7 @@ _CONFIGURATIONS = (
 # The cache cannot tell a file that a model lacks from one that was never fetched. This marks a
 # download as whole.
 _COMPLETE = ".memsteward-complete"
+_UNWRITABLE = (errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR)
 
 
 def model_folder(model: str) -> Path:
@@ -48,6 +52,25 @@ def model_folder(model: str) -> Path:
             return modules.parent
         raise
     return _download(model, listed)
+
+
+def is_on_disk(model: str) -> bool:
+    """Whether it loads with no download."""
+    if Path(model).is_dir():
+        return True
+    if model == DEFAULT_MODEL:
+        files = (WEIGHTS_FILES[0], TOKENIZER_FILE)
+        return all(_cached(model, file, DEFAULT_MODEL_COMMIT) for file in files)
+    return any(
+        _cached(model, file) for file in (_COMPLETE, "model.safetensors", "pytorch_model.bin")
+    )
+
+
+def require_downloadable(model: str) -> None:
+    """Asks the hub about the model, and fetches nothing."""
+    with _downloading(model, "the list of files"):
+        require_writable(Path(HF_HUB_CACHE))
+        list_repo_files(model)
 
 
 def encoder_files(model: str, folder: Path) -> tuple[Path, Path]:
@@ -109,6 +132,12 @@ def _downloading(model: str, what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The hub lets its HTTP client's own errors through.
+        if isinstance(error, OSError) and error.errno in _UNWRITABLE:
+            raise SetupError(
+                f"The model {model} cannot be kept in {HF_HUB_CACHE} ({error.strerror}): set "
+                "HF_HOME to a folder that you can write to, or one that `memsteward "
+                "download-models` has filled."
+            ) from error
         raise SetupError(
             f"Could not download {what} of the model {model} ({type(error).__name__}): "
             "check the name and the network, or name a local folder that holds the model."

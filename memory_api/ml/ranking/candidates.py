@@ -1,6 +1,9 @@
 """The index entries that a search may see."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import wraps
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +12,24 @@ from memory_api.ml.ranking.terms import HashTerms
 
 # A memory's kind, as far as ranking tells kinds apart. A statement is a fact or a preference.
 OTHER, EPISODE, STATEMENT = range(3)
+
+# Room for what `shared` functions work out for each chunk.
+_SHARED_BYTES = 144
+
+_Result = TypeVar("_Result")
+
+
+def shared(compute: Callable[["Candidates"], _Result]) -> Callable[["Candidates"], _Result]:
+    """For what no query changes: worked out once for all searches, which must not alter it."""
+
+    @wraps(compute)
+    def once(chunks: "Candidates") -> _Result:
+        if compute not in chunks.known:
+            chunks.known[compute] = compute(chunks)
+        result: _Result = chunks.known[compute]
+        return result
+
+    return once
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,43 +58,82 @@ class Candidates:
     superseded_by: NDArray[np.int64]
     """An id, or 0."""
     signs: NDArray[np.uint8]
-    """A row of bits per chunk: the signs of its vector. The rows of unpacked sketches are empty."""
+    """A row of bits per chunk: the signs of its vector."""
+    known: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """The results of `shared` functions."""
 
-    def where(self, keep: NDArray[np.bool_], *, with_terms: bool = True) -> "Candidates":
-        if keep.all():
-            return self
-        rows = np.flatnonzero(keep)
-        return Candidates(
-            memory_id=self.memory_id[rows],
-            similarity=self.similarity[rows],
-            terms=self.terms[keep.repeat(self.term_counts)] if with_terms else self.terms[:0],
-            term_counts=self.term_counts[rows] * with_terms,
-            words=self.words[rows],
-            speaker=self.speaker.view(np.uint64)[rows].view(np.uint32),
-            episode=self.episode[rows],
-            observed_at=self.observed_at[rows],
-            trust=self.trust[rows],
-            kind=self.kind[rows],
-            part_of=self.part_of[rows],
-            superseded_by=self.superseded_by[rows],
-            signs=self.signs[rows],
-        )
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        columns: int = sum(getattr(self, name).nbytes for name in _COLUMNS)
+        return columns + _SHARED_BYTES * len(self.memory_id)
 
-    def first_chunks(self) -> NDArray[np.intp]:
-        """The position of each memory's first chunk."""
-        return np.flatnonzero(np.diff(self.memory_id, prepend=-1))
+    def compared(self, similarity: NDArray[np.float32]) -> "Candidates":
+        """The same chunks, for another query."""
+        other = replace(self, similarity=similarity)
+        object.__setattr__(other, "known", self.known)
+        return other
 
+    def where(self, keep: NDArray[np.bool_]) -> "Candidates":
+        return self._part(np.flatnonzero(keep), keep.repeat(2), keep.repeat(self.term_counts))
+
+    def between(self, start: int, stop: int) -> "Candidates":
+        terms = slice(*self.term_starts()[[start, stop]])
+        return self._part(slice(start, stop), slice(2 * start, 2 * stop), terms)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        parts = [part for part in parts if len(part.memory_id)] or parts[-1:]
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS))
+
+    @shared
+    def term_starts(self) -> NDArray[np.int64]:
+        """Where each chunk's terms start, and then where the last one's end."""
+        return np.append(0, self.term_counts.cumsum())
+
+    @shared
+    def speakers(self) -> frozenset[int]:
+        """Every hash in `speaker`."""
+        every = np.sort(self.speaker)
+        return frozenset([*every[:1].tolist(), *every[1:][every[1:] != every[:-1]].tolist()])
+
+    def hashes(self, hash_terms: HashTerms, fixed: tuple[str, ...]) -> NDArray[np.uint32]:
+        """Of terms that every search looks for."""
+        if fixed not in self.known:
+            self.known[fixed] = np.frombuffer(hash_terms(fixed), np.uint32)
+        found: NDArray[np.uint32] = self.known[fixed]
+        return found
+
+    def holding(self, wanted: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """For each occurrence of a wanted term, the position of its chunk and of that term."""
+        # One pass, however many are wanted: by half of each hash, and then the few by the whole.
+        may_be = np.zeros(1 << 16, np.bool_)
+        may_be[wanted.view(np.uint16)[::2]] = True
+        places = np.flatnonzero(may_be.take(self.terms.view(np.uint16)[::2]))
+        order, found = wanted.argsort(), self.terms[places]
+        term = order.take(wanted.searchsorted(found, sorter=order), mode="clip")
+        is_wanted = wanted[term] == found
+        return self.term_starts().searchsorted(places[is_wanted], "right") - 1, term[is_wanted]
+
+    @shared
     def is_repeat(self) -> NDArray[np.bool_]:
         """Per chunk, whether it is a statement whose episode is here too."""
         return positions(self.memory_id, self.part_of) >= 0
+
+    def _part(self, rows: Any, speakers: Any, terms: Any) -> "Candidates":
+        picks = {"speaker": speakers, "terms": terms}
+        return Candidates(*(getattr(self, name)[picks.get(name, rows)] for name in _COLUMNS))
+
+
+_COLUMNS = [column.name for column in fields(Candidates) if column.init]
 
 
 def positions(ids: NDArray[np.int64], links: NDArray[np.int64]) -> NDArray[np.intp]:
     """Where each link leads among the sorted `ids`: -1 if it is 0, or its memory is not there."""
     found = np.full(len(links), -1)
-    given = np.flatnonzero(links)
-    nearest = ids.searchsorted(links[given]).clip(max=len(ids) - 1)
-    found[given] = np.where(ids[nearest] == links[given], nearest, -1)
+    if len(given := np.flatnonzero(links != 0)):
+        nearest = np.minimum(ids.searchsorted(links[given]), len(ids) - 1)
+        found[given] = np.where(ids[nearest] == links[given], nearest, -1)
     return found
 
 

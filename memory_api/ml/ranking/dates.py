@@ -51,6 +51,8 @@ def named_periods(query: str, asked_at: datetime) -> list[Period]:
         hour=0, minute=0, second=0, microsecond=0, tzinfo=asked_at.tzinfo or UTC
     )
     text = fold(_MAY_AS_VERB.sub("|", " ".join(query.split())))
+    if not _ANY_FORM.search(text):
+        return []
     is_past = bool(_PAST_TENSE.search(text))
     periods = []
     for pattern, read in _FORMS:
@@ -157,3 +159,5 @@ _FORMS = [
         (r"today|this (?:morning|afternoon|evening)", _days_back(0)),
     ]
 ]
+# Each form has one of these, and most queries have none.
+_ANY_FORM = re.compile(rf"\d|day|ago|last|past|this|{'|'.join(_MONTHS)}")

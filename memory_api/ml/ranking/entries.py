@@ -1,12 +1,13 @@
 """Builds a memory's index entries from its own text alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memory_api.ml.embedding import Embedder
+from memory_api.ml.embedding.reuse import reusing
 from memory_api.ml.ranking.standing import marks
 from memory_api.ml.ranking.terms import HashTerms, fold, terms, words
 
@@ -32,13 +33,21 @@ class ChunkEntry:
     model_revision: str
 
 
-def index_entries(embedder: Embedder, documents: Sequence[Document]) -> list[list[ChunkEntry]]:
-    """For each document, one entry per chunk, and at least one."""
-    chunked = [embedder.split(document.text) for document in documents]
-    vectors = iter(embedder.embed_documents([chunk for chunks in chunked for chunk in chunks]))
+def index_entries(embedder: Embedder, documents: Iterable[Document]) -> list[list[ChunkEntry]]:
+    """For each document, one entry per chunk, and at least one.
+
+    The model runs while later documents are produced, and while their terms are found.
+    """
+    with reusing(embedder) as ahead:
+        chunked = []
+        for document in documents:
+            chunked.append((document, chunks := ahead.split(document.text)))
+            ahead.expect(chunks)
+        keywords = [[_keywords(document, each) for each in chunks] for document, chunks in chunked]
+        vectors = iter(ahead.embed_documents([each for _, chunks in chunked for each in chunks]))
     return [
-        [_entry(document, chunk, next(vectors), embedder.revision) for chunk in chunks]
-        for document, chunks in zip(documents, chunked, strict=True)
+        [ChunkEntry(next(vectors), *of_chunk, embedder.revision) for of_chunk in of_document]
+        for of_document in keywords
     ]
 
 
@@ -47,13 +56,17 @@ def hash_names(names: Sequence[str], hash_terms: HashTerms) -> bytes:
     return hash_terms([f"speaker {name}" for name in names])
 
 
-def _entry(
-    document: Document, chunk: str, vector: NDArray[np.float32], model_revision: str
-) -> ChunkEntry:
+def marked_terms(stored: bytes, chunk: str, hash_terms: HashTerms) -> bytes:
+    """An entry's `terms` with the chunk's marks, which release 0.1.0 did not index."""
+    have = np.frombuffer(stored, np.uint32)
+    lacking = np.setdiff1d(np.frombuffer(hash_terms(marks(chunk)), np.uint32), have)
+    return np.sort(np.concatenate([have, lacking])).tobytes()
+
+
+def _keywords(document: Document, chunk: str) -> tuple[bytes, bytes, int]:
+    """An entry's `terms`, `speaker` and `words`."""
     folded = fold(chunk)
     hashed = np.frombuffer(document.hash_terms([*terms(folded), *marks(chunk)]), np.uint32)
     name = words(fold(document.speaker or ""))
     speaker = hash_names([name[0], name[-1]], document.hash_terms) if name else NO_SPEAKER
-    return ChunkEntry(
-        vector, np.sort(hashed).tobytes(), speaker, len(words(folded)), model_revision
-    )
+    return np.sort(hashed).tobytes(), speaker, len(words(folded))

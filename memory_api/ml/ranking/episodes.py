@@ -1,9 +1,12 @@
 """Score a message by its neighbours in the conversation, never across episodes."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_api.ml.ranking.candidates import STATEMENT, Candidates
+from memory_api.ml.ranking.candidates import STATEMENT, Candidates, shared
+from memory_api.ml.ranking.memories import memories_of
 
 # For one and two turns away, the shares taken of the turn before and of the turn after.
 _NEIGHBOUR_SHARES = {1: (0.4, 0.3), 2: (0.2, 0.1)}
@@ -15,26 +18,34 @@ _SMOOTHING_WORDS = 5
 _TERSE_WORDS = 12
 
 
+class _Turns(NamedTuple):
+    """One owner's memories, in an order that brings each episode together."""
+
+    order: NDArray[np.intp]
+    places: NDArray[np.intp]
+    """The way back: where each memory stands in that order."""
+    starts: NDArray[np.intp]
+    episode: NDArray[np.intp]
+    """For each memory, the number of its episode among `starts`."""
+    brevity: NDArray[np.float64]
+    together: dict[int, NDArray[np.bool_]]
+    """By distance, whether a turn and the one so much later are of one episode."""
+
+
 def context(
-    relevance: NDArray[np.float64], episode: NDArray[np.int64], words: NDArray[np.int32]
+    chunks: Candidates, relevance: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """For one owner's memories, as written: what neighbours lend, and the episode's best."""
-    order, starts, group = _grouped(episode)
-    own = relevance[order]
-
+    turns = _turns(chunks)
+    own = relevance.take(turns.order)
     # "Yes, in May" needs its neighbours, while an essay neither needs nor explains them.
-    brevity = _FULL_TURN_WORDS / np.maximum(words[order], _FULL_TURN_WORDS)
-    lent = own * brevity
-    borrowed = np.zeros_like(own)
+    lent = own * turns.brevity
+    borrowed = np.zeros(len(own))
     for step, (before, after) in _NEIGHBOUR_SHARES.items():
-        together = group[step:] == group[:-step]
-        borrowed[step:] += before * lent[:-step] * together
-        borrowed[:-step] += after * lent[step:] * together
-
-    neighbours, best = np.empty_like(own), np.empty_like(own)
-    neighbours[order] = borrowed * brevity
-    best[order] = np.maximum.reduceat(own, starts)[group]
-    return neighbours, best
+        borrowed[step:] += before * lent[:-step] * turns.together[step]
+        borrowed[:-step] += after * lent[step:] * turns.together[step]
+    borrowed *= turns.brevity
+    return borrowed.take(turns.places), np.maximum.reduceat(own, turns.starts).take(turns.episode)
 
 
 def slightness(
@@ -52,46 +63,41 @@ def slightness(
     return np.where(is_turn, np.log(np.maximum(shortfall, 1)), 0.0)
 
 
-def bearing_on(
-    chosen: NDArray[np.intp],
-    relevance: NDArray[np.float64],
-    episode: NDArray[np.int64],
-    leaders: int,
-) -> NDArray[np.intp]:
-    """The positions of the chosen memories, their neighbours and their episodes' most relevant."""
-    order, _, group = _grouped(episode)
-    is_chosen = np.zeros(len(episode), np.bool_)
-    is_chosen[chosen] = True
-    places = np.flatnonzero(is_chosen[order])
-    reach = max(_NEIGHBOUR_SHARES)
-    near = (places[:, None] + np.arange(-reach, reach + 1)).clip(0, len(episode) - 1)
-    near = near[group[near] == group[places, None]]
-
-    is_touched = np.zeros(len(episode), np.bool_)
-    is_touched[group[places]] = True
-    members = np.flatnonzero(is_touched[group])
-    members = members[np.lexsort((-relevance[order[members]], group[members]))]
-    rank = np.arange(len(members)) - group[members].searchsorted(group[members])
-    return order[np.union1d(near, members[rank < leaders])]
-
-
 def around_terse(chunks: Candidates, memory_id: int) -> list[tuple[int, int]]:
     """The id and words of the turn before and the turn after this one, if it is terse."""
-    row = int(chunks.memory_id.searchsorted(memory_id))
-    own = chunks.memory_id == memory_id
-    if not own.any() or not chunks.episode[row] or chunks.words[own].sum() > _TERSE_WORDS:
+    row, end = chunks.memory_id.searchsorted([memory_id, memory_id + 1]).tolist()
+    if row == end or not chunks.episode[row] or sum(chunks.words[row:end].tolist()) > _TERSE_WORDS:
         return []
-    turns = np.flatnonzero((chunks.episode == chunks.episode[row]) & (chunks.part_of == 0))
+    turns = np.flatnonzero(chunks.episode == chunks.episode[row])
+    turns = turns[chunks.part_of[turns] == 0]
     near = [*turns[turns > row][:1], *turns[turns < row][-1:]]
-    return [(int(chunks.memory_id[n]), int(chunks.words[n])) for n in near]
+    return [(chunks.memory_id.item(n), chunks.words.item(n)) for n in near]
 
 
-def _grouped(
-    episode: NDArray[np.int64],
-) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
-    """An order that brings episodes together, where each starts in it, and each place's episode."""
+def turn_before(chunks: Candidates, memory_id: int) -> int | None:
+    """The id of this message's speaker's last one in the same conversation."""
+    row, speakers = int(chunks.memory_id.searchsorted(memory_id)), chunks.speaker.view(np.uint64)
+    earlier = np.flatnonzero(chunks.episode[:row] == chunks.episode[row])
+    earlier = earlier[(speakers[earlier] == speakers[row]) & (chunks.part_of[earlier] == 0)]
+    return int(chunks.memory_id[earlier[-1]]) if chunks.episode[row] and len(earlier) else None
+
+
+@shared
+def _turns(chunks: Candidates) -> _Turns:
+    memories = memories_of(chunks)
+    # A statement is no turn of its own, and lends nothing.
+    episode = np.where(memories.part_of == 0, chunks.episode[memories.first], 0)
     order = episode.argsort(kind="stable")
-    episode = episode[order]
+    episode, places = episode[order], np.empty_like(order)
+    places[order] = np.arange(len(order))
     # A memory with no episode is an episode by itself.
     opens = np.append(True, (episode[1:] != episode[:-1]) | (episode[1:] == 0))
-    return order, np.flatnonzero(opens), opens.cumsum() - 1
+    group = opens.cumsum() - 1
+    return _Turns(
+        order=order,
+        places=places,
+        starts=np.flatnonzero(opens),
+        episode=group[places],
+        brevity=_FULL_TURN_WORDS / np.maximum(memories.words[order], _FULL_TURN_WORDS),
+        together={step: group[step:] == group[:-step] for step in _NEIGHBOUR_SHARES},
+    )

@@ -40,29 +40,33 @@ def keyword_scores(
 ) -> KeywordScores:
     """Every chunk is scored, but statistics come from the `counted` ones."""
     lengths = np.concatenate([candidates.term_counts for candidates, _ in owners])
-    total = len(lengths)
-    if not query.terms or not lengths[counted].any():
-        return KeywordScores(*np.zeros((4, total)))
+    total, count, summed = len(lengths), np.count_nonzero(counted), lengths.sum(where=counted)
+    bm25, completeness, codes, coverage = scores = KeywordScores(*np.zeros((4, total)))
+    if not query.terms or not summed:
+        return scores
 
     chunk, term, repeats = _matches(query.terms, owners)
     holders = np.bincount(term, counted[chunk], len(query.terms))
-    rarity = np.log1p((counted.sum() + _BACKGROUND_CHUNKS - holders + 0.5) / (holders + 0.5))
-    length = 1 + _LENGTH_NORMALISATION * (lengths[chunk] / lengths[counted].mean() - 1)
+    rarity = np.log1p((count + _BACKGROUND_CHUNKS - holders + 0.5) / (holders + 0.5))
+    length = 1 + _LENGTH_NORMALISATION * (lengths[chunk] / (summed / count) - 1)
     strength = repeats * (_SATURATION + 1) / (repeats + _SATURATION * length)
-    is_code = np.array([name in query.codes for name in query.terms])
-    bm25 = np.bincount(chunk, rarity[term] * strength, total)
-    held = np.bincount(chunk, rarity[term], total)
-    codes = np.bincount(chunk, (rarity * is_code)[term], total).astype(np.float64)
-    completeness = np.zeros(total)
-    completeness[chunk] = (held[chunk] / rarity.sum()) ** _STRICTNESS
-    return KeywordScores(
-        bm25=(bm25 - bm25[counted].mean()) / max(1.0, float(bm25[counted].std()) / _MAX_SPREAD),
-        completeness=completeness,
-        codes=codes,
-        coverage=np.maximum(
-            held / max(rarity.sum(), _RARE), _CODE_COVERAGE * np.minimum(codes / _RARE, 1)
-        ),
-    )
+    # From here on, an element for each chunk that matched. The rest all score alike.
+    firsts = _run_starts(chunk)
+    chunk, whole, own = chunk[firsts], float(rarity.sum()), rarity[term]
+    points, held = np.add.reduceat(own * strength, firsts), np.add.reduceat(own, firsts)
+    mean = float(points.sum(where=counted[chunk])) / count
+    variance = float((points**2).sum(where=counted[chunk])) / count - mean**2
+    spread = max(1.0, max(variance, 0.0) ** 0.5 / _MAX_SPREAD)
+    bm25.fill(-mean / spread)
+    bm25[chunk] = (points - mean) / spread
+    completeness[chunk] = (held / whole) ** _STRICTNESS
+    covered = held / max(whole, _RARE)
+    if query.codes:
+        is_code = np.array([name in query.codes for name in query.terms])
+        codes[chunk] = np.add.reduceat(own * is_code[term], firsts)
+        covered = np.maximum(covered, _CODE_COVERAGE * np.minimum(codes[chunk] / _RARE, 1))
+    coverage[chunk] = covered
+    return scores
 
 
 def _matches(
@@ -72,12 +76,17 @@ def _matches(
     pairs = []
     first_chunk = 0
     for candidates, hash_terms in owners:
-        wanted = np.frombuffer(hash_terms(terms), np.uint32)
-        order = wanted.argsort()
-        hits = np.flatnonzero(np.isin(candidates.terms, wanted))
-        term = order[wanted.searchsorted(candidates.terms[hits], sorter=order)]
-        chunk = first_chunk + candidates.term_counts.cumsum().searchsorted(hits, "right")
-        pairs.append(chunk * len(terms) + term)
+        chunk, term = candidates.holding(np.frombuffer(hash_terms(terms), np.uint32))
+        pairs.append((first_chunk + chunk) * len(terms) + term)
         first_chunk += len(candidates.term_counts)
-    distinct, repeats = np.unique(np.concatenate(pairs), return_counts=True)
-    return distinct // len(terms), distinct % len(terms), repeats
+    every = np.sort(np.concatenate(pairs))
+    firsts = _run_starts(every)
+    chunk, term = np.divmod(every[firsts], len(terms))
+    return chunk, term, every.searchsorted(every[firsts], "right") - firsts
+
+
+def _run_starts(values: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Where each run of equal values starts."""
+    opens = np.ones(len(values), np.bool_)
+    opens[1:] = values[1:] != values[:-1]
+    return opens.nonzero()[0]

@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-import numpy as np
-
 from memory_api.ml.ranking.candidates import Owner
-from memory_api.ml.ranking.entries import hash_names
 from memory_api.ml.ranking.query import Query
+from memory_api.ml.ranking.scoring import named_speakers
 from memory_api.ml.ranking.tense import tense_of
 from memory_api.ml.ranking.terms import fold, words
 from retention.sentences import sentences
@@ -29,7 +27,4 @@ def is_look_up(text: str, query: Query, now: datetime, owners: Iterable[Owner]) 
     if tense == "unknown" or not _ASKING_ADVICE.isdisjoint(words(folded)):
         return False
     names = [name for name in query.names if name not in _ROLES]
-    return any(
-        np.isin(chunks.speaker, np.frombuffer(hash_names(names, hash_terms), np.uint32)).any()
-        for chunks, hash_terms in owners
-    )
+    return any(named_speakers(names, owner) for owner in owners)

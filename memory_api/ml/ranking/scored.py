@@ -24,3 +24,10 @@ class Scored:
 
     def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> "Scored":
         return Scored(*(getattr(self, column.name)[keep] for column in fields(self)))
+
+
+def highest(scores: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+    """The positions of so many of the highest, and of any that tie with those, in rising order."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    return np.flatnonzero(scores >= np.partition(scores, -count)[-count])

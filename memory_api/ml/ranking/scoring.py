@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from memory_api.ml.ranking import episodes, relevance, versions
-from memory_api.ml.ranking.candidates import Candidates, Owner, positions
+from memory_api.ml.ranking.candidates import Candidates, Owner, shared
 from memory_api.ml.ranking.entries import hash_names
 from memory_api.ml.ranking.keywords import keyword_scores
+from memory_api.ml.ranking.memories import memories_of
 from memory_api.ml.ranking.query import Query
 from memory_api.ml.ranking.scored import Scored
 
@@ -52,34 +54,35 @@ class Weights:
 DEFAULT_WEIGHTS = Weights()
 
 
-class Clues(NamedTuple):
-    """What the query's words tell of each chunk."""
+class _Priors(NamedTuple):
+    """The signals that no query changes, for each memory."""
 
-    keywords: Scores
-    coverage: Scores
-    other_speaker: NDArray[np.bool_]
-
-    def at(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Clues":
-        return Clues(self.keywords[rows], self.coverage[rows], self.other_speaker[rows])
+    size: Scores
+    slightness: Scores
+    tie_breakers: Scores
 
 
 def score(
     query: Query, owners: Sequence[Owner], weights: Weights = DEFAULT_WEIGHTS
 ) -> list[Scored]:
     """Statistics are pooled, so scores compare across the owners of this search, and no further."""
-    counted = counted_chunks(owners)
-    similarity = np.concatenate([own.similarity for own, _ in owners], dtype=np.float64)[counted]
-    mean, spread = (similarity.mean(), similarity.std()) if len(similarity) else (0.0, 0.0)
-    scale = weights.meaning / max(spread, MIN_SPREAD)
+    # Statistics leave out a statement whose episode is here, or its words would count twice.
+    counted = ~np.concatenate([own.is_repeat() for own, _ in owners])
+    similarity = np.concatenate([own.similarity for own, _ in owners], dtype=np.float64)
+    found = keyword_scores(query, owners, counted)
+    reliance = _focus(query) if query.latin_script else _OTHER_SCRIPT_KEYWORD_FACTOR
+    match = weights.meaning * _standardise(similarity, counted)
+    match += weights.keywords * reliance * found.bm25
+    match += weights.completeness * found.completeness
+    if query.codes:
+        match += weights.codes * found.codes
+    relevances = relevance.of_chunks(similarity, found.coverage)
+    others = _said_by_another(query, owners)
+    parts = starmap(slice, pairwise([0, *accumulate(len(own.memory_id) for own, _ in owners)]))
     return [
-        owner_scores(query, owner, (owner[0].similarity - mean) * scale, own_clues, weights)
-        for owner, own_clues in zip(owners, clues(query, owners, counted, weights), strict=True)
+        _owner_scores(query, owner, match[part], relevances[part], others[part], weights)
+        for owner, part in zip(owners, parts, strict=True)
     ]
-
-
-def counted_chunks(owners: Sequence[Owner]) -> NDArray[np.bool_]:
-    """Those that statistics come from. A statement would count its episode's words twice."""
-    return ~np.concatenate([own.is_repeat() for own, _ in owners])
 
 
 def blend(scores: ArrayLike, reranker_scores: ArrayLike) -> Scores:
@@ -96,84 +99,65 @@ def blend(scores: ArrayLike, reranker_scores: ArrayLike) -> Scores:
     return blended
 
 
-def clues(
-    query: Query, owners: Sequence[Owner], counted: NDArray[np.bool_], weights: Weights
-) -> list[Clues]:
-    found = keyword_scores(query, owners, counted)
-    reliance = _focus(query) if query.latin_script else _OTHER_SCRIPT_KEYWORD_FACTOR
-    keywords = (
-        weights.keywords * reliance * found.bm25
-        + weights.completeness * found.completeness
-        + weights.codes * found.codes
-    )
-    ends = np.cumsum([len(own.memory_id) for own, _ in owners])[:-1]
-    columns = (keywords, found.coverage, _said_by_another(query, owners))
-    return list(map(Clues, *(np.split(column, ends) for column in columns)))
-
-
-def owner_scores(
-    query: Query, owner: Owner, meaning: Scores, clues: Clues, weights: Weights = DEFAULT_WEIGHTS
+def _owner_scores(
+    query: Query,
+    owner: Owner,
+    match: Scores,
+    relevances: Scores,
+    is_by_another: NDArray[np.bool_],
+    weights: Weights,
 ) -> Scored:
-    """From each chunk's weighted meaning, and its clues."""
+    """From what is known of each chunk."""
     chunks, _ = owner
-    first, match = chunks.first_chunks(), meaning + clues.keywords
-    sizes = np.diff(first, append=len(match))
-    tops = np.flatnonzero(match == np.maximum.reduceat(match, first).repeat(sizes))
-    best = tops[tops.searchsorted(first)]
-    before = chunks.words.cumsum() - chunks.words
+    memories = memories_of(chunks)
+    top = memories.highest(match)
+    best, before = memories.best_chunks(match, top)
+    scores = _in_context(query, chunks, top, weights) if len(top) else top
+    scores -= weights.speaker * is_by_another.take(memories.first)
     scored = Scored(
-        memory_id=chunks.memory_id[first],
-        score=memory_scores(query, chunks, meaning, clues, weights),
-        relevance=np.maximum.reduceat(
-            relevance.of_chunks(chunks.similarity, clues.coverage), first
-        ),
-        words=np.add.reduceat(chunks.words, first),
-        chunk_start=before[best] - before[first],
-        chunk_words=chunks.words[best],
-        kind=chunks.kind[first],
-        part_of=chunks.part_of[first],
-        behind=np.zeros(len(first), np.int64),
+        memory_id=memories.id,
+        score=scores,
+        relevance=memories.highest(relevances),
+        words=memories.words,
+        chunk_start=before,
+        chunk_words=chunks.words.take(best),
+        kind=memories.kind,
+        part_of=memories.part_of,
+        behind=np.zeros(len(top), np.int64),
     )
     versions.settle(query, owner, best, scored)
     return scored
 
 
-def memory_scores(
-    query: Query,
-    chunks: Candidates,
-    meaning: Scores,
-    clues: Clues,
-    weights: Weights = DEFAULT_WEIGHTS,
-) -> Scores:
-    """The sum of the signals, for each memory of one owner."""
-    if not len(meaning):
-        return np.empty(0)
-    first = chunks.first_chunks()
-    # The best of many chunks is high by chance alone. The cap keeps a long text findable.
-    size = np.log(np.minimum(np.diff(first, append=len(meaning)), _MAX_COUNTED_CHUNKS))
-    match = np.maximum.reduceat(meaning + clues.keywords, first) - weights.size * size
+def _in_context(query: Query, chunks: Candidates, top: Scores, weights: Weights) -> Scores:
+    """Each memory's best match, with what its surroundings and its own nature add."""
+    memories, priors, focus = memories_of(chunks), _priors(chunks), _focus(query)
+    match = top - weights.size * priors.size
+    neighbours, best_of_episode = episodes.context(chunks, match)
+    # A statement has its episode's surroundings.
+    if len(parts := np.flatnonzero(memories.whole >= 0)):
+        whole = memories.whole[parts]
+        neighbours[parts] = neighbours[whole]
+        best_of_episode[parts] = np.maximum(best_of_episode[whole], match[parts])
+    match += weights.neighbours * focus * neighbours
+    match += weights.episode * best_of_episode
+    match -= weights.substance * focus * priors.slightness
+    if query.periods:
+        match += weights.date * in_named_period(query, chunks.observed_at[memories.first])
+    match += priors.tie_breakers
+    return match
 
-    episode, observed_at = chunks.episode[first], chunks.observed_at[first]
-    words, part_of = np.add.reduceat(chunks.words, first), chunks.part_of[first]
-    # A statement is no turn of its own: it has its episode's surroundings, and lends nothing.
-    turns = np.where(part_of == 0, episode, 0)
-    neighbours, best_of_episode = episodes.context(match, turns, words)
-    whole = positions(chunks.memory_id[first], part_of)
-    parts = np.flatnonzero(whole >= 0)
-    neighbours[parts] = neighbours[whole[parts]]
-    best_of_episode[parts] = np.maximum(best_of_episode[whole[parts]], match[parts])
-    focus = _focus(query)
-    scores: Scores = (
-        match
-        + weights.neighbours * focus * neighbours
-        + weights.episode * best_of_episode
-        - weights.substance * focus * episodes.slightness(episode, chunks.kind[first], words)
-        + weights.date * in_named_period(query, observed_at)
-        + _PER_TRUST_STEP * chunks.trust[first]
-        + _PER_SECOND * observed_at
-        - weights.speaker * clues.other_speaker[first]
+
+@shared
+def _priors(chunks: Candidates) -> _Priors:
+    memories = memories_of(chunks)
+    first = memories.first
+    return _Priors(
+        # The best of many chunks is high by chance alone. The cap keeps a long text findable.
+        np.log(np.minimum(np.diff(first, append=len(chunks.words)), _MAX_COUNTED_CHUNKS)),
+        episodes.slightness(chunks.episode[first], memories.kind, memories.words),
+        _PER_TRUST_STEP * chunks.trust[first] + _PER_SECOND * chunks.observed_at[first],
     )
-    return scores
 
 
 def in_named_period(query: Query, observed_at: NDArray[np.float64]) -> Scores:
@@ -202,18 +186,28 @@ def _said_by_another(query: Query, owners: Sequence[Owner]) -> NDArray[np.bool_]
 
     Others lose, rather than the named one gaining, so that a fact with no speaker is unharmed.
     """
-    named = np.concatenate(
-        [
-            np.isin(own.speaker, np.frombuffer(hash_names(query.names, hash_terms), np.uint32))
-            for own, hash_terms in owners
-        ],
-        axis=None,
-    )
-    has_speaker = np.concatenate([own.speaker for own, _ in owners], axis=None)[::2] != 0
-    others: NDArray[np.bool_] = has_speaker & ~(named[::2] | named[1::2]) & named.any()
-    return others
+    named = [named_speakers(query.names, owner) for owner in owners]
+    if not any(named):
+        return np.zeros(sum(len(own.memory_id) for own, _ in owners), np.bool_)
+    others = []
+    for (own, _), hashes in zip(owners, named, strict=True):
+        first_names, last_names = own.speaker[::2], own.speaker[1::2]
+        others.append(first_names != 0)
+        for name in hashes:
+            others[-1] &= (first_names != name) & (last_names != name)
+    return np.concatenate(others)
 
 
-def _standardise(values: Scores) -> Scores:
-    standard: Scores = (values - values.mean()) / max(float(values.std()), MIN_SPREAD)
+def named_speakers(names: Sequence[str], owner: Owner) -> frozenset[int]:
+    """The hashes of those of the names that some speaker has."""
+    chunks, hash_terms = owner
+    return chunks.speakers().intersection(memoryview(hash_names(names, hash_terms)).cast("I"))
+
+
+def _standardise(values: Scores, counted: NDArray[np.bool_] | None = None) -> Scores:
+    """By the mean and the spread of the `counted` ones, or of all."""
+    sample = values if counted is None or counted.all() else values[counted]
+    mean = float(sample.sum()) / max(len(sample), 1)
+    variance = float(np.square(sample - mean).sum()) / max(len(sample), 1)
+    standard: Scores = (values - mean) * (1 / max(variance**0.5, MIN_SPREAD))
     return standard

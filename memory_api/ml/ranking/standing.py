@@ -5,19 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_api.ml.ranking.candidates import EPISODE, STATEMENT, Candidates
+from memory_api.ml.ranking.candidates import EPISODE, STATEMENT, Candidates, shared
 from memory_api.ml.ranking.terms import HashTerms, terms
 from policies.needs import is_allergy, is_need
-from policies.own_words import taking_back
+from policies.own_words import mends
 from retention.sentences import sentences
 
 # No word has a space, so no query matches these.
-_ALLERGY, _NEED, CORRECTION = "an allergy", "a need", "a correction"
-MOST_CORRECTIONS = 30
+_ALLERGY, _NEED, _CORRECTION = "an allergy", "a need", "a correction"
+_MOST_CORRECTIONS = 30
 _LONGEST_CORRECTION = 400  # Characters. A longer chunk is searched for one only if it has a need.
 # An index that was built without those marks still has the commonest words.
 ALLERGY_TERMS = (_ALLERGY, *terms("allergy allergic anaphylaxis"))
-NEED_TERMS = (_NEED, *terms("intolerant coeliac celiac diabetes vegan vegetarian wheelchair"))
+_NEED_TERMS = (_NEED, *terms("intolerant coeliac celiac diabetes vegan vegetarian wheelchair"))
+_MARKS = tuple(dict.fromkeys([_CORRECTION, *ALLERGY_TERMS, *_NEED_TERMS]))
 # A statement twice as long takes the room of two, so it must be that much nearer.
 _WORDS_PER_DEVIATION = 25
 _MIN_SAMPLE, _SAMPLE = 10, 64
@@ -36,41 +37,45 @@ def marks(chunk: str) -> list[str]:
     """The terms to index beside a chunk's words."""
     found = [_ALLERGY if is_allergy(chunk) else _NEED] if is_need(chunk) else []
     spans = sentences(chunk) if found or len(chunk) <= _LONGEST_CORRECTION else ()
-    if any((back := taking_back(chunk[start:end])) and back.mends for start, end in spans):
-        found.append(CORRECTION)
+    if any(mends(chunk[start:end]) for start, end in spans):
+        found.append(_CORRECTION)
     return found
 
 
 def nearest(chunks: Candidates, hash_terms: HashTerms) -> Standing:
     """By meaning alone: what was said around a statement does not make it bear on a request."""
-    ends = chunks.term_counts.cumsum()
-
-    def having(wanted: tuple[str, ...], rows: NDArray[np.intp]) -> NDArray[np.intp]:
-        found = np.isin(chunks.terms, np.frombuffer(hash_terms(wanted), np.uint32))
-        return rows[np.isin(rows, ends.searchsorted(np.flatnonzero(found), "right"))]
-
-    def ids(rows: NDArray[np.intp]) -> list[int]:
-        return list(dict.fromkeys(chunks.memory_id[rows].tolist()))
-
-    messages = np.flatnonzero(chunks.kind == EPISODE)[::-1]
-    corrections = ids(having((CORRECTION,), messages))[:MOST_CORRECTIONS] if len(messages) else []
-    rows = np.flatnonzero(chunks.kind == STATEMENT)
-    if not len(rows):
-        return Standing([], [], [], corrections)
-    similarity = chunks.similarity[rows] - _usual_similarity(chunks, rows)
-    length = np.minimum(chunks.words[rows] / _WORDS_PER_DEVIATION, 2)
-    rows = rows[np.argsort(length * similarity.std() - similarity, kind="stable")]
-    allergies, needs = having(ALLERGY_TERMS, rows), having(NEED_TERMS, rows)
-    return Standing(ids(rows), ids(allergies), ids(needs), corrections)
+    if len(rows := np.flatnonzero(chunks.kind == STATEMENT)):
+        similarity = chunks.similarity[rows] - _usual_similarity(chunks)
+        length = np.minimum(chunks.words[rows] / _WORDS_PER_DEVIATION, 2)
+        rows = rows[np.argsort(length * similarity.std() - similarity, kind="stable")]
+    return in_order(chunks, hash_terms, list(dict.fromkeys(chunks.memory_id[rows].tolist())))
 
 
-def _usual_similarity(chunks: Candidates, rows: NDArray[np.intp]) -> NDArray[np.float32]:
-    """Of these chunks to the owner's messages, by their signs. Sketches have none, and get 0.
+def in_order(chunks: Candidates, hash_terms: HashTerms, statements: list[int]) -> Standing:
+    """For statements that are ranked already."""
+    rows, mark = chunks.holding(chunks.hashes(hash_terms, _MARKS))
+    allergies, needs, corrections = set[int](), set[int](), set[int]()
+    for row, term in zip(rows.tolist(), map(_MARKS.__getitem__, mark.tolist()), strict=True):
+        if term != _CORRECTION:
+            (allergies if term in ALLERGY_TERMS else needs).add(chunks.memory_id.item(row))
+        elif chunks.kind[row] == EPISODE:
+            corrections.add(chunks.memory_id.item(row))
+    return Standing(
+        statements,
+        [id_ for id_ in statements if id_ in allergies],
+        [id_ for id_ in statements if id_ in needs],
+        sorted(corrections, reverse=True)[:_MOST_CORRECTIONS],
+    )
+
+
+@shared
+def _usual_similarity(chunks: Candidates) -> NDArray[np.float32]:
+    """Of each statement to the owner's messages, by their signs.
 
     "I'm interested in moss" is somewhat like any request, and would be shown for all of them.
     """
-    messages = np.flatnonzero(chunks.kind == EPISODE)
-    if len(messages) < _MIN_SAMPLE or not chunks.signs.size:
+    rows, messages = (np.flatnonzero(chunks.kind == kind) for kind in (STATEMENT, EPISODE))
+    if len(messages) < _MIN_SAMPLE:
         return np.zeros(len(rows), np.float32)
     sample, own = (
         2 * np.unpackbits(chunks.signs[some], axis=1).astype(np.float32) - 1

@@ -4,13 +4,15 @@ Whatever must come first is lifted to just above the other, so the two are found
 """
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_api.ml.ranking.candidates import OTHER, Candidates, Owner, positions
+from memory_api.ml.ranking.candidates import OTHER, Candidates, Owner
+from memory_api.ml.ranking.memories import memories_of
 from memory_api.ml.ranking.query import Query
-from memory_api.ml.ranking.scored import Scored
+from memory_api.ml.ranking.scored import Scored, highest
 from memory_api.ml.ranking.standing import ALLERGY_TERMS
 from memory_api.ml.ranking.terms import terms
 
@@ -51,18 +53,20 @@ _OTHER_PEOPLE = terms(
     "husband partner girlfriend boyfriend aunt uncle cousin niece nephew grandmother grandfather "
     "grandma grandpa friend neighbour neighbor colleague coworker roommate flatmate"
 )
+_TELLING = (*_CHANGE_TERMS, *_OTHER_PEOPLE, *ALLERGY_TERMS)
+_GROUP_ENDS = list(accumulate(map(len, (_CHANGE_TERMS, _OTHER_PEOPLE, ALLERGY_TERMS))))
 
 
 def settle(query: Query, owner: Owner, best: NDArray[np.intp], scored: Scored) -> None:
     """Changes `scored` in place. `best` is the position of each memory's best chunk."""
-    whole = positions(scored.memory_id, scored.part_of)
-    successor = positions(scored.memory_id, owner[0].superseded_by[best])
-    old = np.flatnonzero(successor >= 0)
+    memories = memories_of(owner[0])
+    whole, successor = memories.whole, memories.successor
+    old, parts = np.flatnonzero(successor >= 0), np.flatnonzero(whole >= 0)
     # An episode stands for its statements, unless it would show one that is out of date.
-    parts = np.flatnonzero((whole >= 0) & ~np.isin(whole, whole[old]))
-    stand_in = np.arange(len(whole))
-    stand_in[parts] = whole[parts]
-    _lift(scored, whole[parts], parts)
+    if len(old):
+        parts = parts[~np.isin(whole[parts], whole[old])]
+    if len(parts):
+        _lift(scored, whole[parts], parts)
 
     if query.tense not in ("event", "message") and not query.periods:
         _order_unlinked(query, owner, best, scored, np.flatnonzero((whole < 0) & (successor < 0)))
@@ -71,6 +75,8 @@ def settle(query: Query, owner: Owner, best: NDArray[np.intp], scored: Scored) -
     # An episode is out of date only as an answer to what its old statement answers.
     told = old[(whole[old] >= 0) & (whole[old] != whole[successor[old]])]
     told = told[scored.relevance[told] >= _STATEMENT_SHARE * scored.relevance[whole[told]]]
+    stand_in = np.arange(len(whole))
+    stand_in[parts] = whole[parts]
     new = stand_in[successor]
     if query.tense in _PAST:
         first, second = old, new[old]
@@ -99,14 +105,15 @@ def _order_unlinked(
     query: Query, owner: Owner, best: NDArray[np.intp], scored: Scored, among: NDArray[np.intp]
 ) -> None:
     """Of two good answers that are alike, the later goes first, or for the past the earlier."""
+    among = among[highest(scored.score[among], _POOL)]
     pool = among[np.argsort(-scored.score[among], kind="stable")[:_POOL]]
     if len(pool) < 2:
         return
     pool = pool[np.argsort(owner[0].observed_at[best[pool]], kind="stable")]
     passes = _may_pass(query, owner, best[pool], scored.where(pool))
     weakest_first = scored.score[pool].argsort()
-    places = range(len(pool))
-    for place in reversed(places) if query.tense in _PAST else places:
+    places = np.flatnonzero(passes.any(axis=1))
+    for place in places[::-1] if query.tense in _PAST else places:
         passed = pool[place]
         for n, passing in enumerate(pool[weakest_first[passes[place, weakest_first]]], 1):
             scored.score[passing] = max(scored.score[passing], scored.score[passed] + n * STEP)
@@ -124,13 +131,13 @@ def _may_pass(
     likeness = _likeness(chunks, rows)
     # In these tables, `a` is the earlier and `b` the later.
     is_sentence = pool.words <= _SENTENCE_WORDS
-    has_change = (pool.words <= _SHORT_WORDS) & _holds(owner, rows, _CHANGE_TERMS).any(axis=1)
-    unasked = [term for term in _OTHER_PEOPLE if term not in query.terms]
-    of_another = is_sentence & ~has_change & _only_in_first(_holds(owner, rows, unasked)).T
+    changes, people, allergies, subjects = _holds(owner, rows, query.subjects)
+    has_change = (pool.words <= _SHORT_WORDS) & changes.any(axis=1)
+    unasked = [term not in query.terms for term in _OTHER_PEOPLE]
+    of_another = is_sentence & ~has_change & _only_in_first(people[:, unasked]).T
     follows = (time[:, None] < time) & ~of_another
     retells = (likeness >= _RETOLD) & is_sentence & apart
-    retells &= ~_holds(owner, rows, ALLERGY_TERMS).any(axis=1)
-    retells &= ~_only_in_first(_holds(owner, rows, query.subjects))
+    retells &= ~allergies.any(axis=1) & ~_only_in_first(subjects)
     is_news = has_change | retells
     as_good = pool.relevance >= _RELEVANCE_SHARE * pool.relevance.max()
     if query.tense != "unknown":
@@ -148,18 +155,25 @@ def _may_pass(
     return table
 
 
-def _holds(owner: Owner, rows: NDArray[np.intp], wanted: Sequence[str]) -> NDArray[np.bool_]:
-    """A table of these chunks by the wanted terms."""
+def _holds(
+    owner: Owner, rows: NDArray[np.intp], subjects: Sequence[str]
+) -> list[NDArray[np.bool_]]:
+    """Tables of these chunks by term: for changes, other people, allergies and the subjects."""
     chunks, hash_terms = owner
-    hashes = np.frombuffer(hash_terms(wanted), np.uint32)
-    ends = chunks.term_counts.cumsum()[rows]
-    spans = zip(ends - chunks.term_counts[rows], ends, strict=True)
-    return np.array([(hashes[:, None] == chunks.terms[a:b]).any(axis=1) for a, b in spans])
+    asked = np.frombuffer(hash_terms(subjects), np.uint32)
+    wanted = np.concatenate([chunks.hashes(hash_terms, _TELLING), asked])
+    starts, counts = chunks.term_starts()[rows].tolist(), chunks.term_counts[rows]
+    held = [chunks.terms[a : a + n] for a, n in zip(starts, counts.tolist(), strict=True)]
+    place, term = (np.concatenate(held)[:, None] == wanted).nonzero()
+    table = np.zeros((len(rows), len(wanted)), np.bool_)
+    table[np.arange(len(rows)).repeat(counts)[place], term] = True
+    return [table[:, a:b] for a, b in pairwise([0, *_GROUP_ENDS, len(wanted)])]
 
 
 def _only_in_first(holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """A table in which `[a, b]` says whether `a` holds a term that `b` lacks."""
-    return np.asarray((holds[:, None] & ~holds).any(axis=2))
+    table: NDArray[np.bool_] = holds @ ~holds.T
+    return table
 
 
 def _likeness(chunks: Candidates, rows: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -168,13 +182,15 @@ def _likeness(chunks: Candidates, rows: NDArray[np.intp]) -> NDArray[np.float64]
     The share of signs in which two vectors differ gives their angle. All of one person's chat is
     somewhat alike, and so is all text to some models, so unrelated chunks set the measure.
     """
-    signs = np.unpackbits(chunks.signs[rows], axis=1)
-    cosine = np.cos(np.pi * (signs[:, None] != signs).mean(axis=2))
-    unrelated = chunks.signs[chunks.similarity <= np.median(chunks.similarity)]
-    sample = np.unpackbits(unrelated[:: len(unrelated) // _SAMPLE + 1], axis=1)
-    count, ones = len(sample), sample.sum(axis=0, dtype=np.int64)
+    signs, similarity = chunks.signs[rows], chunks.similarity
+    differing = np.bitwise_count(signs[:, None] ^ signs).sum(axis=2)
+    cosine = np.cos(np.pi / (8 * signs.shape[1]) * differing)
+    middle = (len(similarity) - 1) // 2
+    unrelated = np.flatnonzero(similarity <= np.partition(similarity, middle)[middle])
+    sample = np.unpackbits(chunks.signs[unrelated[:: len(unrelated) // _SAMPLE + 1]], axis=1)
+    count, ones = len(sample), sample.sum(axis=0, dtype=np.uint8).astype(np.int64)
     usual = 0.0
     if count >= _MIN_SAMPLE:
-        usual = np.cos(np.pi * (2 * ones * (count - ones)).mean() / (count * (count - 1)))
+        usual = np.cos(2 * np.pi * int(ones @ (count - ones)) / (len(ones) * count * (count - 1)))
     likeness: NDArray[np.float64] = (cosine - usual) / max(1 - usual, STEP)
     return likeness

@@ -206,7 +206,7 @@ def verified(data_path: Path, key_path: Path, master_key: MasterKey) -> Iterator
             secret = master_key.unwrap(keys.header.wrapped_secret, keys.header.deployment.bytes)
         except WrongMasterKey:
             raise SetupError(
-                f"{master_key.path} is not the master key that {key_path} was made with: put that "
+                f"{master_key.name} is not the master key that {key_path} was made with: put that "
                 "one back or, after a rotation, use a key file made since."
             ) from None
         keys.verify(secret)

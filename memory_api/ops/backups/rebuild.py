@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from memory_api.core.ids import by_space
 from memory_api.ops.reindex import build
 from memory_api.store import payload, queries
 from memory_api.store.caller import Caller, Tenant
@@ -31,6 +32,16 @@ def rebuild(services: Services, tenant: Tenant, progress: Callable[[str], None])
                 hashed = queries.actions.fingerprint(tx, action.ref, call["tool"], call["args"])
                 tx.update(action, fingerprint=hashed)
     return build.fill(services, tenant, tenant.generation, progress)
+
+
+def tag_hashes(services: Services, tenant: Tenant) -> None:
+    """A key file that is older than the conversion of the data has none."""
+    service = Caller.service(tenant)
+    for batch in _opened(services, service, Revision):
+        tagged = {row.place: opened["fields"]["tags"] for row, opened in batch if row.tags_key}
+        with services.transaction(service) as tx:
+            for rows in by_space(row for row, _ in batch if row.tags_key).values():
+                queries.conversion.store_tag_hashes(tx, [(r, tagged[r.place]) for r in rows])
 
 
 def _opened(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memory_api.core.clock import Clock, system_clock
-from memory_api.core.crypto.master_key import MasterKey
+from memory_api.core.crypto.key_source import master_key_of
 from memory_api.core.errors import SetupError
 from memory_api.core.settings import Settings
 from memory_api.db import migrations
@@ -24,8 +24,8 @@ from memory_api.ops.startup import check_embedder, database_url, open_services
 from memory_api.store import deployment
 from memory_api.store.caller import Caller
 from memory_api.store.ledger import applied, matching
-from memory_api.store.ledger.file import Ledger
-from memory_api.store.maintenance import load
+from memory_api.store.ledger.opening import ledger_of
+from memory_api.store.maintenance import citus, load
 from memory_api.store.services import Services
 
 _APPENDED_AT_ONCE = 1000
@@ -51,8 +51,8 @@ def restore(
     clock: Clock = system_clock,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Restored:
-    master_key, ledger = MasterKey(settings.master_key_file), Ledger(settings.ledger_folder)
-    if ledger.path.exists():
+    master_key, ledger = master_key_of(settings), ledger_of(settings)
+    if ledger.exists():
         ledger.verify()
     progress("Checking the files")
     with (
@@ -66,6 +66,7 @@ def restore(
         files = [_to_load(pair, reader, progress) for reader in (pair.data, pair.keys)]
         done.keyless_tenants = load.load(url, files, master_key)
         with open_services(settings, clock=clock, restoring=True) as services:
+            _distribute(url, progress)
             done.began_ledger = _complete_ledger(services, pair)
             _finish(services, done, progress)
     return done
@@ -95,6 +96,16 @@ def _to_load(pair: Pair, reader: Reader, progress: Callable[[str], None]) -> loa
     return load.File(reader.header.schema, reader.header.created_at, sections)
 
 
+def _distribute(url: str, progress: Callable[[str], None]) -> None:
+    """Before the index is built, which is most of the data and so never meets the coordinator."""
+    if citus.has_workers(url):
+        progress("Distributing the tables")
+        try:
+            citus.distribute(url)
+        except SetupError as error:
+            progress(f"{error} The restore goes on: run `memsteward migrate --citus` after it.")
+
+
 def _finish(services: Services, done: Restored, progress: Callable[[str], None]) -> None:
     check_embedder(services)
     acknowledge_restore(services)
@@ -103,6 +114,8 @@ def _finish(services: Services, done: Restored, progress: Callable[[str], None])
         tenant.id: orphans.remove(services, tenant, were_erased=were_erased)
         for tenant in services.all_tenants()
     }
+    for tenant in services.all_tenants() if done.keys_are_older else ():
+        rebuild.tag_hashes(services, tenant)  # Before the replay, which applies retention rules.
     progress("Replaying the ledger")
     done.replayed = catch_up(services)
     for tenant in services.all_tenants():
@@ -125,16 +138,13 @@ def _complete_ledger(services: Services, pair: Pair) -> bool:
     ledger = services.ledger
     with services.database.connection() as connection:
         newest = applied.read(connection).newest
-    try:
-        began = ledger.begin_if_missing(services.clock())
-        known = {_digest(entry) for entry in ledger.entries()}
-        lacking = (_unnumbered(e) for e in pair.ledger_entries() if _digest(e) not in known)
-        batch = list(islice(lacking, _APPENDED_AT_ONCE))
-        if batch or matching.fault(ledger, newest):
-            # Its numbers are not the ones that the backup's applied entries refer to.
-            ledger.renew(services.clock(), after=newest.sequence)
-    except OSError as error:
-        raise SetupError(f"{error.filename} cannot be written ({error.strerror}).") from None
+    began = ledger.begin_if_missing(services.clock())
+    known = {_digest(entry) for entry in ledger.entries()}
+    lacking = (_unnumbered(e) for e in pair.ledger_entries() if _digest(e) not in known)
+    batch = list(islice(lacking, _APPENDED_AT_ONCE))
+    if batch or matching.fault(ledger, newest):
+        # Its numbers are not the ones that the backup's applied entries refer to.
+        ledger.renew(services.clock(), after=newest.sequence)
     while batch:
         ledger.append(batch)
         batch = list(islice(lacking, _APPENDED_AT_ONCE))

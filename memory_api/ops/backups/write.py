@@ -42,7 +42,7 @@ def back_up(
         secret = stored.unwrap(services.master_key)
         schema = str(migrations.schema_version(taken.connection))
         header = Header("data", stored.deployment_id, schema, services.clock())
-        key_header = replace(header, kind="keys", wrapped_secret=stored.wrapped)
+        key_header = replace(header, kind="keys", wrapped_secret=stored.copies()[0])
         # The key file is put in place first: new keys suit old data, but not the other way round.
         data_file = data and files.enter_context(_new_file(services, data, header, secret))
         key_file = keys and files.enter_context(_new_file(services, keys, key_header, secret))

@@ -12,11 +12,11 @@ from memory_api.core.crypto import primitives
 from memory_api.core.crypto.master_key import MasterKey
 from memory_api.core.crypto.tenant_keys import TenantKeys
 from memory_api.core.ids import Ref
-from memory_api.ml.ranking import sketches
 from memory_api.ops.backups import archive
 from memory_api.store import queries
 from memory_api.store.sealing import unseal_intact
-from memory_api.store.tables.index import Block, Chunk
+from memory_api.store.services import Services
+from memory_api.store.tables.index import Chunk
 from memory_api.store.tables.keys import RecordKey, TenantKey, key_place
 from memory_api.store.tables.registry import SEALED_TABLES
 from memory_api.store.transaction import Transaction
@@ -44,10 +44,10 @@ def vectors_of(tx: Transaction, memory: Ref) -> list[bytes]:
     return [chunk.vector.to_numpy().astype(np.float16).tobytes() for chunk in chunks]
 
 
-def blocks_of(tx: Transaction, memory: Ref) -> list[bytes]:
-    """The packed blocks that hold the memory, whatever range of ids they claim."""
-    blocks = queries.drill.rows(tx, Block, memory.space)
-    return [block.packed for block in blocks if memory.id in sketches.memory_ids(block.packed)]
+def is_in_memory(services: Services, memory: Ref) -> bool:
+    """Whether this process's copy of the index has a chunk of the memory."""
+    copies = (copy for (_, space), copy in services.indexes.all().items() if space == memory.space)
+    return any(memory.id in copy.rows.chunks.memory_id for copy in copies)
 
 
 def keys_of(tx: Transaction, memory: Ref) -> list[bytes]:

@@ -16,7 +16,7 @@ from memory_api.erasure.schemas import ErasureRequest
 from memory_api.governance.export.service import export
 from memory_api.governance.identity.authentication import authenticate
 from memory_api.governance.tenants import create_tenant, delete_tenant
-from memory_api.memory.search.blocks import pack_next
+from memory_api.memory.search import index
 from memory_api.ops.backups.write import back_up
 from memory_api.ops.drill import searches
 from memory_api.ops.drill.marker import BYSTANDER, OWNER, MarkedRecords
@@ -25,11 +25,11 @@ from memory_api.ops.imports.service import Importer
 from memory_api.ops.scrub import scrub
 from memory_api.ops.startup import check_embedder
 from memory_api.store.caller import Caller
-from memory_api.store.maintenance import wal
+from memory_api.store.maintenance.nodes import Node
 from memory_api.store.services import Services
 
 _VECTOR_ON_DISK, _KEY_ON_DISK = "database files: vector", "database files: key"
-_SKETCH_ON_DISK = "database files: sketch"
+_IN_MEMORY = "index in memory"
 _IN_THE_RUN = {"run", "conversation", "short quote", "restatement"}
 
 # For each place, whether each way of looking found the marker.
@@ -49,6 +49,7 @@ class Report:
     promises: dict[str, bool] = field(default_factory=dict)
     unchecked: list[str] = field(default_factory=list)  # Places that could not be searched.
     obstacles: list[str] = field(default_factory=list)  # To the scrub.
+    left: list[str] = field(default_factory=list)  # By the scrub, to the host.
 
     @property
     def failures(self) -> list[str]:
@@ -92,12 +93,9 @@ class _Drill:
         self._is_embedded = not services.settings.database_url
         self._memory = marked.records["memory"]
         with services.transaction(self._service) as tx:
-            # As a large owner's index is. The marked memory is the first of its space.
-            pack_next(tx, self._memory.space, after=-1, size=1)
             self._episode_vectors = searches.vectors_of(tx, episode := marked.records["episode"])
             self._on_disk = {
                 _VECTOR_ON_DISK: searches.vectors_of(tx, self._memory) + self._episode_vectors,
-                _SKETCH_ON_DISK: searches.blocks_of(tx, self._memory),
                 _KEY_ON_DISK: searches.keys_of(tx, self._memory) + searches.keys_of(tx, episode),
             }
 
@@ -113,11 +111,15 @@ class _Drill:
             request = ErasureRequest(memory_ids=[self._marked.memory_id])
             erasure = acceptance.accept(tx, targets.authorize(tx, request))
             completion.postpone(tx)
+        # Before any search, which would bring the copy up to date by itself.
+        index.sweep(services)
+        is_swept = not searches.is_in_memory(services, self._memory)
         still_shown = {place for place, is_shown in self._marked.shown().items() if is_shown}
         status = completion.finish(services, tenant, erasure.id).status
 
         progress("Scrubbing")
-        report.obstacles = scrub(services).obstacles
+        scrubbed = scrub(services)
+        report.obstacles, report.left = scrubbed.obstacles, [copy.what for copy in scrubbed.left]
         progress("Looking again")
         after = self._look()
         report.findings = [
@@ -125,13 +127,14 @@ class _Drill:
         ]
         report.promises = {
             "The memory and its copies were hidden at once": still_shown <= _IN_THE_RUN,
+            "A sweep took it out of the index in memory": is_swept,
             "The erasure was completed": status == "completed",
             **self._marked.promises(),
             "Another memory still opens in the backup": BYSTANDER in self._backup_text(),
             "An earlier export does not bring it back": self._export_is_refused(),
         }
         if self._is_embedded:
-            report.promises["The scrub was complete"] = not report.obstacles
+            report.promises["The scrub was complete"] = not (report.obstacles or report.left)
         else:
             report.unchecked = list(self._on_disk)
         return report
@@ -151,12 +154,13 @@ class _Drill:
     def _look(self) -> Sightings:
         services, marked, memory = self._services, self._marked, self._memory
         sightings = {place: [is_shown] for place, is_shown in marked.shown().items()}
+        if services.indexes.budget:
+            sightings[_IN_MEMORY] = [searches.is_in_memory(services, memory)]
         with services.transaction(self._service) as tx:
             holding = searches.records_holding(tx, memory.space, marked.marker)
             sightings["search index"].append(bool(searches.vectors_of(tx, memory)))
             vectors = searches.vectors_of(tx, marked.records["episode"])
             sightings["episode"].append(bool({*vectors} & {*self._episode_vectors}))
-            sightings["packed index"] = [bool(searches.blocks_of(tx, memory))]
         for place, record in marked.records.items():
             sightings[place].append(record.id in holding)
         # The API gives no id for the cache entry, which is the only other record with the marker.
@@ -166,7 +170,7 @@ class _Drill:
         sightings["backup"] = [marked.marker in self._backup_text()]
         if self._is_embedded:
             with connect(services.database.url) as connection:
-                wal.checkpoint(connection)
+                Node(connection).checkpoint()
             needles = [needle for group in self._on_disk.values() for needle in group]
             found = searches.found_in_files(embedded.data_folder(services.settings.home), needles)
             for place, group in self._on_disk.items():

@@ -13,7 +13,7 @@ from memory_api.core.errors import NotFound
 from memory_api.core.ids import Ref
 from memory_api.ops.imports.items import Item
 from memory_api.store import queries
-from memory_api.store.ledger.file import Ledger
+from memory_api.store.ledger.base import Ledger
 from memory_api.store.queries.origins import id_origin
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.tables.memories import Memory

@@ -183,7 +183,7 @@ class Importer:
 
     def _not_yet_there(self, tx: Transaction, space: Space, batch: Batch) -> Batch:
         """Drop duplicates and the erased before embedding, which is most of a write's cost."""
-        prints = [save.fingerprint_of(tx, write.draft) for _, write in batch]
+        prints = [write.draft.hashes.fingerprint for _, write in batch]
         known: dict[tuple[bytes | None, datetime | None], Ref] = {}
         # Any revision counts, or a repeated import would undo a correction or refill a slot.
         for memory, revision in queries.memories.with_fingerprints(tx, space.id, prints):

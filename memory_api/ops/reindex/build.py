@@ -5,10 +5,10 @@ from time import monotonic
 from uuid import UUID
 
 from memory_api.ml.embedding import Embedder
-from memory_api.ml.ranking.entries import ChunkEntry
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
 from memory_api.store.payload import Fields
+from memory_api.store.queries.index import Entry
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.services import Services
 from memory_api.store.tables.memories import Revision
@@ -86,21 +86,19 @@ def _opened(tx: Transaction, generation: int, space: UUID, ids: Sequence[int]) -
     return [(revision, payload["fields"]) for revision, payload in revisions if payload["index"]]
 
 
-def _embedded(embedder: Embedder, tenant: Tenant, opened: _Opened) -> list[list[ChunkEntry]]:
+def _embedded(embedder: Embedder, tenant: Tenant, opened: _Opened) -> list[list[Entry]]:
     documents = [(revision.space, fields) for revision, fields in opened]
     return queries.index.entries_for(embedder, tenant.keys, documents)
 
 
-def _store(
-    tx: Transaction, generation: int, opened: _Opened, entries: list[list[ChunkEntry]]
-) -> int:
+def _store(tx: Transaction, generation: int, opened: _Opened, entries: list[list[Entry]]) -> int:
     """Leaves out whatever was erased, changed or archived while the model ran."""
     space, ids = opened[0][0].space, [revision.record_id for revision, _ in opened]
     tx.lock([space])
     lacking = {revision.key_id for revision in queries.reindex.lacking(tx, generation, space, ids)}
     stored = 0
-    for (revision, fields), chunks in zip(opened, entries, strict=True):
+    for (revision, _), chunks in zip(opened, entries, strict=True):
         if revision.key_id in lacking:
-            queries.index.add_to_generation(tx, generation, revision, fields, chunks)
+            queries.index.add_to_generation(tx, generation, revision, chunks)
             stored += 1
     return stored

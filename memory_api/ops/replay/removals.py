@@ -12,11 +12,11 @@ from uuid import UUID
 
 from memory_api.core.clock import microseconds
 from memory_api.core.ids import Ref, by_space
-from memory_api.erasure import acceptance, destroy
+from memory_api.erasure import acceptance
 from memory_api.erasure.redaction import edits, service
 from memory_api.erasure.redaction.edits import Edit
 from memory_api.erasure.targets import Target
-from memory_api.memory import inheritance, review, revisions, withdrawn
+from memory_api.memory import review, revisions, withdrawn
 from memory_api.store import queries
 from memory_api.store.ledger.lines import Entry
 from memory_api.store.sealing import unseal_intact
@@ -62,7 +62,9 @@ def erasure(tx: Transaction, entry: Entry) -> None:
     accepted = acceptance.accept_again(
         tx, target, UUID(entry["erasure"]), at, entry["requester"], entry.get("withdraws", False)
     )
-    revisions.keep_waiting(tx, accepted)
+    # A restore leaves out what has lost its key, so only the entry may say whose that was.
+    spaces = {*(accepted.spaces or ()), *(n.space for n in named), *map(UUID, entry["subjects"])}
+    revisions.keep_waiting(tx, tx.update(accepted, spaces=sorted(spaces)))
 
 
 def reinstatement(tx: Transaction, entry: Entry) -> None:
@@ -117,11 +119,7 @@ def discard(tx: Transaction, entry: Entry) -> None:
             _reject_again(tx, node)
     roots = _present(tx, named)
     # The derived memories that went are named. Any other outlived its source, as in a correction.
-    going = roots | queries.cascade.plan_cascade(tx, Event.CORRECTED, roots).destroy
-    memories = [Ref(node.space, node.id) for node in roots if node.type in ("memory", "summary")]
-    with inheritance.outliving(tx, memories):
-        destroy.discard(tx, going, final=False)
-    revisions.renew_deadlines(tx, {Ref(n.space, n.id) for n in roots if n.type == "revision"})
+    revisions.drop(tx, roots, Event.CORRECTED, final=False)
 
 
 def _ref(pair: list[Any]) -> Ref:

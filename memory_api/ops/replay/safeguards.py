@@ -6,6 +6,7 @@ from uuid import UUID
 
 from memory_api.core.ids import Ref
 from memory_api.memory import deadlines, inheritance
+from memory_api.store import labels as stored_labels
 from memory_api.store import queries
 from memory_api.store.ledger.lines import Entry
 from memory_api.store.tables.erasure import ErasedOrigin
@@ -56,9 +57,14 @@ def labels(tx: Transaction, entry: Entry) -> None:
     is_earlier = current.number < entry.get("revision", 0)
     if not is_earlier and current.created_at >= datetime.fromisoformat(entry["written"]):
         return
-    columns = {name: entry[name] for name in ("readers", "purposes", "sensitivity")}
+    revisions = queries.erasure_scope.revisions_of(tx, [ref])
+    tightened = stored_labels.from_ledger(tx, entry, revisions)
+    columns = stored_labels.columns(tx, tightened)
     space = queries.owners.named_or_blank(tx, [ref.space])[ref.space]
-    tx.update(current, **columns)
+    stored_labels.relabel(tx, current, tightened)
+    for change in revisions:
+        if change.number > current.number and change.waiting_since:  # Or approval would undo it.
+            stored_labels.relabel(tx, change, stored_labels.of(tx, change).within([tightened]))
     tx.update(memory, **columns, **deadlines.of_memory(tx, space, memory.changed(**columns)))
     inheritance.pass_on(tx, [ref])
 

@@ -15,6 +15,8 @@ from memory_api.governance.sso import providers
 from memory_api.ops.replay import kept_records, removals, safeguards
 from memory_api.store.caller import Caller, Tenant
 from memory_api.store.ledger import applied, matching
+from memory_api.store.ledger.base import Expected, Ledger
+from memory_api.store.ledger.errors import LedgerAway
 from memory_api.store.ledger.lines import FORMAT, Entry
 from memory_api.store.maintenance.restore_check import require_whole_schema
 from memory_api.store.services import Services
@@ -47,6 +49,7 @@ PASSES: tuple[dict[str, Replayer], ...] = (
         "redaction": removals.redaction,
         "rewrites": kept_records.replay,
         "overwritten": overwritten.replay,
+        "replaced_id": overwritten.replay_external_id,
         "discard": removals.discard,
     },
     {"policy": safeguards.policy},
@@ -55,21 +58,42 @@ PASSES: tuple[dict[str, Replayer], ...] = (
 
 def catch_up(services: Services) -> int:
     """Returns how many entries were replayed. Any number of processes may call it at once."""
+    try:
+        return _catch_up(services, services.ledger)
+    except LedgerAway:
+        # Unless it was restored, the database has all that was acknowledged.
+        expected = services.ledger.expected()
+        with services.database.connection() as connection:
+            if applied.progress(connection).is_level_with(services.ledger, expected):
+                return 0
+        raise
+
+
+def _catch_up(services: Services, ledger: Ledger) -> int:
     with services.database.connection() as connection:
         require_whole_schema(connection)
+        incarnation = applied.progress(connection).incarnation
         # In this order, since an entry is recorded as applied only after it is in the ledger.
         done = applied.read(connection)
-        end = services.ledger.last_mark()
-        matching.require(services.ledger, done.newest)
-        last = end.sequence
-        if not done.cover(last):
+    is_another = incarnation != ledger.checked.incarnation
+    end = ledger.last_mark()
+    matching.require(ledger, done.newest, may_be_restored=is_another)
+    last = end.sequence
+    if not done.cover(last):
+        with services.database.connection() as connection:
             applied.wait_for_writers(connection)
             done = applied.read(connection)
-            matching.require(services.ledger, done.newest)
+        matching.require(ledger, done.newest, may_be_restored=is_another)
     replayed = 0 if done.cover(last) else _replay(services, done, last)
     if done.settled < last or (last and done.newest.checksum is None):
-        with services.database.connection() as connection:
-            applied.settle(connection, end)
+        with services.database.connection() as connection, connection.transaction():
+            # A database that was restored meanwhile lacks what the one before it had.
+            is_same = applied.progress(connection).incarnation == incarnation
+            if is_same:
+                applied.settle(connection, end)
+        if not is_same:
+            return replayed + _catch_up(services, ledger)
+    ledger.checked = Expected(last, incarnation)
     return replayed
 
 
@@ -130,6 +154,7 @@ def _apply(services: Services, tenant: Tenant, entries: list[Entry], replayer: R
         claimed = [entry for entry in entries if applied.claim(tx, entry["sequence"])]
         if not claimed:
             return 0
+        tx.is_replay = True
         for entry in claimed:
             replayer(tx, entry)
         # Later entries hold this erasure's redactions, so it is finished after the last of them.

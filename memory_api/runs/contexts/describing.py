@@ -5,11 +5,10 @@ from datetime import datetime
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from memory_api.core.credentials import mask_text
 from memory_api.core.ids import Ref
 from memory_api.memory.search.rank import Ranked
 from memory_api.ml.ranking import passages
-from memory_api.runs.contexts.lines import Recalled
+from memory_api.runs.contexts.lines import Attribution, Recalled
 from memory_api.runs.contexts.opening import Opened, Taken
 
 
@@ -29,7 +28,7 @@ class Describer:
         self._episodes = [found for found in offered if found.is_episode]
         self._outdated = {e.id for e in self._episodes for old in replaced if _outdates(old, e)}
         self._outdated |= {old.id for old in replaced}
-        self._masked = cache(mask_text)
+        self._attribution = cache(Attribution.of)
 
     def __call__(
         self, taken: Taken, appeal: Callable[[str], float], *, from_passage: bool = True
@@ -47,21 +46,23 @@ class Describer:
             ("replaced", found.is_replaced),
             ("partly replaced", found.id in self._outdated and not found.is_replaced),
         ]
-        place = self._places.get(memory.ref) if from_passage else None
+        place = self._places.get(found.ref) if from_passage else None
         chunk = place.chunk if place else None
         wholes = () if found.is_episode else filter(found.is_sentence_of, self._episodes)
         return Recalled(
             id=found.id,
             text=found.text,
-            speaker=self._masked(speaker or memory.source),
+            attribution=self._attribution(
+                speaker or memory.source, tuple([note for note, applies in notes if applies])
+            ),
             at=self._local(memory.observed_at),
-            notes=tuple(note for note, applies in notes if applies),
             position=memory.id,
             is_episode=found.is_episode,
             is_from_chat=found.payload["message"] is not None,
             said_in=frozenset(episode.id for episode in wholes),
             passage=lambda: passages.passage(found.text, chunk) if chunk else None,
             appeal=appeal,
+            stamp=found.stamp,
         )
 
     def _local(self, moment: datetime) -> datetime:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from memory_api.core.ids import Ref
+from memory_api.memory.search import index
 from memory_api.memory.search import service as searches
 from memory_api.memory.search.rank import Ranked
 from memory_api.ml.ranking import episodes, standing
@@ -58,59 +59,86 @@ class _Rankings:
     corrections: Mapping[Ref, Ref | None] = field(default_factory=dict)  # With the turn before.
 
 
-def for_context(services: Services, caller: Caller, request: ContextRequest) -> Gathered:
-    search = request.as_search()
-    spaces = searches.authorized(services, caller, search)
-    reranked = []
-    if search.rerank:
-        best = search.model_copy(update={"offset": 0, "limit": RERANK_CANDIDATES})
-        reranked = [hit.ranked for hit in searches.find(services, caller, best)]
-    vector = None if search.query is None else services.embedder.embed_query(search.query)
-    with services.transaction(caller, *spaces.values()) as tx:
+class Gatherer:
+    """It runs the models as it is made, so that no transaction is open then."""
+
+    def __init__(self, services: Services, caller: Caller, request: ContextRequest) -> None:
+        self._services, self._request = services, request
+        self._search = search = request.as_search()
+        self.spaces = searches.authorized(services, caller, search)
+        self._reranked = []
+        if search.rerank:
+            best = search.model_copy(update={"offset": 0, "limit": RERANK_CANDIDATES})
+            self._reranked = [hit.ranked for hit in searches.find(services, caller, best)]
+        self._vector = None if search.query is None else services.embedder.embed_query(search.query)
+
+    def for_context(self, tx: Transaction) -> Gathered:
+        search, spaces, gather = self._search, self.spaces, self._begin(tx)
         scanned: dict[UUID, Candidates] = {}
-        ranking = searches.ranking(services, tx, list(spaces), search, vector, scanned)
+        ranking = searches.ranking(self._services, tx, list(spaces), search, self._vector, scanned)
         # Only a ranking that has begun has scanned.
         head = list(islice(ranking, MOST_MEMORIES if search.min_relevance else 1))
-        rest = _wholes(chain(reranked, head, ranking))
+        rest = _wholes(chain(self._reranked, head, ranking))
         if search.offset:
-            return _gather(tx, spaces, request, _Rankings(rest=islice(rest, search.offset, None)))
-        lasting = {
-            space: standing.nearest(scanned[space], tx.keys.term_hasher(space))
-            if space in scanned
-            else queries.search.newest_statements(tx, space, search.unsealed_filters())
-            for space in spaces
-        }
-        needs, statements = _needs(lasting), _statements(lasting)
-        turns = _corrections(tx, lasting, request)
+            return gather(_Rankings(rest=islice(rest, search.offset, None)))
+        needs, statements, turns = self._standing(tx, scanned)
         if search.min_relevance:
             relevant = {place.ref for place in head}
             needs = (place for place in needs if place.ref in relevant)
             statements = (place for place in statements if place.ref in relevant)
             turns = {ref: before for ref, before in turns.items() if {ref, before} & relevant}
-        elif not request.limit:
+        elif not self._request.limit:
             rest = _with_neighbours(rest, scanned)
         owners = [(chunks, tx.keys.term_hasher(space)) for space, chunks in scanned.items()]
-        return _gather(
-            tx, spaces, request, _Rankings(needs, statements, rest, owners, corrections=turns)
-        )
+        return gather(_Rankings(needs, statements, rest, owners, corrections=turns))
 
+    def for_profile(self, tx: Transaction) -> Gathered:
+        gather = self._begin(tx)
+        needs, rest, turns = self._standing(tx, {})
+        gathered = gather(_Rankings(needs, rest=rest, is_profile=True, corrections=turns))
+        return replace(gathered, offer=replace(gathered.offer, oldest_first=True))
 
-def for_profile(services: Services, caller: Caller, request: ContextRequest) -> Gathered:
-    space = caller.space_to_read(request.owners[0], "owner")
-    with services.transaction(caller, space) as tx:
-        lasting = {space.id: queries.search.newest_statements(tx, space.id, {})}
-        turns = _corrections(tx, lasting, request)
-        rankings = _Rankings(
-            _needs(lasting), rest=_statements(lasting), is_profile=True, corrections=turns
-        )
-        gathered = _gather(tx, {space.id: space}, request, rankings)
-    return replace(gathered, offer=replace(gathered.offer, oldest_first=True))
+    def _standing(
+        self, tx: Transaction, scanned: Mapping[UUID, Candidates]
+    ) -> tuple[Iterator[Ranked], Iterator[Ranked], dict[Ref, Ref | None]]:
+        """Needs, statements and corrections. Without a query's chunks, the newest come first."""
+        filters, lasting, turns = self._search.unsealed_filters(), {}, dict[Ref, Ref | None]()
+        for space in self.spaces:
+            hash_terms = tx.keys.term_hasher(space)
+            if chunks := scanned.get(space):
+                lasting[space] = standing.nearest(chunks, hash_terms)
+            else:
+                chunks = index.candidates(self._services, tx, space, filters)
+                newest = queries.search.newest_statements(tx, space, filters)
+                lasting[space] = standing.in_order(chunks, hash_terms, newest)
+            for id_ in lasting[space].corrections:
+                before = episodes.turn_before(chunks, id_)
+                turns[Ref(space, id_)] = Ref(space, before) if before else None
+        return _needs(lasting), _statements(lasting), turns
+
+    def _begin(self, tx: Transaction) -> Callable[[_Rankings], Gathered]:
+        """What needs no ranking goes with the ranking's first round trip."""
+        spaces, request = self.spaces, self._request
+        marked = queries.search.pinned_and_superseded(tx, spaces, request.unsealed_filters())
+        zones = queries.owners.timezones(tx, spaces)
+
+        def gather(rankings: _Rankings) -> Gathered:
+            known = zones()
+            zone = request.timezone or next((known[s] for s in spaces if s in known), "UTC")
+            return _gather(tx, spaces, request, rankings, *marked(), zone)
+
+        return gather
 
 
 def _gather(
-    tx: Transaction, spaces: Mapping[UUID, Space], request: ContextRequest, rankings: _Rankings
+    tx: Transaction,
+    spaces: Mapping[UUID, Space],
+    request: ContextRequest,
+    rankings: _Rankings,
+    pins: Sequence[Ref],
+    superseded: Mapping[Ref, Ref | None],
+    zone: str,
 ) -> Gathered:
-    pins, superseded = queries.search.pinned_and_superseded(tx, spaces, request.unsealed_filters())
     latest = list(superseded)[:_LATEST_REPLACED]
     now = request.asked_at or tx.now
     query = parse_query(request.query or "", now)
@@ -134,6 +162,7 @@ def _gather(
             (rankings.rest, budget, lambda m: m.has_words and (with_past or not m.is_replaced)),
         )
     ]
+    partly_replaced = changes.partly_replaced(tx, opener)
     pinned, needs, statements, rest = (take() for take in plans)
     stated = [found for _, found in chain(needs, statements, rest) if not found.is_episode]
     corrected = corrections.among(opener, rankings.corrections, stated + opener.open(latest))
@@ -143,13 +172,11 @@ def _gather(
     # Any list but the ranking lacks the passage that matched.
     places = {place.ref: place for place, _ in rest}
     opened = {found.id: found for _, found in chain(pinned, needs, statements, rest)}
-    shown = {found.memory.ref for found in opened.values()}
+    shown = {found.ref for found in opened.values()}
     olds = opener.open([*latest, *(ref for ref, whole in superseded.items() if whole in shown)])
 
-    zones = {} if request.timezone or not opened else queries.owners.timezones(tx, spaces)
-    zone = request.timezone or next((zones[space] for space in spaces if space in zones), "UTC")
     replaced = [old for old in olds if old.is_replaced]
-    changed = changes.partly_replaced(tx, opener, opened.values())
+    changed = partly_replaced(shown)
     describe = Describer(
         opened.values(), replaced + changed, places, zone, name_owners=len(spaces) > 1
     )
@@ -203,15 +230,6 @@ def _needs(lasting: Mapping[UUID, Standing]) -> Iterator[Ranked]:
     allergies = [_places(space, own.allergies) for space, own in lasting.items()]
     others = [_places(space, own.needs) for space, own in lasting.items()]
     return _unique(_in_turn([*allergies, *others]))
-
-
-def _corrections(
-    tx: Transaction, lasting: Mapping[UUID, Standing], request: ContextRequest
-) -> dict[Ref, Ref | None]:
-    filters, turns = request.unsealed_filters(), dict[Ref, Ref | None]()
-    for space, own in lasting.items():
-        turns |= queries.search.turns_before(tx, space, own.corrections, filters)
-    return turns
 
 
 def _statements(lasting: Mapping[UUID, Standing]) -> Iterator[Ranked]:

@@ -7,12 +7,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memory_api.core.credentials import mask_text
+from memory_api.core.memo import Memo
 from memory_api.ml.token_count import MOST_CHARACTERS, TOKEN, clip, price
 from memory_api.runs.contexts.compaction import CUT
 from policies import fence
 from retention.sentences import sentences
 
 _SHORTEST_EXCERPT_TOKENS = 20
+# The prices of texts in which there was nothing to mask or escape, by `Recalled.stamp`.
+_PLAIN = Memo[bytes, int](50_000)
 
 
 class Line(NamedTuple):
@@ -21,42 +24,59 @@ class Line(NamedTuple):
     is_cut: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+class Attribution(NamedTuple):
+    """The start of a line, which many lines of a context share."""
+
+    text: str
+    price: int
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, speaker: str, notes: tuple[str, ...] = ()) -> "Attribution":
+        text = fence.attribution(mask_text(speaker), notes)
+        return cls(text, price(text), notes)
+
+
+@dataclass(eq=False)
 class Recalled:
     """`at` is in the time zone to show, and `position` orders what was said at the same time.
 
     `said_in` names the episodes of which it is a sentence. `passage` finds the part of a long text
-    that matched, and `appeal` rates a sentence of it.
+    that matched, and `appeal` rates a sentence of it. No other text ever has the same `stamp`.
     """
 
     id: str
     text: str
-    speaker: str
+    attribution: Attribution
     at: datetime
-    notes: tuple[str, ...] = ()
     position: int = 0
     is_episode: bool = False
     is_from_chat: bool = False
     said_in: frozenset[str] = frozenset()
     passage: Callable[[], str | None] = lambda: None
     appeal: Callable[[str], float] = lambda _: 0
+    stamp: bytes = b""
 
     def whole(self, room: int) -> Line | None:
         """Its line, if that is within `room` tenths of a token."""
-        if len(self._masked) * TOKEN > room * MOST_CHARACTERS:
-            return None
-        return self._whole if self._whole.price <= room else None
+        body, cost = self.text, _PLAIN.get(self.stamp)
+        if cost is None:
+            if len(self._masked) * TOKEN > room * MOST_CHARACTERS:
+                return None
+            body, cost = self._body
+        cost += self.attribution.price + TOKEN
+        return Line(f"{self.attribution.text} {body}", cost) if cost <= room else None
 
     def excerpt(self, room: int) -> Line | None:
         """As much around what matched as is within `room`, unless that is too little to read."""
-        tokens = (room - price(f"{self._attribution}{CUT}{CUT}")) // TOKEN - 2
+        tokens = (room - price(f"{self.attribution.text}{CUT}{CUT}")) // TOKEN - 2
         if tokens < _SHORTEST_EXCERPT_TOKENS:
             return None
         rest = self._masked[self._start(tokens) :]
         readable = fence.indented(rest[: (tokens + 1) * MOST_CHARACTERS])
         kept = clip(readable, tokens)
         before, after = len(rest) < len(self._masked), kept != readable
-        text = f"{self._attribution}{CUT * before} {kept}{CUT * after}"
+        text = f"{self.attribution.text}{CUT * before} {kept}{CUT * after}"
         return Line(text, price(text) + TOKEN, is_cut=True)
 
     @cached_property
@@ -64,13 +84,12 @@ class Recalled:
         return mask_text(self.text).strip()
 
     @cached_property
-    def _attribution(self) -> str:
-        return fence.attribution(self.speaker, self.notes)
-
-    @cached_property
-    def _whole(self) -> Line:
-        text = f"{self._attribution} {fence.indented(self._masked)}"
-        return Line(text, price(text) + TOKEN)
+    def _body(self) -> tuple[str, int]:
+        body = fence.indented(self._masked)
+        cost = price(f" {body}")
+        if self.stamp and body == self.text:
+            _PLAIN.keep(self.stamp, cost)
+        return body, cost
 
     def _start(self, tokens: int) -> int:
         """Of the passage if all of it fits, or else shortly before its best sentence."""

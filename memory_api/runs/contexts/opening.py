@@ -1,8 +1,6 @@
 """Unseal about as many memories as a budget can show, and no more of each than its line needs."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from uuid import UUID
 
@@ -13,8 +11,8 @@ from memory_api.memory.search.schemas import SearchFilter
 from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.payload import Payload
+from memory_api.store.queries.memories import Version
 from memory_api.store.sealing import unseal_intact
-from memory_api.store.tables.memories import Memory
 from memory_api.store.transaction import Transaction
 from policies.whole_sentences import is_whole_sentences
 from retention.sentences import MARKER
@@ -27,24 +25,15 @@ _TOKENS_A_PASSAGE = 150
 _USUAL_WORDS = 12
 
 
-@dataclass(frozen=True)
 class Opened:
-    space: Space
-    memory: Memory
-    payload: Payload
-    is_replaced: bool
-
-    @cached_property
-    def id(self) -> str:
-        return self.memory.ref.public("mem")
-
-    @cached_property
-    def text(self) -> str:
-        return as_text(self.payload["fields"]["content"], self.payload["fields"]["value"])
-
-    @property
-    def is_episode(self) -> bool:
-        return self.memory.kind == "episode"
+    def __init__(self, space: Space, version: Version, payload: Payload, is_replaced: bool) -> None:
+        self.space, self.memory, self.payload = space, version.memory, payload
+        self.is_replaced = is_replaced
+        self.ref = Ref(space.id, self.memory.id)
+        self.id = self.ref.public("mem")
+        self.text = as_text(payload["fields"]["content"], payload["fields"]["value"])
+        self.is_episode = self.memory.kind == "episode"
+        self.stamp = version.revision.sealed[-16:]  # The cipher's tag, which tells nothing.
 
     @property
     def has_words(self) -> bool:
@@ -76,6 +65,7 @@ class Opener:
         self._tx, self._spaces, self._wanted = tx, spaces, wanted
         self._opened: dict[Ref, Opened | None] = {}
         self._due: list[Ref] = []
+        self.planned: list[Ref] = []
 
     def plan(
         self,
@@ -88,7 +78,8 @@ class Opener:
         places = iter(ranking)
         largest = min(_TOKENS_A_PASSAGE, tokens / 4)
         first = list(_worth(places, tokens, largest, most))
-        self._due += (place.ref for place in first)
+        self.planned += (refs := [place.ref for place in first])
+        self._due += refs
 
         def take() -> Taken:
             taken: Taken = []
@@ -110,15 +101,16 @@ class Opener:
     def open(self, refs: Iterable[Ref]) -> list[Opened]:
         """Less those that have gone or are damaged."""
         refs = list(refs)
-        if due := [ref for ref in dict.fromkeys(chain(self._due, refs)) if ref not in self._opened]:
+        wanted, self._due = dict.fromkeys(chain(self._due, refs)), []
+        if due := [ref for ref in wanted if ref not in self._opened]:
             self._opened |= dict.fromkeys(due)
             versions = queries.memories.current_versions(self._tx, due)
             active = [found for found in versions.values() if found.memory.status == "active"]
             replaced = queries.successors.of(self._tx, [found.memory for found in active])
             for revision, payload in unseal_intact(self._tx, [found.revision for found in active]):
                 ref = revision.ref
-                space, memory = self._spaces[ref.space], versions[ref].memory
-                self._opened[ref] = Opened(space, memory, payload, ref in replaced)
+                space = self._spaces[ref.space]
+                self._opened[ref] = Opened(space, versions[ref], payload, ref in replaced)
         return [found for ref in refs if (found := self._opened[ref])]
 
     def expect(self, refs: Iterable[Ref]) -> None:

@@ -8,6 +8,7 @@ from memory_api.core.errors import NotFound
 from memory_api.core.ids import Ref
 from memory_api.core.paging import Page, PageRequest
 from memory_api.erasure.retry import use_case
+from memory_api.runs import masking
 from memory_api.runs.contexts.schemas import ContextView
 from memory_api.store import queries
 from memory_api.store.caller import Caller
@@ -37,7 +38,7 @@ def load(tx: Transaction, context_id: str) -> ContextView:
     if context is None:
         raise NotFound
     queries.redactions.require_redacted(tx, [context.run] if context.run else [])
-    shown = view(context, unseal(tx, context))
+    (shown,) = _masked(tx, [(context, unseal(tx, context))])
     tx.audit("context.read", [context_id, *shown.memory_ids])
     return shown
 
@@ -78,10 +79,22 @@ def _page(
         batch = PageRequest(page.limit, cursor)
     shown, cursor = page.cut(found, lambda context: [context.id])
     queries.redactions.require_redacted(tx, list({each.run for each in shown if each.run}))
-    items = [view(context, payload) for context, payload in unseal_intact(tx, shown)]
+    items = _masked(tx, unseal_intact(tx, shown))
     ids = (id_ for item in items for id_ in (item.id, *item.memory_ids))
     tx.audit("context.read", dict.fromkeys(ids))
     return Page(items=items, next_cursor=cursor)
+
+
+def _masked(tx: Transaction, opened: Sequence[tuple[Context, Any]]) -> list[ContextView]:
+    """A context shows its run's messages too, which may quote what has been withdrawn since."""
+    refs = {context.run for context, _ in opened if context.run}
+    runs = queries.runs.live_runs(tx, refs) if refs else {}
+    masks = {ref: masking.for_caller(tx, run) for ref, run in runs.items()}
+    views = [view(context, payload) for context, payload in opened]
+    for (context, _), shown in zip(opened, views, strict=True):
+        if context.run and context.run in masks:
+            shown.text = masks[context.run].text(shown.text, revision=context.run_revision or 0)
+    return views
 
 
 def view(context: Context, payload: dict[str, Any]) -> ContextView:

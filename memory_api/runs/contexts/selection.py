@@ -200,7 +200,8 @@ class _Page:
                 return part, first_seen[entry.group], *said
             # Within a day, only their order tells what a user said last.
             in_turn = said if entry.memory.is_from_chat and part != _Part.PINNED else ()
-            return part, first_seen[entry.group], "replaced" in entry.memory.notes, *in_turn
+            is_replaced = "replaced" in entry.memory.attribution.notes
+            return part, first_seen[entry.group], is_replaced, *in_turn
 
         return sorted(self._entries.values(), key=place)
 

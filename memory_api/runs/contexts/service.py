@@ -1,7 +1,8 @@
-"""Build a context with no transaction open, then store it if its sources are unchanged."""
+"""Build a context with no lock held, then store it if its sources are unchanged."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
@@ -12,8 +13,9 @@ from memory_api.db.pool import Contended
 from memory_api.erasure.retry import use_case
 from memory_api.memory import usage
 from memory_api.memory.search.hits import Hit
-from memory_api.runs import views
-from memory_api.runs.contexts import gathering, masking, reads
+from memory_api.runs import masking, views
+from memory_api.runs.contexts import reads
+from memory_api.runs.contexts.gathering import Gathered, Gatherer
 from memory_api.runs.contexts.layout import (
     LATEST_MESSAGES,
     Layout,
@@ -39,6 +41,10 @@ from retention.cascade import Node
 from retention.schedule import Facts
 
 _ATTEMPTS = 4
+
+
+class _Overtaken(Contended):
+    """A source was erased or corrected while the context was being built."""
 
 
 @dataclass(frozen=True)
@@ -75,9 +81,12 @@ def profile(services: Services, caller: Caller, wanted: ProfileRequest) -> Profi
         owners=[wanted.owner], max_tokens=wanted.max_tokens, timezone=wanted.timezone
     )
 
-    def attempt() -> ContextView | None:
-        gathered = gathering.for_profile(services, caller, request)
-        return _lay_out_and_keep(services, caller, request, gathered, "profile.read")
+    space = caller.space_to_read(wanted.owner, "owner")
+    gatherer = Gatherer(services, caller, request)
+
+    def attempt() -> ContextView:
+        with services.transaction(caller, space) as tx:
+            return _lay_out_and_keep(tx, request, gatherer.for_profile(tx), "profile.read")
 
     built = _until_settled(attempt)
     return ProfileView(text=built.text, tokens=built.tokens, memory_ids=built.memory_ids)
@@ -86,8 +95,7 @@ def profile(services: Services, caller: Caller, wanted: ProfileRequest) -> Profi
 def keep_list(tx: Transaction, hits: Sequence[Hit], owners: Sequence[str]) -> None:
     """A context with no text, for results that the caller lays out itself."""
     layout = Layout(text="", tokens=0, memory_ids=[hit.view.id for hit in hits])
-    if not (kept := _keep(tx, layout, hits, None)):
-        raise Contended
+    kept = _keep(tx, layout, hits, None)
     queries.conversations.note_askers(tx, Ref.parse(kept.id, "ctx"), owners)
 
 
@@ -99,15 +107,14 @@ def facts(space: Space, context: Context) -> Facts:
     return Facts(record="context", owner=space.owner, changed_at=context.created_at)
 
 
-def _until_settled(attempt: Callable[[], ContextView | None]) -> ContextView:
+def _until_settled(attempt: Callable[[], ContextView]) -> ContextView:
     for _ in range(_ATTEMPTS):
-        if built := attempt():
-            return built
+        with suppress(_Overtaken):
+            return attempt()
     raise Conflict("What the context shows kept changing while it was being built. Retry.")
 
 
-def _attempt(services: Services, caller: Caller, request: ContextRequest) -> ContextView | None:
-    """None if a source was erased or corrected while the context was being built."""
+def _attempt(services: Services, caller: Caller, request: ContextRequest) -> ContextView:
     shown = None
     if request.run_id is not None:
         with services.transaction(caller) as tx:
@@ -116,52 +123,40 @@ def _attempt(services: Services, caller: Caller, request: ContextRequest) -> Con
         if request.query is None:
             defaults["query"] = shown.query(services.settings.max_query_bytes)
         request = request.model_copy(update=defaults)
-    gathered = gathering.for_context(services, caller, request)
-    return _lay_out_and_keep(services, caller, request, gathered, "context.build", shown)
+    gatherer = Gatherer(services, caller, request)
+    with services.transaction(caller, *gatherer.spaces.values()) as tx:
+        return _lay_out_and_keep(tx, request, gatherer.for_context(tx), "context.build", shown)
 
 
 def _lay_out_and_keep(
-    services: Services,
-    caller: Caller,
+    tx: Transaction,
     request: ContextRequest,
-    gathered: gathering.Gathered,
+    gathered: Gathered,
     action: str,
     shown: _RunSnapshot | None = None,
-) -> ContextView | None:
+) -> ContextView:
     layout = lay_out(gathered.offer, request.max_tokens, shown.view if shown else None)
     included = [gathered.opened[memory_id] for memory_id in layout.memory_ids]
-    spaces = {found.space.id: found.space for found in included}
-    with services.transaction(caller, *spaces.values()) as tx:
-        built = _keep(tx, layout, included, shown) if shown or included else reads.EMPTY
-        if built is None:
-            return None
-        if included:
-            usage.note_use(tx, spaces, (found.memory for found in included))
-            queries.conversations.note_askers(tx, Ref.parse(built.id, "ctx"), request.owners)
-        if shown or included:
-            tx.audit(action, layout.memory_ids)
-        idempotency.save(tx, built.id)
-        return built
+    built = _keep(tx, layout, included, shown) if shown or included else reads.EMPTY
+    if included:
+        spaces = {found.space.id: found.space for found in included}
+        usage.note_use(tx, spaces, (found.memory for found in included))
+        queries.conversations.note_askers(tx, Ref.parse(built.id, "ctx"), request.owners)
+    if shown or included:
+        tx.audit(action, layout.memory_ids)
+    idempotency.save(tx, built.id)
+    return built
 
 
 def _keep(
     tx: Transaction, layout: Layout, included: Sequence[Opened | Hit], shown: _RunSnapshot | None
-) -> ContextView | None:
+) -> ContextView:
     space = shown.space if shown else included[0].space
     memories = [found.memory for found in included]
     # Noting the use of a memory whose idleness is watched changes its space too.
     watched = {memory.space for memory in memories if memory.watches_use}
     tx.lock({space.id, *watched}, shared={memory.space for memory in memories})
-    if not queries.memories.are_unchanged(tx, memories):
-        return None
-    sources = [Node("memory", *memory.ref, memory.revision) for memory in memories]
-    if shown:
-        _, run = queries.runs.load(tx, shown.run.public_id)
-        if _is_redacted_since(tx, shown, run):
-            return None
-        queries.lineage.link_all(tx, sources, Node("run", *run.ref))
-        sources.append(Node("run", *run.ref))
-        tx.audit("run.read", [run.public_id])
+    are_unchanged = queries.memories.are_unchanged(tx, memories)
     context = Context.new(
         space=space.id,
         id=queries.owners.reserve_ids(tx, space)[0],
@@ -170,11 +165,20 @@ def _keep(
         run_id=shown.run.id if shown else None,
         run_revision=shown.run.revision if shown else None,
     )
+    if not are_unchanged():
+        raise _Overtaken
+    sources = [Node("memory", memory.space, memory.id, memory.revision) for memory in memories]
+    if shown:
+        _, run = queries.runs.load(tx, shown.run.public_id)
+        if _is_redacted_since(tx, shown, run):
+            raise _Overtaken
+        queries.lineage.link_all(tx, sources, Node("run", *run.ref))
+        sources.append(Node("run", *run.ref))
+        tx.audit("run.read", [run.public_id])
     context = context.changed(expires_at=expiry(tx, space, context))
-    payload = asdict(layout)
-    tx.add(seal(tx, context, payload))
+    tx.add(seal(tx, context, vars(layout)))
     queries.lineage.link_all(tx, sources, Node("context", *context.ref))
-    return reads.view(context, payload)
+    return reads.view(context, vars(layout))
 
 
 def _replayed(tx: Transaction, context_id: str) -> ContextView:
@@ -202,13 +206,13 @@ def _is_redacted_since(tx: Transaction, snapshot: _RunSnapshot, run: Run) -> boo
 
 def _view(tx: Transaction, now: Run, then: Run, actions: list[Action]) -> ShownRun:
     messages = queries.run_log.last_messages(tx, then, LATEST_MESSAGES)
-    shown = ShownRun(
-        task=unseal(tx, now)["task"],
-        state=queries.run_log.state_now(tx, then),
+    mask = masking.for_chat(tx, now)
+    return ShownRun(
+        task=mask.text(unseal(tx, now)["task"]),
+        state=mask.state(queries.run_log.state_now(tx, then)),
         obligations=[
             Obligation(a.key, a.tool, a.status, a.args) for a in views.action_views(tx, actions)
         ],
-        messages=[(logged.number, logged.message) for logged in messages],
+        messages=mask.messages(messages),
         message_count=then.message_count,
     )
-    return masking.without_withdrawn(tx, now, shown)

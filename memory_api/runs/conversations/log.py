@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, cast
 
-from memory_api.core.chat_messages import Message
+from memory_api.core.chat_messages import Message, role_of
 from memory_api.erasure.redaction import awaited_replies
 from memory_api.runs import deadlines, steps
+from memory_api.runs.conversations.told_secrets import ToldSecrets
 from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.queries.conversations import Read
@@ -61,11 +62,18 @@ def unnoted(tx: Transaction, run: Run, name: str) -> Unnoted:
         cast(Conversation, run.conversation),
         str(queries.conversations.asker(tx, run.space)),
     )
-    reads, last = queries.conversations.shown_since(tx, run.space, kept["contexts"].get(asker, 0))
+    after = kept["contexts"].get(asker, 0)
+    asked = queries.conversations.contexts_since(tx, run.space, after)
+    waiting = queries.guards.waiting_for(tx, int(asker))
+    shown = queries.conversations.shown_by(tx, asked())
+    if asked():
+        # An erasure may have put a guard in place of one of them, before its edges were read.
+        waiting = queries.guards.waiting_for(tx, int(asker))
+    reads, last = shown()
     if kept["before"] and not run.revision:
         reads |= queries.conversations.memories_of(tx, run.space, name)
-    erased = awaited_replies.by_caller(tx, run)
-    contexts = {**kept["contexts"], asker: max(last, erased.last_context)}
+    erased = awaited_replies.by_caller(tx, run, waiting())
+    contexts = {**kept["contexts"], asker: max(after, last, erased.last_context)}
     return Unnoted(reads | erased.reads, {**kept, "contexts": contexts}, erased.guards)
 
 
@@ -83,8 +91,13 @@ def append(
     known: Collection[KnownMessage],
     conversation: Conversation,
     labels: Labels,
+    secrets: Sequence[str],
 ) -> Run:
     """`labels` are the tightest of these messages, and of what they may repeat."""
+    for number, message in enumerate(messages, run.message_count + 1):
+        if role_of(message) == "user":
+            conversation = {**conversation, "last_said": number}
+    told = ToldSecrets(tx.caller, run).sealed_with(secrets) if secrets else run.told_secrets
     maker = run.maker
     if (principal := tx.keys.names.reveal(maker)) != tx.caller.grant.principal:
         # The run's maker must not read, in its log, what another key has closed to it.
@@ -98,6 +111,7 @@ def append(
         message_count=run.message_count + len(messages),
         conversation=conversation,
         maker=maker,
+        told_secrets=told,
     )
     steps.add_step(tx, run, messages)
     tx.add(*known)

@@ -44,6 +44,13 @@ class Mark(NamedTuple):
         return self.id == row.id_hash if self.id and row.id_hash else self.text == row.text_hash
 
 
+class Sending(NamedTuple):
+    """What a request tells of its first turn, which the hashes leave in doubt."""
+
+    from_start: bool = False  # It is being answered again, if no user has spoken since.
+    is_afresh: bool = False  # It is being said now, though the same words were erased.
+
+
 class New(NamedTuple):
     """A message that the conversation does not know, and where it goes."""
 
@@ -71,11 +78,17 @@ class History:
     """What a conversation knows of the messages of one request."""
 
     def __init__(
-        self, tx: Transaction, space: UUID, conversation: bytes, marks: Sequence[Mark]
+        self,
+        tx: Transaction,
+        space: UUID,
+        conversation: bytes,
+        marks: Sequence[Mark],
+        sending: Sending,
     ) -> None:
         self._tx, self._space, self._marks = tx, space, marks
+        self._sending = sending
         texts, ids = {mark.text for mark in marks}, {mark.id for mark in marks if mark.id}
-        rows = queries.conversations.known(tx, space, conversation, texts, ids)
+        self.run, rows = queries.conversations.find(tx, space, conversation, texts, ids)
         self.last = rows[-1] if rows else None
         self._last_turn = next((row for row in reversed(rows) if row.follows is not None), None)
         self._by_number = {row.number: row for row in rows}
@@ -104,7 +117,10 @@ class History:
                 continue
             seen.update([identity] if identity else [])
             number += 1
-            chained = identity or self._tx.keys.digest("turn", before[1].hex(), mark.text.hex())
+            place: list[str | int] = [before[1].hex(), mark.text.hex()]
+            if self._sending.is_afresh and self._erased(self._by_text[mark.text]):
+                place.append(number)  # The erased one may have followed the same words.
+            chained = identity or self._tx.keys.digest("turn", *place)
             origin = f"conversation/{chained[:16].hex().translate(_DIGITS_AS_LETTERS)}"
             found[index] = New(
                 number, before[0] if mark.is_turn else None, mark.named_origin or origin
@@ -154,14 +170,22 @@ class History:
     def _opening(self, turns: Sequence[Mark]) -> list[KnownMessage]:
         """The known turn that a request starts with, if there is cause to think it sent again."""
         same = [row for row in self._by_text[turns[0].text] if turns[0].fits(row)]
-        if same[-1] is self._last_turn:
+        if self._sending.is_afresh:
+            is_retry = self.run and same[-1] is self._last_turn and not self._erased(same[-1:])
+            return same[-1:] if is_retry else []
+        kept = (self.run and self.run.conversation) or {}
+        is_answered_again = self._sending.from_start and same[-1].number == kept.get("last_said")
+        if same[-1] is self._last_turn or is_answered_again:
             return same[-1:]
         # A history that was cut in the middle keeps its first message.
         if len(turns) > 2 and len(self._longest(turns, 1, same[0].number)) > 1:
             return same[:1]
         # In doubt, what was erased stays so.
-        erased = queries.origins.erased_hashes(self._tx, self._space, [r.origin_hash for r in same])
-        return [row for row in same if row.origin_hash in erased][:1]
+        return self._erased(same)[:1]
+
+    def _erased(self, rows: Sequence[KnownMessage]) -> list[KnownMessage]:
+        erased = queries.origins.erased_hashes(self._tx, self._space, [r.origin_hash for r in rows])
+        return [row for row in rows if row.origin_hash in erased]
 
 
 def row_for(tx: Transaction, run: Run, mark: Mark, new: New) -> KnownMessage:

@@ -38,6 +38,11 @@ class ConversationRequest(Strict):
     metadata: dict[str, Any] = {}
     episodes: bool = Field(default=True, description="False keeps only lasting statements.")
     assistant: bool = Field(default=False, description="Keep the assistant's messages too.")
+    from_start: bool = Field(
+        default=False,
+        description="Nothing came before these messages. So if the first repeats the user's latest,"
+        " it is being answered again.",
+    )
 
 
 class ConversationResult(BaseModel):

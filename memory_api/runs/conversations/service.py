@@ -3,7 +3,7 @@
 Only the first and the last of these have a transaction open.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -23,6 +23,7 @@ from memory_api.runs import steps
 from memory_api.runs.conversations import log, repeated_secrets, resent, screening, taken_back
 from memory_api.runs.conversations.resent import History, New
 from memory_api.runs.conversations.schemas import ConversationRequest, ConversationResult
+from memory_api.runs.conversations.told_secrets import ToldSecrets
 from memory_api.runs.promotion import episodes, exposure
 from memory_api.runs.promotion.excerpts import Material
 from memory_api.runs.promotion.hearing import Hearing
@@ -49,6 +50,8 @@ class Intake:
     times: Mapping[int, datetime] = field(default_factory=dict)  # By a message's index.
     # Memories are found by the conversation's name, so it keeps its own copy of a statement.
     is_scope: bool = False
+    is_afresh: bool = False  # Its one message of a user is being said now, and is no replay.
+    makes_statements: bool = True
     ref: str | None = None  # Each memory's `provenance.ref`.
 
 
@@ -66,6 +69,7 @@ class _Call:
     _material: Material  # Its messages are the new ones, as the run will keep them.
     _wanted: list[Wanted]
     _hearing: Hearing
+    _secrets: list[str]
     _waiting: set[int]  # The guards that were waiting for this call, when it was read.
 
     def __init__(
@@ -96,11 +100,13 @@ class _Call:
             run, history = self._find(tx)
             new = history.new()
             # Only the ledger, or another way in, may know a message that was erased.
-            erased = queries.origins.erased(tx, run.space, [each.origin for each in new.values()])
-            if not new or (not run.id and all(each.origin in erased for each in new.values())):
+            origins = {each.origin for each in new.values()}
+            erased = queries.origins.erased_later(tx, run.space, origins)
+            if not new or (not run.id and erased() == origins):
                 return self._unchanged(tx, history)
             read = self._read(tx, run, new, erased)
-            exchanges = taken_back.exchanges(tx, run, read.messages)
+            picks = self._intake.makes_statements
+            exchanges = taken_back.exchanges(tx, run, read.messages) if picks else []
             may_answer = run.id and repeated_secrets.may_be_one(read.messages[min(new)].message)
             last = queries.run_log.last_messages(tx, run, 1) if may_answer else []
         read = self._without_repeated_secrets(read, [logged.message for logged in last])
@@ -118,36 +124,37 @@ class _Call:
     def _find(self, tx: Transaction) -> tuple[Run, History]:
         space, name = self._space, self._request.conversation
         digest = queries.conversations.name_hash(tx, space.id, name)
-        # In this order: without the lock, a run must not seem to be ahead of its history.
-        run = queries.conversations.open_run(tx, space.id, digest)
-        history = History(tx, space.id, digest, self._marks)
+        sending = resent.Sending(self._request.from_start, self._intake.is_afresh)
+        history = History(tx, space.id, digest, self._marks, sending)
         before = history.last.number if history.last else 0
-        return run or log.unsaved_run(tx, space, name, before), history
+        return history.run or log.unsaved_run(tx, space, name, before), history
 
     def _read(
-        self, tx: Transaction, run: Run, new: Mapping[int, New], erased: set[str]
+        self, tx: Transaction, run: Run, new: Mapping[int, New], erased: Callable[[], set[str]]
     ) -> Material:
         """The new messages less all that has been erased, and the memories that they may repeat."""
         request, by_model = self._request, self._caller.grant.in_model_hands
+        # A user's words are derived from nothing, so only labels can pass to them.
+        only_labelled = not (request.assistant or by_model)
+        noted = queries.promotion.read_by(tx, run.ref, only_labelled=only_labelled)
+        reads, _, waiting = log.unnoted(tx, run, request.conversation)
+        gone = erased()
         messages: list[Message] = [
-            screening.placeholder(message) if each.origin in erased else message
+            screening.placeholder(message) if each.origin in gone else message
             for index, each in new.items()
             for message in [request.messages[index]]
         ]
-        reads, _, waiting = log.unnoted(tx, run, request.conversation)
         self._waiting = {guard.id for guard in waiting}
         if run.guards or waiting:
             tx.lock(shared=[run.space])
             guards = Guards(tx, run, tidy=False, waiting=waiting)
             messages = guards.redact({"messages": messages}, Step.shape, "step")["messages"]
-        reads |= exposure.read_by(tx, [run.ref] if run.id else [])
         said_at = request.observed_at or tx.now
         logged = {
             index: LoggedMessage(index, message, by_model, self._intake.times.get(index, said_at))
             for index, message in zip(new, messages, strict=True)
         }
-        # A user's words are derived from nothing, so only labels can pass to them.
-        shown = exposure.of(tx, reads, only_labelled=not (request.assistant or by_model))
+        shown = exposure.of(tx, reads | noted(), only_labelled=only_labelled)
         return Material(self._space, run, logged, None, shown)
 
     def _proposal(self) -> Proposal:
@@ -165,16 +172,26 @@ class _Call:
         """Only a message that is sent again still has its secret: the log's `last` has lost it."""
         first, new = min(read.messages), read.messages.values()
         before = self._request.messages[max(0, first - _LOOKS_BACK) : first] or last
-        kept = repeated_secrets.redacted(
-            self._caller.tenant.write_policy, self._proposal(), before, [m.message for m in new]
+        self._secrets = repeated_secrets.find(
+            self._caller.tenant.write_policy, self._proposal(), [*before, *(m.message for m in new)]
         )
-        messages = {m.number: m._replace(message=k) for m, k in zip(new, kept, strict=True)}
+        told = ToldSecrets(self._caller, read.run)
+        messages = {
+            m.number: m._replace(message=repeated_secrets.without(m.message, self._secrets, told))
+            for m in new
+        }
         return replace(read, messages=messages)
 
     def _screen(self) -> None:
         services, caller, request = self._services, self._caller, self._request
         chosen = episodes.Choice(
-            services, caller, self._material, self._settings, assistant=request.assistant
+            services,
+            caller,
+            self._material,
+            self._settings,
+            assistant=request.assistant,
+            episodes=request.episodes,
+            statements=self._intake.makes_statements,
         )
         proposal = self._proposal()
         if self._intake.is_scope:
@@ -184,7 +201,7 @@ class _Call:
             of_message = [each.write for each in chosen.by_message.get(index, ())]
             kept = screening.screened(caller, proposal, logged.message, of_message)
             messages[index] = logged._replace(message=kept)
-        self._wanted = self._hearing.without_replies(chosen.embedded(episodes=request.episodes))
+        self._wanted = self._hearing.without_replies(chosen.wanted)
 
     def _store(self, tx: Transaction) -> ConversationResult:
         space, request, material = self._space, self._request, self._material
@@ -193,9 +210,9 @@ class _Call:
         # Another call may have added some of them meanwhile.
         if not (new := history.new(material.messages.__contains__)):
             return self._unchanged(tx, history)
-        if run.id:
-            queries.redactions.require_redacted(tx, [run.ref])
+        require_redacted = queries.redactions.require_redacted_later(tx, [run.ref])
         reads, conversation, waiting = log.unnoted(tx, run, request.conversation)
+        require_redacted()
         while tx.lock(shared={ref.space for ref, _ in reads}):
             reads, conversation, waiting = log.unnoted(tx, run, request.conversation)
         guards = {*(run.guards or ()), *(guard.id for guard in waiting)}
@@ -218,6 +235,7 @@ class _Call:
             [resent.row_for(tx, run, self._marks[index], each) for index, each in new.items()],
             conversation,
             asked.within([material.exposure.labels, *(each.labels for each in wanted)]),
+            self._secrets,
         )
         numbers = {index: each.number for index, each in new.items()}
         store = partial(episodes.store, tx, replace(material, run=run))
@@ -237,7 +255,8 @@ class _Call:
         if self._request.timezone:
             queries.owners.set_timezone(tx, self._space.id, self._request.timezone)
         ids: dict[str, Any] = {"run_id": run.public("run"), "withdrawn": withdrawn}
-        idempotency.save(tx, {**ids, "results": writes.without_content(results)})
+        if self._caller.idempotency:
+            idempotency.save(tx, {**ids, "results": writes.without_content(results)})
         return ConversationResult(**ids, results=results)
 
 
@@ -249,7 +268,7 @@ def _placed(wanted: Wanted, run: Run, new: New) -> Wanted:
     draft = replace(
         draft,
         fields={**draft.fields, "origin": new.origin},
-        citation=replace(draft.citation, run=run.ref, message=new.number),
+        citation=replace(draft.citation, run=run.ref, message=new.number, is_running=True),
     )
     excerpt = replace(excerpt, origin=MessageOrigin(run.ref, new.number), named_origin=new.origin)
     return replace(wanted, excerpt=excerpt, write=replace(write, draft=draft))

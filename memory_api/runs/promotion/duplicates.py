@@ -20,6 +20,7 @@ from memory_api.store.tables.memories import Revision
 from memory_api.store.tables.runs import PromotionMark, Run
 from memory_api.store.transaction import Transaction
 from policies.statements import plain_words
+from retention.members import names_in
 from retention.quotes import Quotes
 
 
@@ -65,7 +66,7 @@ class ExactCopies:
     """The owner's memories that the caller can read and that have the same words as a write."""
 
     def __init__(self, tx: Transaction, space: Space, writes: Sequence[Screened]) -> None:
-        terms = [write.chunks[0].terms for write in writes if write.chunks]
+        terms = [write.chunks[0].columns["terms"] for write in writes if write.chunks]
         found = queries.memories.with_terms(tx, space.id, terms)
         self._copies: dict[str, list[tuple[Revision, Payload]]] = defaultdict(list)
         for row, sealed in unseal_intact(tx, [version.revision for version in found]):
@@ -88,8 +89,8 @@ class ExactCopies:
 class Withdrawn:
     """The owner's withdrawn words. Runs keep them, and must not put them back in use."""
 
-    def __init__(self, tx: Transaction, run: Run) -> None:
-        if named := queries.withdrawals.named_in(tx, run.space):
+    def __init__(self, tx: Transaction, run: Run, named: set[Ref]) -> None:
+        if named:
             # The caller may have read the run before it took the lock.
             run = queries.runs.live_runs(tx, [run.ref]).get(run.ref, run)
         reached = run.withdrawals or {}
@@ -104,8 +105,8 @@ class Withdrawn:
         """What is said afresh is heard."""
         place = excerpt.origin
         return any(
-            quotes.find(excerpt.text)
-            for (messages, revision), quotes in self._quotes
+            quotes.find([excerpt.text, *(name.text for name in names_in(excerpt.text))])
+            for (messages, revision, *_), quotes in self._quotes
             if (
                 place.revision <= revision
                 if isinstance(place, StateOrigin)

@@ -7,7 +7,7 @@ from memory_api.core.chat_messages import Message, parts_of, role_of, user_text
 from memory_api.core.ids import Ref
 from memory_api.memory import screen, views
 from memory_api.memory.schemas import WriteResult
-from memory_api.ml.embedding.reuse import Vectors
+from memory_api.ml.embedding.reuse import ReusingEmbedder
 from memory_api.runs.picking import Said, pick
 from memory_api.runs.promotion import excerpts, links, storing
 from memory_api.runs.promotion.asking import Asking
@@ -36,7 +36,7 @@ def own_text(message: Message) -> str:
 
 
 class Choice:
-    """The memories that some messages make, as the write policy has decided on them.
+    """The memories that some messages make, decided on by the write policy and embedded.
 
     Runs the model, so make it with no transaction open.
     """
@@ -49,10 +49,11 @@ class Choice:
         settings: Settings,
         *,
         assistant: bool = False,
+        episodes: bool = True,
+        statements: bool = True,
     ) -> None:
         self._services, self._caller = services, caller
         self._material, self._settings = material, settings
-        self._vectors: Vectors = {}
         # The whole message comes first, and then each statement that is only a part of it.
         self.by_message: dict[int, list[Wanted]] = {}
         for number, logged in sorted(material.messages.items()):
@@ -61,31 +62,32 @@ class Choice:
             if text.replace(MARKER, "").strip(" .\n" if MARKER in text else None):
                 excerpt = excerpts.whole(material, logged, text, is_reply=is_reply)
                 self.by_message[number] = [self._decided(excerpt)]
-        self._add_statements()
-        if assistant:
-            self._trace_replies()
-
-    def embedded(self, *, episodes: bool = True) -> list[Wanted]:
-        """In the order said."""
-        wanted = [
-            each
-            for group in self.by_message.values()
-            for each in group
-            if episodes or each.excerpt.is_statement
-        ]
-        writes = [
-            replace(each.write, draft=replace(each.write.draft, vectors=self._vectors))
-            for each in wanted
-        ]
-        writes = screen.with_chunks(self._services, self._caller, writes)
-        return [replace(each, write=write) for each, write in zip(wanted, writes, strict=True)]
+        with ReusingEmbedder(services.embedder) as embedder:
+            # Whole messages are embedded on another core, while their sentences are judged.
+            for (whole,) in self.by_message.values() if episodes else ():
+                if whole.write.decision.verdict != "reject":
+                    embedder.expect(embedder.split(_content(whole)))
+            embedder.begin()
+            if statements:
+                self._add_statements(embedder)
+            if assistant:
+                self._trace_replies()
+            wanted = [
+                each
+                for group in self.by_message.values()
+                for each in group
+                if episodes or each.excerpt.is_statement
+            ]
+            writes = screen.with_chunks(services, caller, (each.write for each in wanted), embedder)
+        # In the order said.
+        self.wanted = [replace(each, write=w) for each, w in zip(wanted, writes, strict=True)]
 
     def _decided(self, excerpt: Excerpt) -> Wanted:
         services, caller = self._services, self._caller
         draft = storing.draft_of(services, caller, self._material, excerpt, self._settings)
         return Wanted(excerpt, screen.decided(caller, draft))
 
-    def _add_statements(self) -> None:
+    def _add_statements(self, embedder: ReusingEmbedder) -> None:
         """From the redacted text, since a secret may be known only by the sentence before it."""
         said = {
             number: Said(number, _without_secrets(whole), whole.excerpt.speaker)
@@ -93,8 +95,7 @@ class Choice:
             if not whole.excerpt.is_reply
         }
         asking = self._asking()
-        found = pick(self._services, said.values(), chooser=asking)
-        self._vectors = found.vectors
+        found = pick(self._services, said.values(), chooser=asking, embedder=embedder)
         for statement in found.statements:
             if MARKER in statement.text:
                 continue

@@ -22,6 +22,7 @@ from memory_api.core.json_text import to_json
 from memory_api.memory.schemas import MemoryView
 from memory_api.ml.embedding.reuse import Vectors
 from memory_api.ml.llm import Fact, LanguageModel, Line
+from memory_api.runs import masking
 from memory_api.runs.picking import Said, pick
 from memory_api.runs.promotion import exposure
 from memory_api.runs.promotion.asking import Asking, allowed
@@ -101,8 +102,13 @@ def cited_by(tx: Transaction, space: Space, run: Run, candidates: list[Candidate
     numbers = {candidate.message for candidate in candidates if candidate.message}
     messages = {n: logged for n in numbers if (logged := queries.run_log.message_at(tx, run, n))}
     needs_state = any(candidate.pointer is not None for candidate in candidates)
-    state = queries.run_log.state_now(tx, run) if needs_state else None
+    state = _state(tx, run) if needs_state else None
     return Material(space, run, messages, state, exposure.load(tx, run.ref))
+
+
+def _state(tx: Transaction, run: Run) -> Any:
+    """As the caller is shown it, since the reply has what a pointer leads to."""
+    return masking.for_caller(tx, run).state(queries.run_log.state_now(tx, run))
 
 
 def numbered(tx: Transaction, space: Space, run: Run, numbers: set[int]) -> Material:
@@ -121,7 +127,7 @@ def require_unredacted(tx: Transaction, material: Material, places: set[int | st
     ):
         raise RunRedacted
     cites_state = len(numbers) < len(places)
-    if cites_state and comparable(queries.run_log.state_now(tx, run)) != comparable(material.state):
+    if cites_state and comparable(_state(tx, run)) != comparable(material.state):
         raise RunRedacted
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from uuid import UUID
 
 from memory_api.core.ids import Ref
+from memory_api.store import labels as stored_labels
 from memory_api.store import payload, queries
 from memory_api.store.queries.conversations import Read
 from memory_api.store.transaction import Transaction
@@ -53,17 +54,14 @@ class Exposure:
 
 
 def load(tx: Transaction, run: Ref) -> Exposure:
-    return of(tx, read_by(tx, _related_runs(tx, run)))
-
-
-def read_by(tx: Transaction, runs: Collection[Ref]) -> set[Read]:
-    links = queries.lineage.into(tx, runs)
-    return {(link.source, link.source_revision) for link in links if link.source_type == "memory"}
+    family = _related_runs(tx, run)
+    reads = [queries.promotion.read_by(tx, each, only_labelled=False) for each in family]
+    return of(tx, {read for of_run in reads for read in of_run()})
 
 
 def of(tx: Transaction, read: Collection[Read], *, only_labelled: bool = False) -> Exposure:
     memories, opened = queries.promotion.revisions_read(tx, read, only_labelled=only_labelled)
-    labels = {memory.ref: memory.labels(tx.keys) for memory in memories}
+    labels = dict(zip((m.ref for m in memories), stored_labels.of_all(tx, memories), strict=True))
     superseded = {memory.ref for memory in memories if memory.superseded_by}
     shown = [
         Shown(

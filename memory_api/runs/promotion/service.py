@@ -99,7 +99,7 @@ class _Promotion:
         if self._episodes:
             self._hearing.prepare(services, caller)
             heard = self._hearing.material
-            self._wanted = episodes.Choice(services, caller, heard, Settings()).embedded()
+            self._wanted = episodes.Choice(services, caller, heard, Settings()).wanted
         else:
             self._wanted = self._chosen(done)
         return [each.write for each in self._wanted]

@@ -129,11 +129,12 @@ def _settled(
     is_new = run.conversation and not any(each.excerpt.is_asked_for for each in wanted)
     before = None if is_new else duplicates.PromotedBefore(tx, run.ref)
     unasked = [each.write for each in wanted if each.excerpt.is_statement]
+    named = queries.withdrawals.named_in(tx, space.id)
     copies = duplicates.ExactCopies(tx, space, unasked)
     readable = queries.memories.readable_memories(
         tx, {source for each in wanted for source in each.write.draft.sources}
     )
-    guards, withdrawn = Guards(tx, run, tidy=False), duplicates.Withdrawn(tx, run)
+    guards, withdrawn = Guards(tx, run, tidy=False), duplicates.Withdrawn(tx, run, named())
 
     def settle(excerpt: Excerpt, write: Screened) -> WriteResult | Screened | None:
         draft = write.draft

@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from memory_api.core.errors import Forbidden
+from memory_api.core.errors import Forbidden, Invalid
+from memory_api.core.json_text import to_json
 from memory_api.core.paging import Page, PageRequest
-from memory_api.core.settings import MIB
+from memory_api.core.settings import MIB, Settings
 from memory_api.core.validation import check_json
 from memory_api.erasure.destroy import retire
 from memory_api.erasure.redaction.late_writes import Guards
 from memory_api.erasure.retry import use_case
-from memory_api.runs import deadlines, leases
+from memory_api.runs import deadlines, leases, masking
+from memory_api.runs.records import written_back
 from memory_api.runs.records.schemas import (
     ChangeCounts,
     RecordChanges,
@@ -22,6 +24,7 @@ from memory_api.store.caller import Caller
 from memory_api.store.sealing import seal, unseal_all
 from memory_api.store.services import Services
 from memory_api.store.tables.lineage import Edge
+from memory_api.store.tables.owners import OWNER_ID
 from memory_api.store.tables.runs import Run, RunRecord
 from memory_api.store.transaction import Transaction
 from retention.cascade import Node
@@ -35,12 +38,7 @@ def change(services: Services, caller: Caller, run_id: str, changes: RecordChang
     """Records can be deleted after their run has ended, but no longer put."""
     limits = services.settings
     for index, put in enumerate(changes.put):
-        check_json(
-            f"put[{index}].value",
-            put.value,
-            max_bytes=limits.max_state_bytes,
-            max_depth=limits.max_json_depth,
-        )
+        _check_value(limits, index, put.value)
 
     def perform() -> ChangeCounts:
         with services.transaction(caller) as tx:
@@ -50,9 +48,10 @@ def change(services: Services, caller: Caller, run_id: str, changes: RecordChang
                 queries.runs.require_running(run)
             if changes.copied_from is not None:
                 _link_copy(tx, changes.copied_from, run)
+            sent = _as_stored(tx, limits, run, changes.put)
             deleted = queries.run_records.selected(tx, run, changes.delete)
             _remove(tx, run, deleted)
-            added = _put(tx, run, changes.put)
+            added = _put(tx, run, changes.put, sent)
             if added:
                 deadlines.record_change(
                     tx,
@@ -89,11 +88,17 @@ def list_records(
             max_bytes=_PAGE_BYTES,
         )
         tx.audit("run.records.read", [run_id], records=len(rows))
+        payloads = masking.for_caller(tx, run).records(rows, unseal_all(tx, rows))
         items = [
             RecordView(**payload, position=row.position, created_at=row.created_at)
-            for row, payload in zip(rows, unseal_all(tx, rows), strict=True)
+            for row, payload in zip(rows, payloads, strict=True)
         ]
     return Page(items=items, next_cursor=cursor)
+
+
+def _check_value(limits: Settings, index: int, value: Any) -> None:
+    size, depth = limits.max_state_bytes, limits.max_json_depth
+    check_json(f"put[{index}].value", value, max_bytes=size, max_depth=depth)
 
 
 def _link_copy(tx: Transaction, source_id: str, run: Run) -> None:
@@ -113,6 +118,9 @@ def _link_copy(tx: Transaction, source_id: str, run: Run) -> None:
             break
         sources |= found
     copy = Node("run", *run.ref)
+    if source.space != run.space:
+        # No run has this id, so the edge outlasts the source, and its owner's erasures follow it.
+        found.add(Node("run", source.space, OWNER_ID))
     queries.lineage.link_all(tx, {*found, Node("run", *source.ref)} - {copy}, copy)
 
 
@@ -121,28 +129,40 @@ def _is_copying(link: Edge, run: Run) -> bool:
     return link.source_type == "run" and not (is_parent or link.is_bridge)
 
 
-def _put(tx: Transaction, run: Run, puts: list[RecordPut]) -> int:
+def _as_stored(tx: Transaction, limits: Settings, run: Run, puts: list[RecordPut]) -> list[Any]:
+    sent, payloads, grown = [{"name": put.name, "value": put.value} for put in puts], [], 0
+    for index, payload in enumerate(written_back.records(tx, run, sent) if sent else ()):
+        if payload is not sent[index]:
+            _check_value(limits, index, payload["value"])
+            # A short mask can stand for a long text, and a batch can repeat it.
+            grown += len(to_json(payload)) - len(to_json(sent[index]))
+            if grown > limits.max_body_bytes:
+                raise Invalid.field("put", "stands for more than one request may hold")
+        payloads.append(payload)
+    return payloads
+
+
+def _put(tx: Transaction, run: Run, puts: list[RecordPut], sent: list[Any]) -> int:
     """A replaced record is removed like a deleted one, so that no backup can open its old value."""
     names = queries.run_records.Names(tx, run)
     found = queries.run_records.selected(tx, run, [put.name for put in puts])
     stored = {row.name_hashes: row for row in found}
-    effective: dict[bytes, RecordPut] = {}
-    for put in puts:
+    effective: dict[bytes, int] = {}
+    for number, put in enumerate(puts):
         hashes = names.hashes(put.name)
         if not (put.if_absent and (hashes in stored or hashes in effective)):
-            effective[hashes] = put
+            effective[hashes] = number
     _remove(tx, run, [row for hashes, row in stored.items() if hashes in effective])
-    sent = [{"name": put.name, "value": put.value} for put in effective.values()]
-    if not sent:
+    if not effective:
         return 0
     guards = Guards(tx, run)
-    payloads = guards.redact(sent, RunRecord.shape, "state")
-    for index, (hashes, put) in enumerate(effective.items()):
+    payloads = guards.redact([sent[n] for n in effective.values()], RunRecord.shape, "state")
+    for index, (hashes, number) in enumerate(effective.items()):
         row = RunRecord.new(
             **RunRecord.address(run),
             number=run.record_count + 1 + index,
             name_hashes=hashes,
-            position=put.position,
+            position=puts[number].position,
             by_token=tx.caller.grant.in_model_hands,
             created_at=tx.now,
         )

@@ -5,12 +5,11 @@ The layout is that of the client's `memsteward.langgraph.layout`, and the encodi
 
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import quote
 
-from memory_api.core.chat_messages import Message, id_of, is_message
-from memory_api.core.paging import PageRequest
-from memory_api.core.settings import MIB
-from memory_api.runs import deadlines, steps
+from memory_api.core.chat_messages import Message, id_of, is_message, role_of
+from memory_api.runs import deadlines, masking, steps
+from memory_api.runs.masking import Mask
+from memory_api.runs.records import channels
 from memory_api.store import queries
 from memory_api.store.caller import Space
 from memory_api.store.sealing import unseal_intact
@@ -21,9 +20,10 @@ _FIXED = "$fixed"
 _CHANNEL = "messages"
 
 
-def unlogged(tx: Transaction, run: Run) -> list[Message]:
+def unlogged(tx: Transaction, run: Run, mask: Mask | None = None) -> list[Message]:
     """The messages of its latest checkpoint that the run's log lacks. Any other run has none."""
-    found = {id_of(message): message for message in _messages(tx, run)} if run.record_count else {}
+    messages = _messages(tx, run, mask or Mask(tx, run)) if run.record_count else ()
+    found = {id_of(message): message for message in messages}
     for logged in queries.run_log.last_messages(tx, run, run.message_count) if found else ():
         found.pop(id_of(logged.message), None)
     return list(found.values())
@@ -36,32 +36,50 @@ def log_messages(tx: Transaction, space: Space, run: Run) -> Run:
     _, run = queries.runs.load(tx, run.public_id, to_change=True)
     if messages := unlogged(tx, run):
         totals = {"revision": run.revision + 1, "message_count": run.message_count + len(messages)}
+        run, messages = _kept_masked(tx, run, messages)
         run = deadlines.record_change(tx, space, run, **totals)
         steps.add_step(tx, run, messages, by_token=run.has_token_records)
         tx.audit("run.step", [run.public_id], revision=run.revision)
     return run
 
 
-def _messages(tx: Transaction, run: Run) -> Iterator[Message]:
-    first, folders = PageRequest(limit=1), ["checkpoints//"]
-    latest, _ = queries.run_records.page(
-        tx, run, first, folders, max_position=None, ascending=False, max_bytes=MIB
-    )
-    for _, record in unseal_intact(tx, latest):
+def _kept_masked(tx: Transaction, run: Run, messages: list[Message]) -> tuple[Run, list[Message]]:
+    """What was said before a withdrawal must not pass for fresh by being logged after it."""
+    if not (mask := masking.for_anyone(tx, run)):
+        return run, messages
+    masked = {id_of(message): message for message in unlogged(tx, run, mask)}
+    logged, last_old = [], 0
+    for number, message in enumerate(messages, run.message_count + 1):
+        shown, is_users = masked.get(id_of(message), message), role_of(message) == "user"
+        last_old = number if is_users and shown != message else last_old
+        # The log would show a restatement that came to it late. The thread keeps its words.
+        logged.append(message if is_users or shown == mask.text(message, "message") else shown)
+    if last_old:
+        noted = (run.withdrawals or {}).items()
+        run = tx.update(run, withdrawals={id_: [last_old, *reached[1:]] for id_, reached in noted})
+    return run, logged
+
+
+def _messages(tx: Transaction, run: Run, mask: Mask) -> Iterator[Message]:
+    for _, record in channels.last_in(tx, run, "checkpoints//"):
         match record["value"]:
             case {"$fixed": {"checkpoint": {"channel_versions": dict(versions)}}}:
                 # Other lists may be an agent's own prompts, so they count only in its absence.
                 for channel in [_CHANNEL] if _CHANNEL in versions else sorted(versions):
                     if not channel.startswith(("__", "branch:")):
-                        yield from _of_channel(tx, run, channel, versions[channel])
+                        yield from _of_channel(tx, run, mask, channel, versions[channel])
 
 
-def _of_channel(tx: Transaction, run: Run, channel: str, version: Any) -> Iterator[Message]:
-    name = "/".join(quote(str(part), safe=":|") for part in ("values", "", channel, version))
-    values = [record["value"] for record in _records(tx, run, name)]
-    if not values:  # A delta channel has only its writes.
-        writes = [record["value"] for record in _records(tx, run, "writes//")]
-        values = [write["value"] for write in writes if _is_write_to(channel, write)]
+def _of_channel(
+    tx: Transaction, run: Run, mask: Mask, channel: str, version: Any
+) -> Iterator[Message]:
+    # A delta channel has only its writes.
+    records = _records(tx, run, mask, channels.name("values", "", channel, version)) or [
+        write
+        for write in _records(tx, run, mask, "writes//")
+        if channels.written_to(write) == channel
+    ]
+    values = map(channels.value_of, records)
     items = [item for value in map(_plain, values) for item in _listed(value)]
     for index, item in enumerate(items):
         message = dict(zip(("role", "content"), item, strict=True)) if _is_pair(item) else item
@@ -69,16 +87,10 @@ def _of_channel(tx: Transaction, run: Run, channel: str, version: Any) -> Iterat
             yield {**message, "id": id_of(message) or f"{channel}/{index}"}
 
 
-def _records(tx: Transaction, run: Run, selector: str) -> list[Any]:
+def _records(tx: Transaction, run: Run, mask: Mask, selector: str) -> list[Any]:
     rows = sorted(queries.run_records.selected(tx, run, [selector]), key=lambda row: row.number)
-    return [record for _, record in unseal_intact(tx, rows)]
-
-
-def _is_write_to(channel: str, write: Any) -> bool:
-    match write:
-        case {"$fixed": {"channel": written}, "value": _}:
-            return bool(written == channel)
-    return False
+    opened = unseal_intact(tx, rows)
+    return mask.records([row for row, _ in opened], [record for _, record in opened])
 
 
 def _listed(value: Any) -> list[Any]:

@@ -1,1 +1,1 @@
-"""The erasure ledger: a file outside the database that lists what a restore must not undo."""
+"""The erasure ledger: a list, outside the database, of what a restore must not undo."""

@@ -2,125 +2,80 @@
 
 import fcntl
 import os
+import tempfile
 import zlib
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from datetime import datetime
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
-from uuid import UUID
 
-from memory_api.core.clock import microseconds
-from memory_api.core.errors import SetupError, Unavailable
-from memory_api.core.files import sync_folder, written_atomically
+from memory_api.core.files import require_writable, sync, sync_folder, written_atomically
 from memory_api.store.ledger import lines
+from memory_api.store.ledger.base import Ledger, Renewal
+from memory_api.store.ledger.errors import LedgerUnusable, LedgerUnwritable
 from memory_api.store.ledger.lines import Entry, Mark
 
 _READ_SIZE = 1 << 20
+_IF_UNWRITABLE = (
+    "set MEMSTEWARD_LEDGER_URL, or MEMSTEWARD_LEDGER_DIR to a lasting folder that you can write to"
+)
 
 
-class LedgerUnwritable(Unavailable):
-    """The erasure ledger cannot be written, so nothing was changed. Retry once it can."""
+class FileLedger(Ledger):
+    is_remote = False
 
-    code = "ledger_unwritable"
-
-
-class LedgerMismatch(Unavailable):
-    """This server's erasure ledger does not match the database, so it serves nothing."""
-
-    code = "ledger_mismatch"
-
-
-class LedgerUnusable(SetupError):
-    def __init__(self, path: Path, fault: str) -> None:
-        super().__init__(
-            f"The erasure ledger {path} {fault}: put the newest intact copy back (or point "
-            "MEMSTEWARD_LEDGER_DIR at it), or run `memsteward ledger reset` to go on without it."
-        )
-        self.fault = fault
-
-    def refusal(self) -> LedgerMismatch:
-        """The same for a reply, which must not show the path."""
-        return LedgerMismatch(f"This server's erasure ledger {self.fault}. Tell the operator.")
-
-
-class Ledger:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.path = folder / "entries.jsonl"
-        self.deployment: UUID | None = None  # Whose ledger it must be.
-        self.is_refused = False  # By the last full check against the database.
+        super().__init__(str(self.path))
         self._last_seen = ((0, 0, 0), Mark())  # The file's inode, size and time, and its end then.
 
+    def exists(self) -> bool:
+        return self.path.exists()
+
     def begin(self) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.path.touch(mode=0o600)
-        sync_folder(self.folder)
+        with self._writing(_IF_UNWRITABLE):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.touch(mode=0o600)
+            sync_folder(self.folder)
+            with suppress(PermissionError):
+                sync_folder(self.folder.parent)
 
-    def beginning(self, now: datetime) -> Entry:
-        return {"type": "begin", "at": now.isoformat(), "deployment": self.deployment}
+    def require_creatable(self) -> None:
+        with self._writing(_IF_UNWRITABLE):
+            require_writable(self.folder)
 
-    def begin_if_missing(self, now: datetime) -> bool:
-        """For a restore into a home without a ledger. Returns whether one was begun."""
-        if self.path.exists():
-            return False
-        self.renew(now)
-        return True
-
-    def renew(self, now: datetime, *, after: int = 0) -> tuple[int, int]:
-        """Rewrite the ledger with its intact entries. Returns how many lines were kept and lost.
-
-        Numbers start again from the clock, above any that the old ledger gave out, so that no
-        backup's applied entries can pass for the new ones.
-        """
-        self.begin()
-        first = max(microseconds(now), after + 1)
-        kept = lost = 0
-        with self._locked(fcntl.LOCK_EX), self.path.open("rb") as old:
-            with written_atomically(self.path) as new:
-                written = lines.encode(self.beginning(now), first, b"")
-                new.write(written)
-                previous = b""
-                for line in old:
-                    if not lines.follows(line, previous):
-                        lost += 1
-                    elif (entry := lines.decode(line))["type"] != "begin":
-                        kept += 1
-                        del entry["sequence"]
-                        written = lines.encode(entry, first + kept, written)
-                        new.write(written)
-                    previous = line
-            return kept, lost
+    def check(self) -> None:
+        self.last_mark()
+        with (
+            self._writing(),
+            self.path.open("r+b"),
+            tempfile.TemporaryFile(dir=self.folder) as probe,
+        ):
+            probe.write(bytes(8192))
+            probe.flush()
 
     def append(self, entries: Sequence[Entry]) -> range:
-        """Return the entries' sequence numbers, once they are on disk."""
         try:
             with self._locked(fcntl.LOCK_EX) as file:
                 end, line = _last_line(file)
                 first = lines.sequence_of(line) + 1
-                data = bytearray()
-                for sequence, entry in enumerate(entries, first):
-                    line = lines.encode(entry, sequence, line)
-                    data += line
-                _write_at(file, end, bytes(data))
+                _write_at(file, end, lines.encode_all(entries, line))
         except (OSError, ValueError) as error:
             raise LedgerUnwritable from error
         return range(first, first + len(entries))
 
-    def last_sequence(self) -> int:
-        return self.last_mark().sequence
+    def replace_lines(self, new: Iterable[bytes]) -> None:
+        self.begin()
+        with self._writing(), self._locked(fcntl.LOCK_EX), written_atomically(self.path) as file:
+            file.writelines(new)
 
     def last_mark(self) -> Mark:
         with self._reading() as (_, _, last):
             return lines.mark_of(last)
 
-    def line_from(self, sequence: int) -> bytes:
-        """The first line with at least this number, or nothing."""
-        with closing(self._lines(sequence - 1)) as found:
-            return next(found, b"")
-
     def last_known_mark(self) -> Mark:
-        """For each request: it costs one `stat` unless the file has changed, and never fails."""
+        """It costs one `stat` unless the file has changed."""
         with suppress(OSError, LedgerUnusable):
             status = self.path.stat()
             version = (status.st_ino, status.st_size, status.st_mtime_ns)
@@ -128,37 +83,73 @@ class Ledger:
                 self._last_seen = (version, self.last_mark())
         return self._last_seen[1]
 
-    def verify(self) -> None:
+    def lines_after(self, sequence: int) -> Generator[bytes, None, None]:
+        with self._reading() as (file, end, _):
+            position = file.seek(_start_near(file, end, sequence))
+            while position < end and (line := file.readline()):
+                position += len(line)
+                if lines.sequence_of(line) > sequence:
+                    yield line
+
+    def read_note(self, name: str) -> bytes | None:
+        try:
+            return (self.folder / name).read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise LedgerUnusable(self.location, f"cannot be read ({error.strerror})") from None
+
+    def write_note(self, name: str, data: bytes) -> None:
+        try:
+            with written_atomically(self.folder / name) as file:
+                file.write(data)
+        except OSError as error:
+            raise LedgerUnwritable from error
+
+    def remove_note(self, name: str) -> None:
+        with self._writing():
+            (self.folder / name).unlink(missing_ok=True)
+
+    def note_names(self, starting: str) -> list[str]:
+        return sorted(path.name for path in self.folder.glob(f"{starting}*"))
+
+    @contextmanager
+    def notes_locked(self, database_url: str) -> Iterator[None]:
+        try:
+            descriptor = os.open(self.folder / "audit.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError as error:
+            raise LedgerUnwritable from error
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def _verify_lines(self) -> None:
         with self._reading() as (file, end, last):
             crc, left = 0, end - lines.ENDING_LENGTH
             while left > 0 and (block := file.read(min(left, _READ_SIZE))):
                 crc, left = zlib.crc32(block, crc), left - len(block)
-            if not last or crc == lines.stated_crc(last):
-                return
-            file.seek(0)
-            previous = b""
-            for number, line in enumerate(file, 1):
-                if not lines.follows(line, previous):
-                    raise LedgerUnusable(self.path, f"is damaged at line {number}")
-                previous = line
+            if last and crc != lines.stated_crc(last):
+                file.seek(0)
+                self._require_unbroken(file)
 
-    def entries(self, after: int = 0, *, of_types: Sequence[str] = ()) -> Iterator[Entry]:
-        """Those with a later sequence number, found without reading the rest."""
-        wanted = [f'"type": "{name}"'.encode() for name in of_types] or [b""]
+    def _rewrite(self, first: int, beginning: Entry, done: Renewal) -> None:
+        def old() -> Iterator[bytes]:
+            with self.path.open("rb") as file:
+                yield from file
+
+        self.replace_lines(self._renewed(old(), first, beginning, done))
+
+    @contextmanager
+    def _writing(
+        self, way_out: str = "make room there, and let this account write"
+    ) -> Iterator[None]:
         try:
-            for line in self._lines(after):
-                if any(name in line for name in wanted):
-                    yield lines.decode(line)
-        except (ValueError, KeyError):
-            raise LedgerUnusable(self.path, "has a damaged line") from None
-
-    def _lines(self, after: int) -> Generator[bytes, None, None]:
-        with self._reading() as (file, end, _):
-            position = file.seek(_start_near(file, end, after))
-            while position < end and (line := file.readline()):
-                position += len(line)
-                if lines.sequence_of(line) > after:
-                    yield line
+            yield
+        except OSError as error:
+            fault = f"cannot be written ({error.strerror})"
+            raise LedgerUnusable(self.location, fault, way_out) from None
 
     @contextmanager
     def _reading(self) -> Iterator[tuple[BinaryIO, int, bytes]]:
@@ -170,11 +161,11 @@ class Ledger:
                 file.seek(0)
                 yield file, end, last
         except FileNotFoundError:
-            raise LedgerUnusable(self.path, "is missing") from None
+            raise LedgerUnusable(self.location, "is missing") from None
         except OSError as error:
-            raise LedgerUnusable(self.path, f"cannot be read ({error.strerror})") from None
+            raise LedgerUnusable(self.location, f"cannot be read ({error.strerror})") from None
         except (ValueError, KeyError):
-            raise LedgerUnusable(self.path, "has a damaged line") from None
+            raise LedgerUnusable(self.location, "has a damaged line") from None
 
     @contextmanager
     def _locked(self, mode: int) -> Iterator[BinaryIO]:
@@ -222,7 +213,7 @@ def _write_at(file: BinaryIO, end: int, data: bytes) -> None:
         file.seek(end)
         if file.write(data) != len(data):
             raise OSError("short write")
-        os.fsync(file.fileno())
+        sync(file.fileno())
     except OSError:
         # The caller is told that nothing changed, so a replay must not find these entries.
         file.truncate(end)

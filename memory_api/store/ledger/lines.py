@@ -7,6 +7,7 @@ The checksum finds damage. It is no defence against someone who may write the fi
 import json
 import re
 import zlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 FORMAT = 1
@@ -30,6 +31,14 @@ def encode(entry: Entry, sequence: int, previous: bytes) -> bytes:
     fields = {"format": FORMAT, "sequence": sequence, **entry, "crc": ""}
     body = json.dumps(fields, default=str).encode().removesuffix(b'"}')
     return body + b'%08x"}\n' % zlib.crc32(body, _crc_after(previous))
+
+
+def encode_all(entries: Iterable[Entry], previous: bytes) -> bytes:
+    data = bytearray()
+    for sequence, entry in enumerate(entries, sequence_of(previous) + 1):
+        previous = encode(entry, sequence, previous)
+        data += previous
+    return bytes(data)
 
 
 def decode(line: bytes) -> Entry:

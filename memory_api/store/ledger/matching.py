@@ -6,11 +6,10 @@ that entry, and one that has forked, or another ledger, has another checksum the
 
 import json
 from contextlib import suppress
-from pathlib import Path
 
-from memory_api.core.files import written_atomically
 from memory_api.store.ledger import lines
-from memory_api.store.ledger.file import Ledger, LedgerUnusable
+from memory_api.store.ledger.base import Ledger
+from memory_api.store.ledger.errors import LedgerUnusable, LedgerUnwritable
 from memory_api.store.ledger.lines import Mark
 
 _SHARE_IT = "(all servers of a database must share one ledger)"
@@ -39,27 +38,39 @@ def seems_right(ledger: Ledger, mark: Mark) -> bool:
     return False
 
 
-def require(ledger: Ledger, mark: Mark) -> None:
+def require(ledger: Ledger, mark: Mark, *, may_be_restored: bool = True) -> None:
     """Raises `LedgerUnusable`, and goes on doing so until the ledger has what it lacked.
 
     So a restore of an older database, which a stale copy would match, does not excuse it.
     """
-    note = ledger.folder / f"lacks-{ledger.deployment}.json"
-    noted = _noted(note)
+    if ledger.is_remote and not (may_be_restored or ledger.is_refused or fault(ledger, mark)):
+        return  # Reading the notes would cost each append two more calls.
+    ledger.require_not_moved()
+    note = _note_name(ledger)
+    noted = _noted(ledger.read_note(note))
     for wanted in (mark, noted):
         if cause := fault(ledger, wanted):
             ledger.is_refused = True
             if wanted.sequence > noted.sequence:
-                with suppress(OSError), written_atomically(note) as file:
-                    file.write(json.dumps(wanted).encode())
-            raise LedgerUnusable(ledger.path, cause)
+                with suppress(LedgerUnwritable):
+                    ledger.write_note(note, json.dumps(wanted).encode())
+            raise LedgerUnusable(ledger.location, cause)
     ledger.is_refused = False
     if noted.sequence:
-        with suppress(OSError):
-            note.unlink()
+        with suppress(LedgerUnusable):
+            ledger.remove_note(note)
 
 
-def _noted(note: Path) -> Mark:
-    with suppress(OSError, ValueError, TypeError):
-        return Mark(*json.loads(note.read_bytes()))
+def lasting_fault(ledger: Ledger, mark: Mark) -> str | None:
+    """What `require` would refuse it for, without noting anything."""
+    return fault(ledger, mark) or fault(ledger, _noted(ledger.read_note(_note_name(ledger))))
+
+
+def _note_name(ledger: Ledger) -> str:
+    return f"lacks-{ledger.deployment}.json"
+
+
+def _noted(note: bytes | None) -> Mark:
+    with suppress(ValueError, TypeError):
+        return Mark(*json.loads(note or b""))
     return Mark()

@@ -22,9 +22,9 @@ _EXIT_SECONDS = 1
 _WORK = [t for t in TABLES if issubclass(t, SpaceRow) or t in (Erasure, Hold, PolicyVersion)]
 # A first start makes the tenant `default` and one key, and nothing else is ever made unasked.
 _HAS_DATA = Query(f"""
-    SELECT EXISTS (SELECT FROM tenants WHERE name <> 'default')
-    OR EXISTS (SELECT FROM api_keys OFFSET 1)
-    OR {" OR ".join(f"EXISTS (SELECT FROM {table.__table__.fullname})" for table in _WORK)}
+    SELECT EXISTS (SELECT 1 FROM tenants WHERE name <> 'default')
+    OR EXISTS (SELECT 1 FROM api_keys OFFSET 1)
+    OR {" OR ".join(f"EXISTS (SELECT 1 FROM {table.__table__.fullname})" for table in _WORK)}
 """)
 
 

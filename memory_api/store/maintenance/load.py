@@ -1,7 +1,6 @@
 """Build the schema and load a backup's rows into it, all in one transaction."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
@@ -14,17 +13,13 @@ from memory_api.core.errors import SetupError
 from memory_api.db import migrations
 from memory_api.db.pool import Connection, connect
 from memory_api.store import deployment
-from memory_api.store.maintenance import empty_check
+from memory_api.store.maintenance import citus, empty_check, row_security
 from memory_api.store.maintenance.snapshot import TEXT_SETTINGS, Section
 from memory_api.store.sql import Query, Select, among
 from memory_api.store.tables.base import RowSecurity
 from memory_api.store.tables.keys import RecordKey, TenantKey
 from memory_api.store.tables.registry import TABLES
 
-_PROTECTED = Query("""
-    SELECT oid::regclass::text FROM pg_class
-    WHERE relforcerowsecurity AND oid IN (SELECT polrelid FROM pg_policy WHERE polname = 'wall')
-""")
 _UNMATCHED_TENANTS = Query(f"""
     SELECT tenant_id, wrapped IS NULL
     FROM tenants FULL JOIN {TenantKey.__table__.fullname} USING (tenant_id)
@@ -51,6 +46,12 @@ _REPLACE = """
     UPDATE {table} t SET ({columns}) = ({new_columns}) FROM resealed new
     WHERE ({old_key}) = ({new_key}) AND new.key_id <> t.key_id
 """
+# The key that held a memory's tags may have been replaced along with its revision.
+_FOLLOW_TAGS = Query("""
+    UPDATE memories m SET tags_key = r.tags_key, clear_tags = r.clear_tags FROM revisions r
+    WHERE (r.space, r.record_id, r.number) = (m.space, m.id, m.revision)
+      AND r.tags_key IS DISTINCT FROM m.tags_key
+""")
 
 
 class File(NamedTuple):
@@ -71,23 +72,25 @@ def load(url: str, files: Sequence[File], master_key: MasterKey) -> int:
             connection = migrating.connection.driver_connection
             assert connection is not None
             connection.execute(TEXT_SETTINGS)
+            citus.use_one_connection_each(connection)
             migrations.lock_setup(connection)
             empty_check.require_no_server(connection)
-            with _without_row_security(connection):
+            with row_security.lifted(connection):
                 empty_check.require_no_data(connection)
             empty_check.clear(connection)
             # Each file is loaded into the schema that it came from, and migrated from there.
             for file in sorted(files, key=lambda file: versions.index(file.schema)):
                 migrations.upgrade(migrating, file.schema)
-                with _without_row_security(connection):
+                with row_security.lifted(connection):
                     for section, blocks in file.sections:
                         if section.type == "rows":
                             _copy(connection, _table(section), section, blocks)
                         else:
                             _replace_resealed(connection, section, blocks, file.created_at)
             migrations.upgrade(migrating, versions[-1])
-            with _without_row_security(connection):
+            with row_security.lifted(connection):
                 keyless_tenants = _match_tenants(connection, master_key)
+                _FOLLOW_TAGS.run(connection)
             deployment.set_restoring(connection, True)
             connection.execute(f"ANALYZE {', '.join(t.__table__.fullname for t in TABLES)}")
             return keyless_tenants
@@ -96,17 +99,6 @@ def load(url: str, files: Sequence[File], master_key: MasterKey) -> int:
         raise SetupError(
             f"The backup could not be loaded, and the database is unchanged ({cause})."
         ) from None
-
-
-@contextmanager
-def _without_row_security(connection: Connection) -> Iterator[None]:
-    """COPY FROM refuses row-level security. No other transaction ever sees it lifted."""
-    tables = _PROTECTED.column(connection)
-    for table in tables:
-        connection.execute(f"ALTER TABLE {table} NO FORCE ROW LEVEL SECURITY")
-    yield
-    for table in tables:
-        connection.execute(f"ALTER TABLE {table} FORCE ROW LEVEL SECURITY")
 
 
 def _copy(

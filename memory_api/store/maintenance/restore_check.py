@@ -3,7 +3,7 @@
 from memory_api.core.errors import SetupError
 from memory_api.db.pool import Connection
 from memory_api.store.sql import Query
-from memory_api.store.tables.registry import TABLES
+from memory_api.store.tables.registry import TABLE_NAMES
 
 _TABLES_WITH_KEYS = Query("""
     SELECT count(DISTINCT indrelid) FROM pg_index
@@ -13,8 +13,7 @@ _TABLES_WITH_KEYS = Query("""
 
 def require_whole_schema(connection: Connection) -> None:
     """pg_dump puts the keys after the data. Rows loaded after a replay would escape it."""
-    names = [table.__table__.fullname for table in TABLES]
-    if _TABLES_WITH_KEYS.value(connection, names=names) != len(names):
+    if _TABLES_WITH_KEYS.value(connection, names=TABLE_NAMES) != len(TABLE_NAMES):
         raise SetupError(
             "The database lacks some of its tables or keys: let the restore finish, "
             "or restore the whole dump again."

@@ -1,17 +1,34 @@
-"""Row-level security policies and their role: a second check, behind the queries' own filters.
+"""Row-level security policies: a second check, behind the queries' own filters.
 
 Each table has one permissive policy with no subquery, which is what Citus can enforce on shards.
 """
 
-import psycopg
-from psycopg import sql
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from memory_api.core.errors import SetupError
 from memory_api.db.pool import Connection
-from memory_api.store.tables.base import KEYS_SCHEMA, RowSecurity
-from memory_api.store.tables.registry import TABLES
+from memory_api.store.tables.base import RowSecurity
+from memory_api.store.tables.registry import TABLE_NAMES
 
-SERVICE_ROLE = "memsteward_service"
+# With these and a tenant, the policies show all of that tenant's rows.
+WHOLE_TENANT = tuple(
+    f"SET LOCAL memsteward.{name} = '*'" for name in ("spaces", "governed", "in_person")
+)
+
+_FORCED = """
+    SELECT oid::regclass::text FROM pg_class
+    WHERE relforcerowsecurity AND oid IN (SELECT polrelid FROM pg_policy WHERE polname = 'wall')
+"""
+_UNGUARDED_PARTITIONS = """
+    SELECT part.oid::regclass::text, pg_get_expr(theirs.polqual, inhparent)
+    FROM pg_inherits JOIN pg_class part ON part.oid = inhrelid
+    JOIN pg_policy theirs ON (theirs.polrelid, theirs.polname) = (inhparent, 'wall')
+    LEFT JOIN pg_policy own ON (own.polrelid, own.polname) = (inhrelid, 'wall')
+    WHERE inhparent IN (SELECT to_regclass(unnest(%s::text[]))::oid) AND NOT (
+        part.relrowsecurity AND part.relforcerowsecurity AND own.oid IS NOT NULL
+        AND pg_get_expr(own.polqual, inhrelid) = pg_get_expr(theirs.polqual, inhparent))
+    ORDER BY inhrelid
+"""
 
 
 def _setting(name: str) -> str:
@@ -53,57 +70,21 @@ CONDITIONS = {
 }
 
 
-def choose_role(connection: Connection) -> str | None:
-    """Set up the role that requests run as, which owns nothing and bypasses nothing.
-
-    A login that may not create roles runs as itself: the policies are forced on owners too.
-    """
-    role = sql.Identifier(SERVICE_ROLE)
-    try:
-        with connection.transaction():
-            if _bypasses_row_security(connection, SERVICE_ROLE) is None:
-                _create_role(connection)
-            if not _may_become_role(connection):
-                connection.execute(sql.SQL("GRANT {} TO CURRENT_USER").format(role))
-            _grant_tables(connection)
-        chosen: str | None = SERVICE_ROLE
-    except psycopg.errors.InsufficientPrivilege:
-        chosen = None
-    if _bypasses_row_security(connection, chosen):
-        raise SetupError(
-            f"The database role {chosen or connection.info.user} bypasses row-level security: "
-            "make it NOSUPERUSER NOBYPASSRLS."
-        )
-    return chosen
+def guard_partitions(connection: Connection) -> None:
+    """Give each partition its table's policy, which Postgres skips for a query that names it."""
+    for name, condition in connection.execute(_UNGUARDED_PARTITIONS, [TABLE_NAMES]).fetchall():
+        connection.execute(f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY")
+        connection.execute(f"ALTER TABLE {name} FORCE ROW LEVEL SECURITY")
+        connection.execute(f"DROP POLICY IF EXISTS wall ON {name}")
+        connection.execute(f"CREATE POLICY wall ON {name} USING ({condition})")
 
 
-def _bypasses_row_security(connection: Connection, role: str | None) -> bool | None:
-    row = connection.execute(
-        "SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = coalesce(%s, current_user)",
-        [role],
-    ).fetchone()
-    return bool(row[0]) if row else None
-
-
-def _create_role(connection: Connection) -> None:
-    try:
-        with connection.transaction():
-            connection.execute(f"CREATE ROLE {SERVICE_ROLE} NOLOGIN")
-    except (psycopg.errors.DuplicateObject, psycopg.errors.UniqueViolation):
-        pass  # Roles are shared by a server's databases, and another has just made it.
-
-
-def _may_become_role(connection: Connection) -> bool:
-    try:
-        with connection.transaction(force_rollback=True):
-            connection.execute(f"SET LOCAL ROLE {SERVICE_ROLE}")
-    except psycopg.errors.InsufficientPrivilege:
-        return False
-    return True
-
-
-def _grant_tables(connection: Connection) -> None:
-    """At each start, since a dump may have been restored without its grants."""
-    tables = ", ".join(table.__table__.fullname for table in TABLES)
-    connection.execute(f"GRANT USAGE ON SCHEMA {KEYS_SCHEMA}, public TO {SERVICE_ROLE}")
-    connection.execute(f"GRANT SELECT, INSERT, UPDATE, DELETE ON {tables} TO {SERVICE_ROLE}")
+@contextmanager
+def lifted(connection: Connection) -> Iterator[None]:
+    """For the owner, since COPY FROM refuses row-level security. No other transaction sees this."""
+    tables = [name for (name,) in connection.execute(_FORCED)]
+    for table in tables:
+        connection.execute(f"ALTER TABLE {table} NO FORCE ROW LEVEL SECURITY")
+    yield
+    for table in tables:
+        connection.execute(f"ALTER TABLE {table} FORCE ROW LEVEL SECURITY")

@@ -11,8 +11,9 @@ from psycopg.abc import Buffer
 
 from memory_api.core.errors import SetupError
 from memory_api.db.job_locks import JobLock, holding
-from memory_api.db.pool import Connection, connect
-from memory_api.store.maintenance import citus
+from memory_api.db.pool import PROPAGATE_SETTINGS, Connection, connect, has_citus, set_locally
+from memory_api.store.maintenance import citus, roles
+from memory_api.store.maintenance.row_security import WHOLE_TENANT
 from memory_api.store.tables.base import Record, Row, RowSecurity, Sealed, column_names, key_names
 from memory_api.store.tables.keys import RecordKey
 from memory_api.store.tables.memories import Revision
@@ -24,9 +25,6 @@ TEXT_SETTINGS = """
     SET LOCAL extra_float_digits = 3;
     SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0
 """
-_BYPASSES_ROW_SECURITY = (
-    "SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"
-)
 
 Lines = Iterator[Buffer]
 
@@ -47,9 +45,9 @@ class Snapshot:
         self._tenants: list[UUID] | None = None  # None if one statement can read them all.
         if only_tenant:
             self._tenants = [only_tenant]
-        elif connection.execute(_BYPASSES_ROW_SECURITY).fetchone() == (False,):
+        elif not roles.bypasses_row_security(connection):
             self._tenants = [row[0] for row in connection.execute("SELECT tenant_id FROM tenants")]
-        connection.execute("SET LOCAL memsteward.spaces = '*'; SET LOCAL memsteward.governed = '*'")
+        set_locally(connection, (PROPAGATE_SETTINGS, *WHOLE_TENANT), has_citus(connection))
 
     def rows(self, table: type[Row]) -> tuple[Section, Lines]:
         section = Section("rows", table.__table__.fullname, _saved(table), key_names(table))
@@ -61,7 +59,7 @@ class Snapshot:
         # A record's other columns count its parts, and must agree with those in the data file.
         columns = (*key, "key_id", "sealed") if issubclass(table, Record) else _saved(table)
         if table is Revision:  # Its state must agree with its memory's in the data file.
-            columns = (*key, "key_id", "sealed", "tags", "key_hash")
+            columns = (*key, "key_id", "sealed", "tags_key", "clear_tags", "key_hash")
         section = Section("resealed", table.__table__.fullname, columns, key)
         replaced = f"""EXISTS (
             SELECT FROM {RecordKey.__table__.fullname} k WHERE k.is_replacement
@@ -88,12 +86,9 @@ def taken(url: str, only_tenant: UUID | None) -> Iterator[Snapshot]:
     try:
         # A key file that straddled a rotation would open with neither master key.
         with holding(url, JobLock.KEYS, shared=True), connect(url) as connection:
-            if citus.is_distributed(connection):
-                raise SetupError(
-                    "Citus cannot give one snapshot of all its workers: back up each node with "
-                    "Postgres's own tools, after `citus_create_restore_point`."
-                )
-            connection.execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {TEXT_SETTINGS}")
+            with citus.at_one_moment(url, connection):
+                connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                connection.execute(TEXT_SETTINGS)
             # Closed, since a rollback would wait for ever behind a COPY that was cut short.
             with closing(connection):
                 yield Snapshot(connection, only_tenant)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -79,6 +80,8 @@ _CHAIN = Query("""
          AS placed (tenant_id, at, id, sequence, previous, link)
     WHERE (entry.tenant_id, entry.at, entry.id) = (placed.tenant_id, placed.at, placed.id)
 """)
+_LOCK = Query("SELECT pg_advisory_xact_lock(%(key)s::bigint)")
+_LOCK_SHARED = Query("SELECT pg_advisory_xact_lock_shared(%(key)s::bigint)")
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,11 @@ def page(
         ids = [id_ for query in _IDS_OF_OWNER for id_ in query.column(tx, space=space)]
         given |= {"ids": [str(id_) for id_ in (space, *ids)], "stem": stem_of_ids(space)}
     return rows.page(tx, request, "at", "id", **given)
+
+
+def lock(tx: Transaction, job: Literal["chain", "trim"], *, shared: bool = False) -> None:
+    """Against that job on this tenant's log, until the transaction ends."""
+    (_LOCK_SHARED if shared else _LOCK).soon(tx, key=tx.keys.number("audit lock", job))
 
 
 def users_of_sign_ins(

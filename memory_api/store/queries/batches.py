@@ -62,7 +62,7 @@ def update_all(
     for (table, changed), rows in groups.items():
         names = (*_key(table), *changed)
         arrays = {f"new_{name}": [row[n] for row in rows] for n, name in enumerate(names)}
-        _updating(table, *changed).run(tx, space=space, **arrays)
+        _updating(table, *changed).soon(tx, space=space, changing=[r[0] for r in rows], **arrays)
 
 
 @cache

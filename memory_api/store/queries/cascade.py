@@ -14,7 +14,7 @@ _ONE_STEP = Query(f"""
     SELECT e.source_id, e.source_revision, e.record_type, e.space, e.record_id, e.revision,
            m.kind, m.revision, r.changed_at = m.changed_at,
            EXISTS (
-               SELECT FROM revisions p
+               SELECT 1 FROM revisions p
                WHERE (p.space, p.record_id) = (e.space, e.record_id) AND p.hidden_at IS NULL
                  AND e.revision IN (p.number, m.revision) AND {A_PERSONS.format("p")}
            )

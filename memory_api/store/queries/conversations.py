@@ -5,10 +5,10 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from memory_api.core.ids import Ref
+from memory_api.core.ids import Ref, by_space
 from memory_api.store.conditions import CUTOFF, listed, live
 from memory_api.store.queries import batches
-from memory_api.store.sql import Query, Select, among, equal
+from memory_api.store.sql import Later, Query, Select, among, equal, id_array, param
 from memory_api.store.tables.conversations import ContextAsker, KnownMessage
 from memory_api.store.tables.memories import Memory, Revision
 from memory_api.store.tables.runs import Run
@@ -33,12 +33,14 @@ _KNOWN = Select(
     by=["space", "conversation"],
     order_by=[KnownMessage.c.number],
 )
+# Apart from their edges, since a join of every shard's rows is planned at each call.
+_ASKED = Select(
+    ContextAsker, ContextAsker.c.record_id > param("after"), by=["asker"], planned_once=True
+)
 _SHOWN = Query("""
-    SELECT e.source_space, e.source_id, e.source_revision, max(a.record_id)
-    FROM context_askers a JOIN edges e ON (e.space, e.record_id) = (a.space, a.record_id)
-    WHERE a.asker = %(asker)s AND a.record_id > %(after)s
-      AND e.source_type = 'memory' AND NOT e.is_bridge
-    GROUP BY 1, 2, 3
+    SELECT source_space, source_id, source_revision, record_id FROM edges
+    WHERE space = %(space)s AND record_id = ANY(%(ids)s::bigint[])
+      AND source_type = 'memory' AND NOT is_bridge
 """)
 _LAST_NOTED = Query("""
     SELECT coalesce(max((conversation -> 'contexts' ->> %(asker)s::text)::bigint), 0) FROM runs
@@ -64,11 +66,14 @@ _STATEMENTS = Query(
         Memory.c.id > CUTOFF,
     )
 )
-_REPEATING_EPISODES = Query("""
+_REPEATING_EPISODES = Query(
+    """
     SELECT DISTINCT r.record_id FROM repeated_origins o
     JOIN revisions r ON (r.space, r.origin_hash) = (o.space, o.origin_hash)
     WHERE o.space = %(space)s AND o.record_id = %(id)s AND r.kind = 'episode'
-""")
+""",
+    planned_once=False,  # A kept plan would read the space even when there is no origin.
+)
 _MODELS_EPISODES = Query("""
     SELECT DISTINCT m.id FROM edges e JOIN memories m ON (m.space, m.id) = (e.space, e.record_id)
     WHERE e.space = %(space)s AND e.source_space = %(space)s AND e.source_id = %(run)s
@@ -84,16 +89,17 @@ def name_hash(tx: Transaction, space: UUID, name: str) -> bytes:
     return tx.keys.digest("conversation", space, name)
 
 
-def open_run(tx: Transaction, space: UUID, conversation: bytes) -> Run | None:
-    """Whoever made it: for adding messages, never for a reply."""
-    return _RUN.first(tx, space=space, external_hash=conversation)
-
-
-def known(
+def find(
     tx: Transaction, space: UUID, conversation: bytes, texts: set[bytes], ids: set[bytes]
-) -> list[KnownMessage]:
-    """Those with one of these hashes, the last message and the last turn, oldest first."""
-    return _KNOWN.all(tx, space=space, conversation=conversation, texts=[*texts], ids=[*ids])
+) -> tuple[Run | None, list[KnownMessage]]:
+    """The open run, whoever made it: for adding messages, never for a reply.
+
+    And the messages with one of these hashes, the last message and the last turn, oldest first.
+    """
+    # In this order: without the lock, a run must not seem to be ahead of its history.
+    runs = _RUN.soon(tx, space=space, external_hash=conversation)
+    known = _KNOWN.all(tx, space=space, conversation=conversation, texts=[*texts], ids=[*ids])
+    return next(iter(_RUN.rows(runs)), None), known
 
 
 def note_askers(tx: Transaction, context: Ref, owners: Iterable[str]) -> None:
@@ -106,10 +112,24 @@ def asker(tx: Transaction, space: UUID) -> int:
     return tx.keys.number("asker", tx.caller.grant.principal, space)
 
 
-def shown_since(tx: Transaction, space: UUID, after: int) -> tuple[set[Read], int]:
-    """The memories in the caller's later contexts for this owner, and the last context's id."""
-    rows = _SHOWN.run(tx, asker=asker(tx, space), after=after).fetchall()
-    return {(Ref(*row[:2]), row[2]) for row in rows}, max((row[3] for row in rows), default=after)
+def contexts_since(tx: Transaction, space: UUID, after: int) -> Later[list[Ref]]:
+    """The caller's later contexts for this owner."""
+    asked = _ASKED.soon(tx, asker=asker(tx, space), after=after)
+    return lambda: [row.ref for row in _ASKED.rows(asked)]
+
+
+def shown_by(tx: Transaction, contexts: Iterable[Ref]) -> Later[tuple[set[Read], int]]:
+    """The memories in these contexts, and the id of the last one that has any, or 0."""
+    found = [
+        _SHOWN.soon(tx, space=space, ids=id_array(ref.id for ref in group))
+        for space, group in by_space(contexts).items()
+    ]
+
+    def read() -> tuple[set[Read], int]:
+        rows = [row for result in found for row in result]
+        return {(Ref(*row[:2]), row[2]) for row in rows}, max((row[3] for row in rows), default=0)
+
+    return read
 
 
 def last_context_noted(tx: Transaction, space: UUID, asker: int) -> int:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from memory_api.core.ids import by_space
 from memory_api.store.conditions import CUTOFF, NOW, among_revisions, listed
-from memory_api.store.queries import index, lineage, successors
+from memory_api.store.queries import lineage, origins, successors
 from memory_api.store.sql import Delete, Expression, Query, Select, among, equal
 from memory_api.store.tables.base import OnErasure, Sealed, SpaceRow
 from memory_api.store.tables.erasure import Guard
@@ -86,7 +86,7 @@ def hide(tx: Transaction, nodes: Collection[Node]) -> list[Node]:
             for node in group:
                 per_table[Revision if node.type == "revision" else table_of(node.type)].append(node)
             for table, members in per_table.items():
-                params = lineage.node_params(space, members)
+                params = lineage.node_params(space, members) | {"changing": _memory_ids(members)}
                 changed = set(_HIDE[table].run(tx, **params))
                 hidden += [node for node in members if (node.id, node.revision) in changed]
                 if table is Revision:
@@ -100,21 +100,21 @@ def delete_with_keys(tx: Transaction, space: UUID, nodes: Collection[Node]) -> N
     records = [node.id for node in nodes if node.type != "revision"]
     with tx.tenant_wide():
         lineage.bridge(tx, nodes)
-        index.drop_blocks(tx, space, [node.id for node in nodes if table_of(node.type) is Memory])
         if memories := [n.id for n in nodes if n.type != "revision" and table_of(n.type) is Memory]:
             successors.bridge(tx, space, memories)
         if revisions:
             params = lineage.node_params(space, revisions)
             delete_keys(tx, _REVISIONS.all(tx, **params))
             for statement in _WITH_REVISIONS:
-                statement.apply(tx, **params)
+                statement.apply(tx, **params, changing=_memory_ids(revisions))
         if records:
             for statement in _WITH_RECORDS:
-                statement.apply(tx, space=space, ids=records)
+                statement.apply(tx, space=space, ids=records, changing=memories)
             # The owner's name goes with their last record. Edges to what is about them stay.
             if not _HAS_RECORDS.value(tx, space=space):
                 for statement in (*_WITH_LAST_RECORD, _OWNER_KEY):
                     statement.apply(tx, space=space)
+                origins.note_emptied(tx, space)
 
 
 def delete_keys(tx: Transaction, rows: Sequence[Sealed]) -> None:
@@ -130,6 +130,10 @@ def delete_held_copies(tx: Transaction, copies: Sequence[HeldCopy]) -> None:
 def delete_guards(tx: Transaction, guards: Sequence[Guard]) -> None:
     delete_keys(tx, guards)
     _by_key(tx, _GUARDS, guards)
+
+
+def _memory_ids(nodes: Collection[Node]) -> list[int]:
+    return [node.id for node in nodes if table_of(node.type) is Memory]
 
 
 def _by_key(tx: Transaction, statement: Delete, rows: Sequence[Sealed]) -> None:

@@ -65,7 +65,7 @@ _READERS = Query("""
     WITH node AS MATERIALIZED (
         SELECT * FROM unnest(%(ids)s::bigint[], %(numbers)s::int[]) AS erased (id, number)
         WHERE NOT EXISTS (
-            SELECT FROM revisions r JOIN memories m ON (m.space, m.id) = (r.space, r.record_id)
+            SELECT 1 FROM revisions r JOIN memories m ON (m.space, m.id) = (r.space, r.record_id)
             WHERE r.space = %(space)s AND (r.record_id, r.number) = (erased.id, erased.number)
               AND r.changed_at = m.changed_at
         )

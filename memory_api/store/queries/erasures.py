@@ -123,4 +123,5 @@ def next_under_cutoff(tx: Transaction, erasure_id: UUID, space: UUID) -> list[No
 
 
 def delete_cutoff(tx: Transaction, erasure_id: UUID, space: UUID) -> None:
-    _DELETE_CUTOFF.apply(tx, erasure_id=erasure_id, space=space)
+    """Once nothing is left under it."""
+    _DELETE_CUTOFF.apply(tx, erasure_id=erasure_id, space=space, changing=())

@@ -23,8 +23,9 @@ from retention.cascade import Node
 _NUMBERED_AT_ONCE = 100_000
 _PRUNED_AT_ONCE = 5000
 
+# Readers that release 0.1.0 stored are concealed, which the tenant's key can undo.
 _HASHED = "ARRAY(SELECT encode(sha256(convert_to(name, 'UTF8')), 'base64') FROM unnest({}) AS name)"
-_HASHED_READER_NAMES = Query(f"SELECT {_HASHED.format('%(reader_names)s::text[]')}")
+_CALLERS_READERS = Query(f"SELECT {_HASHED.format('%(reader_names)s::text[]')}")
 
 _ADD = f"""
     INSERT INTO events (space, record_id, type, revision, tenant_id, at,
@@ -44,6 +45,10 @@ _FORGET_WITHDRAWN = Delete(
 _ANNOUNCE = Query("""
     UPDATE cutoffs SET announced = true WHERE space = %(space)s AND NOT announced RETURNING through
 """)
+_TRACES = [
+    Query(f"SELECT true FROM {table} WHERE space = %(space)s AND tenant_id = %(tenant)s LIMIT 1")
+    for table in ("owners", "erased_origins", "cutoffs", "events")
+]
 _KNOWN_PREFIXES = Select(KnownPrefix, of_tenant(KnownPrefix.c), among(KnownPrefix.c.hash, "hashes"))
 
 _E = FeedEvent.c
@@ -120,7 +125,7 @@ def corrected(tx: Transaction, memory: Memory, revision: int) -> None:
 
 def under_cutoffs(tx: Transaction, space: UUID) -> None:
     """For all that the erasure of a whole owner hid, once, and after it has been answered."""
-    if cutoffs := _ANNOUNCE.column(tx, space=space):
+    if cutoffs := _ANNOUNCE.column(tx, space=space, changing=()):
         _add(tx, _ADD_CUT_OFF, space, through=max(cutoffs))
 
 
@@ -161,7 +166,7 @@ def visible_after(tx: Transaction, position: int, limit: int) -> list[FeedEvent]
         tx,
         after=position,
         limit=limit,
-        reader_names=_HASHED_READER_NAMES.value(tx),
+        reader_names=_CALLERS_READERS.value(tx),
         reaches_all=grant.reaches_all,
         spaces=[tx.keys.space_id(owner) for owner in grant.listed_owners],
         prefixes=_hashes(tx, grant.owner_prefixes),
@@ -199,3 +204,9 @@ def prune_some(tx: Transaction, before: int) -> bool:
     tx.update(locked, pruned_through=max(locked.pruned_through, last))
     _PRUNE.apply(tx, last=last)
     return True
+
+
+def has_had(tx: Transaction, space: UUID) -> bool:
+    """Whether the tenant has ever kept anything in this space. No two tenants share one."""
+    with tx.tenant_wide():
+        return any(trace.column(tx, space=space) for trace in _TRACES)

@@ -1,18 +1,19 @@
 """Find the guards that erasures have left on a run, or for a conversation call to come."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from memory_api.core.ids import Ref
 from memory_api.store.conditions import listed
-from memory_api.store.sql import Query, Select
+from memory_api.store.sql import Later, Query, Select
 from memory_api.store.tables.erasure import Cutoff, Guard
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
 
 _LISTED = Select(Guard, listed(Guard.c))
-_WAITING = Select(Guard, by=["tenant_id", "asker"], order_by=[Guard.c.id])
+_WAITING = Select(Guard, by=["tenant_id", "asker"], order_by=[Guard.c.id], planned_once=True)
 _IN_SPACE = Select(Guard, by=["space"])
 _DROPPED_CONTEXTS = Query("""
     SELECT a.asker, c.space, c.id, e.source_space, e.source_id, e.source_revision
@@ -22,7 +23,7 @@ _DROPPED_CONTEXTS = Query("""
     JOIN edges e ON (e.space, e.record_id) = (c.space, c.id)
     WHERE t.erasure_id = %(erasure)s AND t.record_type = 'context' AND c.created_at > %(since)s
       AND e.source_type = 'memory' AND NOT e.is_bridge
-      AND NOT EXISTS (SELECT FROM cutoffs u WHERE u.space = c.space AND c.id <= u.through)
+      AND NOT EXISTS (SELECT 1 FROM cutoffs u WHERE u.space = c.space AND c.id <= u.through)
 """)
 _UNDER_CUTOFF = Query("""
     SELECT a.asker, c.space, c.id, e.source_space, e.source_id, e.source_revision
@@ -50,8 +51,8 @@ def exists(tx: Transaction, guard: Guard) -> bool:
     return bool(_LISTED.all(tx, space=guard.space, ids=[guard.id]))
 
 
-def waiting_for(tx: Transaction, asker: int) -> list[Guard]:
-    return _WAITING.all(tx, tenant_id=tx.tenant.id, asker=asker)
+def waiting_for(tx: Transaction, asker: int) -> Later[list[Guard]]:
+    return partial(_WAITING.rows, _WAITING.soon(tx, tenant_id=tx.tenant.id, asker=asker))
 
 
 def in_space(tx: Transaction, space: UUID) -> list[Guard]:

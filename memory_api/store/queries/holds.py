@@ -12,7 +12,9 @@ from memory_api.store.transaction import Transaction
 _ALL = Select(Hold, of_tenant(Hold.c))
 _BY_ID = Select(Hold, of_tenant(Hold.c), by=["id"])
 _UNRELEASED = _ALL.where(Hold.c.released_at.is_(None))
-_IN_FORCE = _UNRELEASED.where(Hold.c.held_space == param("space"))
+_RELEASED = _ALL.where(Hold.c.released_at.is_not(None))
+_OF_SPACE = Hold.c.held_space == param("space")
+_IN_FORCE = _UNRELEASED.where(_OF_SPACE)
 
 
 def is_held(tx: Transaction, space: UUID) -> bool:
@@ -32,9 +34,7 @@ def page(
     tx: Transaction, request: PageRequest, space: UUID | None, *, released: bool
 ) -> tuple[Sequence[Hold], str | None]:
     """Newest first."""
-    holds = _ALL.where(
-        Hold.c.released_at.is_not(None) if released else Hold.c.released_at.is_(None)
+    holds = _RELEASED if released else _UNRELEASED
+    return (holds.where(_OF_SPACE) if space else holds).page(
+        tx, request, "created_at", "id", space=space
     )
-    if space:
-        holds = holds.where(Hold.c.held_space == space)
-    return holds.page(tx, request, "created_at", "id")

@@ -39,7 +39,7 @@ _FIND_KEY = Query(f"""
     WHERE key.secret_hash = %(hash)s
       AND key.revoked_at IS NULL AND coalesce(key.expires_at > %(now)s, true)
       AND NOT EXISTS (
-          SELECT FROM api_keys maker
+          SELECT 1 FROM api_keys maker
           WHERE maker.id = ANY(key.makers) AND maker.revoked_at IS NOT NULL
       )
 """)

@@ -83,7 +83,7 @@ def link_all(tx: Transaction, sources: Iterable[Node], record: Node) -> None:
             "numbers": id_array(node.revision for node in nodes),
             "types": [node.type for node in nodes],
         }
-        _LINK.run(tx, space=record.space, id=record.id, type=record.type, **columns)
+        _LINK.soon(tx, space=record.space, id=record.id, type=record.type, **columns)
 
 
 def source_of(link: Edge) -> Node:

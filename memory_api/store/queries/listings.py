@@ -13,11 +13,12 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from memory_api.core.ids import Ref
-from memory_api.store import payload
+from memory_api.store import payload, tags
 from memory_api.store.conditions import NOW, of_tenant, readable
 from memory_api.store.queries import owners, people, successors
 from memory_api.store.queries.memories import VERSIONS, Version, m, r
 from memory_api.store.sql import Query, among, param
+from memory_api.store.tables.keys import RecordKey
 from memory_api.store.tables.lineage import Edge
 from memory_api.store.tables.memories import Kind, Status
 from memory_api.store.transaction import Transaction
@@ -56,6 +57,12 @@ class Namespace(NamedTuple):
 
 _PREFIX = sa.cast(param("prefix"), m.namespace_hashes.type)
 _CURSOR = sa.tuple_(param("after_id"), param("after_space"))
+_WRAPPED_KEY = (
+    sa.select(RecordKey.c.wrapped)
+    .where(RecordKey.c.space == param("space"), RecordKey.c.record_id == r.record_id)
+    .where(RecordKey.c.id == r.key_id)
+    .scalar_subquery()
+)
 _CONDITIONS = {
     "tenant": of_tenant(m),
     "space": m.space == param("space"),
@@ -71,7 +78,8 @@ _CONDITIONS = {
     "linked": m.superseded_by.is_not(None),
     "review_due": m.review_at <= NOW,
     "kind": r.kind == param("kind"),
-    "tag": param("tag") == sa.any_(r.tags),
+    "tag": tags.has_any(r),
+    "tag_in_any_space": tags.has_in_any_space(r),
     "namespace": r.namespace_hashes == sa.cast(param("namespace"), r.namespace_hashes.type),
     "prefix": m.namespace_hashes[1 : sa.func.cardinality(_PREFIX)] == _PREFIX,
     "current_key": among(m.key_hash, "keys"),
@@ -106,7 +114,13 @@ def memories(
     params: dict[str, Any] = {**vars(listing), "spaces": spaces, "space": spaces and spaces[0]}
     state = "as_of" if listing.as_of else listing.status
     names = ["tenant" if spaces is None else "space" if len(spaces) == 1 else "spaces", state]
-    names += [name for name in ("review_due", "kind", "tag") if params[name]]
+    names += [name for name in ("review_due", "kind") if params[name]]
+    if listing.tag and "space" in names:
+        params |= tags.wanted(tx, params["space"], [listing.tag])
+        names.append("tag")
+    elif listing.tag:
+        params |= tags.wanted_in_any_space(tx, listing.tag)
+        names.append("tag_in_any_space")
     names += [name for name in ("archived", "namespace", "pinned") if params[name] is not None]
     params["subject"] = listing.subject and tx.keys.space_id(listing.subject)
     params["provenance_ref"] = payload.ref_hash(tx.keys, listing.provenance_ref)
@@ -129,7 +143,10 @@ def memories(
     found: list[Version] = []
     while True:
         query = _memories(*names, "after") if after else _memories(*names)
-        page = [Version.from_values(row) for row in query.run(tx, **params, **_page(after, limit))]
+        page = [
+            Version.from_values(row[:-1], wrapped_key=row[-1])
+            for row in query.run(tx, **params, **_page(after, limit))
+        ]
         if listing.superseded is None:
             return page
         # Whether a link counts depends on the caller, and on all of its chain.
@@ -164,6 +181,7 @@ def _page(after: Sequence[Any], limit: int) -> dict[str, Any]:
 @cache
 def _memories(*conditions: str) -> Query:
     rows = VERSIONS.where(*(_CONDITIONS[name] for name in conditions))
+    rows = rows.add_columns(_WRAPPED_KEY if "space" in conditions else sa.null())
     return Query(rows.order_by(m.id.desc(), m.space.desc()).limit(param("limit")))
 
 

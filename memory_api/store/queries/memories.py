@@ -24,7 +24,9 @@ from memory_api.store.queries import lineage, owners
 from memory_api.store.sealing import wrapped_key_of
 from memory_api.store.sql import (
     Columns,
+    Cursor,
     Expression,
+    Later,
     Query,
     Select,
     alias,
@@ -86,16 +88,14 @@ _EQUAL = Query(
     ).order_by(m.superseded_by.is_not(None), m.id)
 )
 _WITH_FINGERPRINTS = Query(_IN_SPACE.where(among(r.fingerprint, "fingerprints")))
+# Apart from their memories: Postgres would take a new space for a tiny one, and join in a loop.
 _WITH_TERMS = Query(
-    _STANDING.where(
-        r.number == m.revision,
-        sa.tuple_(r.record_id, r.number).in_(
-            sa.select(Chunk.c.record_id, Chunk.c.revision).where(
-                Chunk.c.space == param("space"), among(Chunk.c.terms, "terms")
-            )
-        ),
-    ).order_by(m.id.desc())
+    sa.select(Chunk.c.record_id, Chunk.c.revision).where(
+        Chunk.c.space == param("space"), among(Chunk.c.terms, "terms")
+    )
 )
+_M, _R = alias(Memory, "m"), alias(Revision, "r")
+ALLOWED_IN_SPACE = as_sql(_version_allowed(_M, _R) & live_in_space(_M))
 # OFFSET 0 leaves no join to plan, which would take longer than reading the rows.
 _CURRENT, _WAITING = (
     Query(f"""
@@ -104,8 +104,7 @@ _CURRENT, _WAITING = (
             SELECT * FROM revisions
             WHERE space = %(space)s AND record_id = m.id AND number = m.{number} OFFSET 0
         ) r
-        WHERE {as_sql(_version_allowed(alias(Memory, "m"), alias(Revision, "r")))}
-          AND {as_sql(live_in_space(alias(Memory, "m")))} AND m.id = ANY(%(ids)s::bigint[])
+        WHERE {ALLOWED_IN_SPACE} AND m.id = ANY(%(ids)s::bigint[])
     """)
     for number in ("revision", "pending_revision")
 )
@@ -131,6 +130,9 @@ _UNEXPIRED_REVISIONS = Select(Revision, listed(r, "record_id"), unexpired(r))
 _EARLIER_PENDING = _UNEXPIRED_REVISIONS.where(
     r.number < param("number"), r.waiting_since.is_not(None)
 )
+_KEYS_IN_USE = Query(
+    sa.select(m.key_hash).where(m.space == param("space"), among(m.key_hash, "keys"))
+)
 _KNOWN_FINGERPRINTS = Query(
     sa.select(r.fingerprint, r.observed_at, r.asked_expiry).where(
         r.space == param("space"), among(r.fingerprint, "fingerprints")
@@ -151,6 +153,11 @@ class Version(NamedTuple):
             Memory.from_values(row[:_MEMORY_COLUMNS]),
             revision.with_key(wrapped_key) if wrapped_key else revision,
         )
+
+    @property
+    def labelled(self) -> Memory | Revision:
+        """The row whose labels count: the memory's govern all but a change that waits."""
+        return self.revision if self.revision.waiting_since else self.memory
 
 
 class Identity(NamedTuple):
@@ -193,7 +200,13 @@ def with_fingerprints(tx: Transaction, space: UUID, fingerprints: list[bytes]) -
 
 def with_terms(tx: Transaction, space: UUID, terms: list[bytes]) -> list[Version]:
     """Current versions with a chunk whose terms equal one of these, newest first."""
-    return _all(tx, _WITH_TERMS, space=space, terms=terms) if terms else []
+    chunks = set(_WITH_TERMS.run(tx, space=space, terms=terms)) if terms else set()
+    found = current_versions(tx, {Ref(space, id_) for id_, _ in chunks})
+    return [
+        version
+        for ref, version in sorted(found.items(), key=lambda item: -item[0].id)
+        if (ref.id, version.revision.number) in chunks and not version.memory.withdrawn_at
+    ]
 
 
 def current_versions(tx: Transaction, refs: Iterable[Ref]) -> dict[Ref, Version]:
@@ -215,6 +228,20 @@ def load(tx: Transaction, ref: Ref, *, to_change: bool = False) -> tuple[Space, 
     return space, memory
 
 
+def load_current(tx: Transaction, ref: Ref) -> tuple[Space, Version]:
+    """For most keys, in one round trip."""
+
+    def ask() -> Cursor:
+        return _CURRENT.soon(tx, space=ref.space, ids=id_array([ref.id]))
+
+    tx.admit(reached := owners.surely_reached(tx, [ref.space]))
+    asked = ask() if reached else None
+    space = owners.authorize(tx, ref.space)
+    if (row := (asked or ask()).fetchone()) is None:
+        raise NotFound
+    return space, Version.from_values(row[:-1], wrapped_key=row[-1])
+
+
 def readable_memories(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Memory]:
     if not refs:
         return {}
@@ -227,12 +254,14 @@ def usable_memories(tx: Transaction, refs: Collection[Ref]) -> dict[Ref, Memory]
     return {ref: m for ref, m in readable_memories(tx, refs).items() if not m.withdrawn_at}
 
 
-def are_unchanged(tx: Transaction, memories: Collection[Memory]) -> bool:
+def are_unchanged(tx: Transaction, memories: Collection[Memory]) -> Later[bool]:
     """Whether all are still active and readable, in the same words. Their spaces are authorized."""
-    return all(
-        {(memory.id, *memory.wording) for memory in group}
-        <= set(_WORDINGS.run(tx, space=space, ids=id_array(memory.id for memory in group)))
+    asked = [
+        (group, _WORDINGS.soon(tx, space=space, ids=id_array(memory.id for memory in group)))
         for space, group in by_space(memories).items()
+    ]
+    return lambda: all(
+        {(memory.id, *memory.wording) for memory in group} <= set(rows) for group, rows in asked
     )
 
 
@@ -269,7 +298,7 @@ def including_unreadable(tx: Transaction) -> AbstractContextManager[None]:
 def note_use(tx: Transaction, refs: Iterable[Ref]) -> None:
     """Set `used_at`, passing over any memory whose row another transaction has locked."""
     for space, group in by_space(refs).items():
-        _NOTE_USE.run(tx, space=space, ids=[ref.id for ref in group])
+        _NOTE_USE.soon(tx, space=space, ids=[ref.id for ref in group], changing=())
 
 
 def revision(tx: Transaction, ref: Ref, number: int) -> Revision:
@@ -297,6 +326,12 @@ def known_identities(tx: Transaction, space: UUID, fingerprints: list[bytes]) ->
     """Of every stored revision with one of these fingerprints."""
     rows = _KNOWN_FINGERPRINTS.run(tx, space=space, fingerprints=fingerprints)
     return [Identity(*row) for row in rows]
+
+
+def keys_in_use(tx: Transaction, space: UUID, keys: list[int]) -> Later[set[int]]:
+    """Those of these hashed keys for which `in_slot` may find a memory, in some namespace."""
+    rows = _KEYS_IN_USE.soon(tx, space=space, keys=keys) if keys else ()
+    return lambda: {key for (key,) in rows}
 
 
 def parse_ids(public_ids: Iterable[str], field: str) -> list[Ref]:

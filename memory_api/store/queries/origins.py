@@ -7,7 +7,7 @@ from memory_api.core.chat_messages import Message, origin_of, role_of
 from memory_api.core.ids import Ref, by_space
 from memory_api.store.payload import origin_hash, ref_hash
 from memory_api.store.queries.lineage import node_params
-from memory_api.store.sql import Query
+from memory_api.store.sql import Later, Query
 from memory_api.store.tables.erasure import ErasedOrigin, RepeatedOrigin
 from memory_api.store.transaction import Transaction
 from retention.cascade import Node
@@ -73,6 +73,12 @@ def id_origin(memory: Ref, revision: int = 0) -> str:
     return f"record/{memory.public('mem')}" + (f"/{revision}" if revision else "")
 
 
+def note_emptied(tx: Transaction, space: UUID) -> None:
+    """Leave a trace of a space whose last record has gone, so that its ids stay this tenant's."""
+    digest = tx.keys.digest("emptied space", space)
+    tx.add_missing([ErasedOrigin.new(space=space, tenant_id=tx.tenant.id, origin_hash=digest)])
+
+
 def note_repeat(tx: Transaction, memory: Ref, origin: str | None) -> None:
     """This origin said what the memory says, so it must not bring the memory back either."""
     if origin:
@@ -103,8 +109,13 @@ def note_logged(tx: Transaction, run: Ref, hashes: Mapping[int, bytes]) -> None:
 
 
 def erased(tx: Transaction, space: UUID, origins: Collection[str]) -> set[str]:
+    return erased_later(tx, space, origins)()
+
+
+def erased_later(tx: Transaction, space: UUID, origins: Collection[str]) -> Later[set[str]]:
     by_hash = {origin_hash(tx.keys, space, origin): origin for origin in origins}
-    return {by_hash[found] for found in erased_hashes(tx, space, by_hash)}
+    rows = _ERASED.soon(tx, space=space, hashes=list(by_hash)) if by_hash else ()
+    return lambda: {by_hash[found] for (found,) in rows}
 
 
 def stored(tx: Transaction, space: UUID, ref: str, origins: Collection[str]) -> set[str]:

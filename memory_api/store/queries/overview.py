@@ -98,12 +98,12 @@ _MEMORIES_BY_SPACE = Query(
 
 
 def backlog(tx: Transaction) -> dict[str, float]:
-    return dict(zip(_WAITING, next(_BACKLOG.run(tx)), strict=True))
+    return dict(zip(_WAITING, _BACKLOG.run(tx).fetchall()[0], strict=True))
 
 
 def totals(tx: Transaction) -> dict[str, int]:
     """The backlog, and the numbers of active memories, due reviews and holds."""
-    return dict(zip(_COUNTS, next(_TOTALS.run(tx)), strict=True))
+    return dict(zip(_COUNTS, _TOTALS.run(tx).fetchall()[0], strict=True))
 
 
 def writes_by_outcome(tx: Transaction, start: datetime, end: datetime) -> list[DailyCount]:

@@ -10,12 +10,22 @@ from memory_api.core.errors import Damaged, NotFound
 from memory_api.store.caller import Space
 from memory_api.store.conditions import of_tenant
 from memory_api.store.sealing import seal, unseal_all, unseal_intact
-from memory_api.store.sql import Query, Select, among
-from memory_api.store.tables.owners import Owner
+from memory_api.store.sql import Later, Query, Select, among, column_list
+from memory_api.store.tables.keys import RecordKey
+from memory_api.store.tables.owners import OWNER_ID, Owner
 from memory_api.store.transaction import Transaction
 
 _ALL = Select(Owner, of_tenant(Owner.c))
-_OF_SPACES = _ALL.where(among(Owner.c.space, "spaces"))
+_OF_SPACES = Select(Owner, of_tenant(Owner.c), among(Owner.c.space, "spaces"), planned_once=True)
+_TIMEZONES = Query(
+    _OF_SPACES.statement.with_only_columns(Owner.c.space, Owner.c.timezone), planned_once=True
+)
+_WITH_KEY = Query(f"""
+    SELECT {column_list(Owner, "o")}, (
+        SELECT wrapped FROM {RecordKey.__table__.fullname}
+        WHERE space = %(space)s AND record_id = {OWNER_ID} AND id = o.key_id
+    ) FROM owners o WHERE space = %(space)s AND tenant_id = %(tenant)s
+""")
 _EVERY_SPACE = Query(_ALL.statement.with_only_columns(Owner.c.space))
 _HIGHEST_ID = Query(_ALL.statement.with_only_columns(sa.func.max(Owner.c.last_id)))
 _RESERVE = Query("""
@@ -61,10 +71,10 @@ def set_timezone(tx: Transaction, space_id: UUID, name: str | None) -> None:
     _SET_TIMEZONE.run(tx, space=space_id, timezone=name and tx.keys.names.conceal(name))
 
 
-def timezones(tx: Transaction, space_ids: Iterable[UUID]) -> dict[UUID, str]:
+def timezones(tx: Transaction, space_ids: Iterable[UUID]) -> Later[dict[UUID, str]]:
     """The IANA name that a conversation last gave, for each of these owners that has one."""
-    rows = _OF_SPACES.all(tx, spaces=list(space_ids))
-    return {row.space: tx.keys.names.reveal(row.timezone) for row in rows if row.timezone}
+    rows = _TIMEZONES.soon(tx, spaces=list(space_ids))
+    return lambda: {space: tx.keys.names.reveal(zone) for space, zone in rows if zone}
 
 
 def highest_id(tx: Transaction) -> int:
@@ -79,7 +89,11 @@ def every_space(tx: Transaction) -> list[UUID]:
 
 def named(tx: Transaction, space_ids: Iterable[UUID]) -> dict[UUID, Space]:
     """With no check of the caller's reach: for cascades and background jobs."""
-    return opened(tx, _OF_SPACES.all(tx, spaces=list(set(space_ids))))
+    spaces = list(set(space_ids))
+    if len(spaces) > 1:
+        return opened(tx, _OF_SPACES.all(tx, spaces=spaces))
+    rows = _WITH_KEY.soon(tx, space=spaces[0]) if spaces else ()
+    return opened(tx, [Owner.from_values(row[:-1]).with_key(row[-1]) for row in rows])
 
 
 def is_known(tx: Transaction, space_id: UUID) -> bool:
@@ -116,11 +130,16 @@ def authorize(tx: Transaction, space_id: UUID) -> Space:
     raise NotFound
 
 
-def require_intact_names(tx: Transaction, space_ids: Collection[UUID]) -> None:
-    """Tell a caller that surely reaches an owner why nothing of theirs is found by id."""
+def surely_reached(tx: Transaction, space_ids: Collection[UUID]) -> Collection[UUID]:
+    """Those that the caller reaches by its grant alone, with no need to read an owner's name."""
     grant = tx.caller.grant
     names = (name for name in (grant.principal, *grant.listed_owners) if grant.reaches(name))
-    reached = space_ids if grant.reaches_all else {*map(tx.keys.space_id, names)} & {*space_ids}
+    return space_ids if grant.reaches_all else {*map(tx.keys.space_id, names)} & {*space_ids}
+
+
+def require_intact_names(tx: Transaction, space_ids: Collection[UUID]) -> None:
+    """Tell a caller that surely reaches an owner why nothing of theirs is found by id."""
+    reached = surely_reached(tx, space_ids)
     rows = _OF_SPACES.all(tx, spaces=list(reached)) if reached else []
     try:
         unseal_all(tx, rows)

@@ -8,9 +8,11 @@ import sqlalchemy as sa
 from memory_api.core.errors import Unavailable
 from memory_api.core.ids import Ref, by_space
 from memory_api.store.conditions import listed
-from memory_api.store.sql import Delete, Query, Select, among
+from memory_api.store.sql import Delete, Later, Query, Select, among, param
 from memory_api.store.tables.erasure import RedactionTask as Task
 from memory_api.store.tables.governance import HeldCopy
+from memory_api.store.tables.registry import TABLES
+from memory_api.store.tables.runs import Run, RunPart
 from memory_api.store.transaction import Transaction
 
 _RUNS_AT_ONCE = 50
@@ -19,10 +21,28 @@ _WAITING = Select(Task, ~Task.c.is_done, by=["erasure_id"])
 _IN_SPACE = Select(Task, by=["erasure_id", "space", "is_done"], limit=_RUNS_AT_ONCE)
 _OF_RUN = Select(Task, by=["erasure_id", "space", "record_id"])
 _DELETE = Delete(Task, listed(Task.c, "record_id"), by=["erasure_id"])
-_WAITING_FOR_RUNS = Select(Task, listed(Task.c, "record_id"), ~Task.c.is_done)
+_WAITING_FOR_RUNS = Select(Task, listed(Task.c, "record_id"), ~Task.c.is_done, limit=1)
 _ERASURES = Query(
     sa.select(Task.c.erasure_id).distinct().where(among(Task.c.space, "spaces"), ~Task.c.is_done)
 )
+_OF_RUNS = [table for table in TABLES if issubclass(table, Run | RunPart)]
+_SIZES = [
+    Query(
+        sa.select(sa.func.sum(sa.func.octet_length(table.c.sealed))).where(
+            Task.c.erasure_id == param("erasure_id"),
+            ~Task.c.is_done,
+            Task.c.space == table.c.space,
+            Task.c.record_id == table.c[table.record_column],
+        )
+    )
+    for table in _OF_RUNS
+]
+_SIZES_OF_LISTED = [
+    Query(
+        sa.select(sa.func.sum(sa.func.octet_length(t.c.sealed))).where(listed(t.c, t.record_column))
+    )
+    for t in _OF_RUNS
+]
 _HELD_COPIES = Select(HeldCopy, by=["space", "record_id"])
 
 
@@ -40,13 +60,21 @@ def require_redacted(tx: Transaction, runs: Iterable[Ref]) -> None:
     After a crash that could last until the next sweep. So the request that meets such a run does
     the redaction itself, and starts again.
     """
-    if behind := [
-        space
+    require_redacted_later(tx, runs)()
+
+
+def require_redacted_later(tx: Transaction, runs: Iterable[Ref]) -> Later[None]:
+    tasks = {
+        space: _WAITING_FOR_RUNS.soon(tx, space=space, ids=[run.id for run in group])
         for space, group in by_space(runs).items()
         if space not in tx.caller.redacted_spaces
-        and _WAITING_FOR_RUNS.first(tx, space=space, ids=[run.id for run in group])
-    ]:
-        raise Unredacted(behind)
+    }
+
+    def check() -> None:
+        if behind := [space for space, found in tasks.items() if found.rowcount]:
+            raise Unredacted(behind)
+
+    return check
 
 
 def erasures_waiting(tx: Transaction, spaces: Collection[UUID]) -> list[UUID]:
@@ -55,6 +83,20 @@ def erasures_waiting(tx: Transaction, spaces: Collection[UUID]) -> list[UUID]:
 
 def next_task(tx: Transaction, erasure_id: UUID) -> Task | None:
     return _WAITING.first(tx, erasure_id=erasure_id)
+
+
+def bytes_to_search(tx: Transaction, erasure_id: UUID) -> int:
+    sums = [query.soon(tx, erasure_id=erasure_id) for query in _SIZES]
+    return sum(int(total or 0) for ((total,),) in sums)
+
+
+def bytes_in(tx: Transaction, runs: Iterable[Ref]) -> int:
+    sums = [
+        query.soon(tx, space=space, ids=[run.id for run in group])
+        for space, group in by_space(runs).items()
+        for query in _SIZES_OF_LISTED
+    ]
+    return sum(int(total or 0) for ((total,),) in sums)
 
 
 def some_tasks(tx: Transaction, erasure_id: UUID, space: UUID, *, done: bool) -> list[Task]:

@@ -19,12 +19,12 @@ _LACKING = Query(f"""
     AND t.hidden_at IS NULL AND t.archived_at IS NULL
     AND t.record_id > (SELECT coalesce(max(through), 0) FROM cutoffs WHERE space = %(space)s)
     AND EXISTS (
-        SELECT FROM memories m
+        SELECT 1 FROM memories m
         WHERE m.space = t.space AND m.id = t.record_id AND m.id = ANY(%(ids)s)
           AND m.hidden_at IS NULL
           AND (t.number >= m.revision OR num_nulls(m.waiting_since, t.waiting_since) = 0))
     AND NOT EXISTS (
-        SELECT FROM chunks c
+        SELECT 1 FROM chunks c
         WHERE c.space = t.space AND c.record_id = t.record_id AND c.record_id = ANY(%(ids)s)
           AND c.revision = t.number AND c.generation = %(generation)s)
 """)

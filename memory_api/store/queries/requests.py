@@ -21,6 +21,9 @@ _VISIBLE = Select(
 )
 _BY_ID = _VISIBLE.where(UserRequest.c.id == param("id"))
 _OPEN = _VISIBLE.where(IS_OPEN)
+_WITH_STATUS = UserRequest.c.status == param("status")
+_OF_SPACE = UserRequest.c.space == param("space")
+_IS_NOT_OVERDUE = ~IS_OVERDUE
 _NOTES = Select(RequestNote, listed(RequestNote.c), live(RequestNote.c))
 _ABOUT_ANOTHER = Select(
     Edge,
@@ -43,12 +46,12 @@ def newest_first(
 ) -> tuple[Sequence[UserRequest], str | None]:
     requests = _VISIBLE
     if status is not None:
-        requests = requests.where(UserRequest.c.status == status)
+        requests = requests.where(_WITH_STATUS)
     if space is not None:
-        requests = requests.where(UserRequest.c.space == space)
+        requests = requests.where(_OF_SPACE)
     if overdue is not None:
-        requests = requests.where(IS_OVERDUE if overdue else ~IS_OVERDUE)
-    return requests.page(tx, page, "created_at", "id")
+        requests = requests.where(IS_OVERDUE if overdue else _IS_NOT_OVERDUE)
+    return requests.page(tx, page, "created_at", "id", status=status, space=space)
 
 
 def open_by_due_date(

@@ -27,9 +27,9 @@ _LIVE = as_sql(live(alias(Memory, "t")))
 _UNHELD = as_sql(unheld(alias(Memory, "t")))
 # An erasure needs its targets' words, to find the quotes of them that it must redact.
 _NO_TARGET = (
-    "NOT EXISTS (SELECT FROM erasure_targets e WHERE (e.space, e.record_id) = (t.space, t.{id}))"
+    "NOT EXISTS (SELECT 1 FROM erasure_targets e WHERE (e.space, e.record_id) = (t.space, t.{id}))"
 )
-_NO_CUTOFF = "NOT EXISTS (SELECT FROM cutoffs c WHERE c.space = t.space AND t.{id} <= c.through)"
+_NO_CUTOFF = "NOT EXISTS (SELECT 1 FROM cutoffs c WHERE c.space = t.space AND t.{id} <= c.through)"
 
 
 def _in_each_expiring_table(*conditions: str) -> list[RowSet[SpaceRow]]:
@@ -44,7 +44,7 @@ LIVE_RUNS = RowSet(Run, _LIVE)
 LIVE_CONTEXTS = RowSet(Context, _LIVE)
 NONCURRENT_REVISIONS = RowSet(
     Revision,
-    f"{as_sql(unexpired(alias(Revision, 't')))} AND EXISTS (SELECT FROM memories m "
+    f"{as_sql(unexpired(alias(Revision, 't')))} AND EXISTS (SELECT 1 FROM memories m "
     "WHERE m.space = t.space AND m.id = t.record_id AND m.revision <> t.number "
     f"AND {as_sql(live(alias(Memory, 'm')))}) "
     # One that awaits a person lasts as long as its memory.
@@ -59,6 +59,11 @@ DUE_GUARDS = RowSet(
     Guard, "(t.expires_at <= %(now)s OR t.expires_at > %(now)s::timestamptz + interval '1 day')"
 )
 TO_ERASE = RowSet(Memory, f"t.erase_at <= %(now)s AND {_LIVE}")
+EXPIRED_WHILE_WITHDRAWN = RowSet(
+    Memory,
+    "t.withdrawn_at IS NOT NULL AND t.expires_at <= %(now)s AND t.hidden_at IS NULL AND "
+    + _NO_CUTOFF.format(id="id"),
+)
 TO_ARCHIVE = RowSet(
     Memory, f"t.archive_at <= %(now)s AND t.archived_at IS NULL AND {_LIVE} AND {_UNHELD}"
 )
@@ -80,7 +85,7 @@ _DELETE_LEFTOVERS = {
 ERASURE_DUE = """
     t.completed_at IS NULL AND (
         t.status <> 'held'
-        OR EXISTS (SELECT FROM holds WHERE tenant_id = %(tenant)s AND released_at IS NOT NULL)
+        OR EXISTS (SELECT 1 FROM holds WHERE tenant_id = %(tenant)s AND released_at IS NOT NULL)
         OR NOT EXISTS (SELECT 1 FROM holds WHERE tenant_id = %(tenant)s AND released_at IS NULL)
     )
 """

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from memory_api.core.paging import PageRequest
 from memory_api.store import aliases
 from memory_api.store.queries.run_log import RUN_KEY
-from memory_api.store.sql import Delete, Query, Select, among, paged, param
+from memory_api.store.sql import Delete, Select, among, paged, param
 from memory_api.store.tables.runs import Run, RunRecord
 from memory_api.store.transaction import Transaction
 
@@ -28,6 +28,13 @@ _HASHES, _NUMBER, _POSITION = RunRecord.c.name_hashes, RunRecord.c.number, RunRe
 _ALL = Select(RunRecord, by=RUN_KEY)
 _NUMBERED = _ALL.where(among(_NUMBER, "numbers"))
 _DELETE = Delete(RunRecord, among(_NUMBER, "numbers"), by=RUN_KEY)
+_UP_TO = Select(
+    RunRecord,
+    param("number") >= _NUMBER,
+    by=RUN_KEY,
+    order_by=[_NUMBER.desc()],
+    limit=param("limit"),
+)
 _IN_RANGE = _ALL.where(param("low") <= _HASHES, param("high") > _HASHES)
 
 _BOUNDS = [sa.cast(param(name), sa.ARRAY(_HASHES.type)) for name in ("lows", "highs")]
@@ -85,6 +92,11 @@ def selected(tx: Transaction, run: Run, selectors: Sequence[str]) -> list[RunRec
     return records.all(tx, **params)
 
 
+def up_to(tx: Transaction, run: Run, number: int, limit: int) -> list[RunRecord]:
+    """The latest of those that were put by the one with this number."""
+    return _UP_TO.all(tx, **RunRecord.address(run), number=number, limit=limit)
+
+
 def page(
     tx: Transaction,
     run: Run,
@@ -97,13 +109,10 @@ def page(
 ) -> tuple[list[RunRecord], str | None]:
     """By position, and among equals in the order of their puts. Cut short at `max_bytes`."""
     records, params = _selecting(tx, run, selectors)
-    sizes = records.statement.with_only_columns(
-        _POSITION, _NUMBER, sa.func.length(RunRecord.c.sealed)
-    )
-    if max_position is not None:
-        sizes = sizes.where(RunRecord.c.position <= max_position)
-    query = Query(paged(sizes, request, _POSITION, _NUMBER, ascending=ascending))
-    outline = query.run(tx, **params).fetchall()
+    sizes, params["max_position"] = _sizes(records, max_position is not None), max_position
+    outline = paged(
+        tx, sizes, request, _POSITION, _NUMBER, ascending=ascending, **params
+    ).fetchall()
     fitting = sum(total <= max_bytes for total in accumulate(row[2] for row in outline))
     request = replace(request, limit=min(request.limit, max(fitting, 1)))
     shown, cursor = request.cut(outline, lambda row: row[:2])
@@ -115,6 +124,13 @@ def page(
 
 def delete(tx: Transaction, run: Run, rows: Sequence[RunRecord]) -> None:
     _DELETE.apply(tx, **RunRecord.address(run), numbers=[row.number for row in rows])
+
+
+@cache
+def _sizes(records: Select[RunRecord], is_bounded: bool) -> sa.Select[Any]:
+    size = sa.func.length(RunRecord.c.sealed)
+    sizes = records.statement.with_only_columns(_POSITION, _NUMBER, size)
+    return sizes.where(param("max_position") >= _POSITION) if is_bounded else sizes
 
 
 def _selecting(

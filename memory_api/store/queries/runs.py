@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -14,7 +15,7 @@ from memory_api.store.caller import Space
 from memory_api.store.conditions import listed, live, of_tenant
 from memory_api.store.queries import lineage, owners
 from memory_api.store.queries.redactions import require_redacted
-from memory_api.store.sql import Expression, Query, Select, among, equal, paged, param
+from memory_api.store.sql import Select, among, equal, paged, param
 from memory_api.store.tables.runs import Run, RunStatus
 from memory_api.store.transaction import Transaction
 
@@ -27,6 +28,19 @@ _MAY_OPEN = sa.or_(
     Run.c.maker == _READER_NAMES[sa.literal_column("1")],
     Run.c.readers.bool_op("&&")(_READER_NAMES),
 )
+_FILTERS = {
+    "may_open": _MAY_OPEN,
+    "tenant": of_tenant(Run.c),
+    "space": Run.c.space == param("space"),
+    "spaces": among(Run.c.space, "spaces"),
+    "ids": among(Run.c.id, "ids"),
+    "hashes": among(Run.c.external_hash, "hashes"),
+    "status": Run.c.status == param("status"),
+    "expires_before": Run.c.expires_at < param("expires_before"),
+    "parent": sa.and_(*equal(Run, "parent_space", "parent_id")),
+    "has_words": (Run.c.message_count > 0) | (Run.c.record_count > 0),
+}
+_LISTED = Select(Run, live(Run.c))
 _LIVE = Select(Run, listed(Run.c), live(Run.c))
 _OPENABLE = _LIVE.where(_MAY_OPEN)
 _OPENABLE_OR_OWN = _LIVE.where(_MAY_OPEN | (Run.c.space == param("own_space")))
@@ -103,33 +117,29 @@ def listing(
     expires_before: datetime | None,
 ) -> list[Run]:
     """A locked page of the runs that the caller may open, in `spaces` or in the whole tenant."""
-    conditions, hashes = [_MAY_OPEN], []
-    if status:
-        conditions.append(Run.c.status == status)
-    if expires_before:
-        conditions.append(Run.c.expires_at < expires_before)
+    names, hashes = ["may_open", "tenant" if spaces is None else "spaces"], []
+    names += ["status"] if status else []
+    names += ["expires_before"] if expires_before else []
     if external_id is not None:
         spaces = owners.every_space(tx) if spaces is None else spaces
         hashes = [external_hash(tx, space, external_id) for space in spaces]
-        conditions.append(among(Run.c.external_hash, "hashes"))
-    conditions.append(of_tenant(Run.c) if spaces is None else among(Run.c.space, "spaces"))
-    return _locked_page(tx, page, conditions, spaces=spaces, hashes=hashes)
+        names[1:2] = ["spaces", "hashes"]
+    given = {"status": status, "expires_before": expires_before, "hashes": hashes}
+    return _locked_page(tx, page, names, spaces=spaces, **given)
 
 
 def of_owner(tx: Transaction, page: PageRequest, space: UUID) -> list[Run]:
     """A locked page of those that may hold a chat, even if the caller may not open them."""
-    has_words = (Run.c.message_count > 0) | (Run.c.record_count > 0)
-    return _locked_page(tx, page, [*equal(Run, "space"), has_words], space=space)
+    return _locked_page(tx, page, ["space", "has_words"], space=space)
 
 
 def children(tx: Transaction, page: PageRequest, parent: Run) -> list[Run]:
     """A locked page of the child runs in the caller's reach, even those that it may not open."""
     links = [link for link in lineage.out_of(tx, [parent.ref]) if link.record_type == "run"]
-    linked = [among(Run.c.space, "spaces"), among(Run.c.id, "ids")]
     return _locked_page(
         tx,
         page,
-        [*linked, *equal(Run, "parent_space", "parent_id")],
+        ["spaces", "ids", "parent"],
         spaces=list(owners.in_reach(tx, (link.space for link in links))),
         ids=[link.record_id for link in links],
         parent_space=parent.space,
@@ -159,13 +169,12 @@ def require_running(run: Run) -> None:
 
 
 def _locked_page(
-    tx: Transaction, page: PageRequest, conditions: list[Expression], **params: object
+    tx: Transaction, page: PageRequest, conditions: list[str], **params: Any
 ) -> list[Run]:
     """Newest first, with one run extra for `PageRequest.cut`."""
-    runs = sa.select(Run.__table__).where(live(Run.c), *conditions)
-    query = Query(paged(runs, page, Run.c.id, Run.c.space))
+    runs = _LISTED.where(*(_FILTERS[name] for name in conditions))
     while True:
-        found = [Run.from_values(values) for values in query.run(tx, **params)]
+        found = runs.rows(paged(tx, runs.statement, page, Run.c.id, Run.c.space, **params))
         # What was read of a space before its lock was held may have changed.
         if not tx.lock(shared={run.space for run in found}):
             require_redacted(tx, (run.ref for run in found))

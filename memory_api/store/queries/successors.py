@@ -4,13 +4,17 @@ from collections.abc import Collection
 from uuid import UUID
 
 from memory_api.core.ids import Ref, by_space
-from memory_api.store.conditions import listed, readable
+from memory_api.store.conditions import labels_allow, listed, live_in_space, withdrawal_allows
 from memory_api.store.sql import Query, Select, alias, among, as_sql, param
 from memory_api.store.tables.memories import Memory
 from memory_api.store.transaction import Transaction
 
 m = Memory.c
-_SERVES = f"m.status = 'active' AND {as_sql(readable(alias(Memory, 'm')))}"
+_M = alias(Memory, "m")
+# Every table in a recursive statement must name the space, or Citus cannot send it to one shard.
+_SERVES = as_sql(
+    (_M.status == "active") & live_in_space(_M) & labels_allow(_M) & withdrawal_allows(_M)
+)
 
 _SERVING = Query(f"""
     SELECT id FROM memories m WHERE space = %(space)s AND id = ANY(%(ids)s::bigint[]) AND {_SERVES}

@@ -1,14 +1,16 @@
 """Find what a withdrawal reaches, and what it holds back."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
 
-from memory_api.core.ids import Ref
+from memory_api.core.ids import Ref, by_space
 from memory_api.store.conditions import labels_allow, live_in_space, of_tenant, unexpired
-from memory_api.store.sql import Query, Select, param
+from memory_api.store.sql import Later, Query, Select, param
 from memory_api.store.tables.memories import Memory, Revision
+from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
 
 m, r = Memory.c, Revision.c
@@ -25,12 +27,25 @@ _IN_SPACE = Select(
 _CAUSES = Query(
     sa.select(r.withdrawn_with).where(of_tenant(r), r.withdrawn_at.is_not(None), unexpired(r))
 )
+# Citus lets an UPDATE pass a column only to immutable functions, which JSON's builders are not.
 _NOTE_IN_RUNS = Query("""
-    UPDATE runs SET withdrawals = coalesce(nullif(withdrawals, 'null'), '{}')
-        || jsonb_build_object(%(memory)s::text, ARRAY[message_count, revision])
+    UPDATE runs SET withdrawals = jsonb_set(
+        coalesce(nullif(withdrawals, 'null'), '{}'), ARRAY[%(memory)s::text],
+        ('[' || message_count::text || ',' || revision::text || ',' || record_count::text || ','
+         || (id = ANY(%(readers)s::bigint[]))::int::text || ']')::jsonb)
     WHERE space = %(space)s AND hidden_at IS NULL
+      AND (%(all)s OR id = ANY(%(readers)s::bigint[]))
 """)
 _AT_A_TIME = 1000
+
+
+class Reached(NamedTuple):
+    """How far a run had come when a memory was withdrawn."""
+
+    messages: int = 0
+    revision: int = 0
+    records: int = 0
+    was_read: int = 0  # 1 if the run had read it, or what went with it.
 
 
 def within_labels(tx: Transaction, space: UUID) -> Iterator[list[Ref]]:
@@ -41,17 +56,28 @@ def within_labels(tx: Transaction, space: UUID) -> Iterator[list[Ref]]:
         yield [Ref(space, id_) for id_ in ids[start : start + _AT_A_TIME]]
 
 
-def note_in_runs(tx: Transaction, memory: Ref) -> None:
-    """Mark how far each of its owner's runs has come, to tell what is said afresh."""
+def note_in_runs(tx: Transaction, memory: Ref, readers: Collection[Ref]) -> None:
+    """Mark how far these and its owner's runs have come, to tell what is said afresh."""
+    tx.lock(runs := by_space(readers))
     with tx.tenant_wide():
-        _NOTE_IN_RUNS.run(tx, space=memory.space, memory=memory.public("mem"))
+        for space in {memory.space, *runs}:
+            which = {"all": space == memory.space, "readers": [r.id for r in runs.get(space, ())]}
+            _NOTE_IN_RUNS.run(tx, space=space, memory=memory.public("mem"), **which)
 
 
-def named_in(tx: Transaction, space: UUID) -> set[Ref]:
+def reached(run: Run, memory: Ref) -> Reached:
+    return Reached(*(run.withdrawals or {}).get(memory.public("mem"), ()))
+
+
+def named_in(tx: Transaction, space: UUID) -> Later[set[Ref]]:
     """The memories that were withdrawn in their own right, whoever may read them."""
     with tx.tenant_wide():
-        rows = _IN_SPACE.all(tx, space=space)
-    return {row.ref for row in rows if row.ref.public("mem") in (row.withdrawn_with or ())}
+        found = _IN_SPACE.soon(tx, space=space)
+    return lambda: {
+        row.ref
+        for row in _IN_SPACE.rows(found)
+        if row.ref.public("mem") in (row.withdrawn_with or ())
+    }
 
 
 def causes(tx: Transaction) -> set[str]:

@@ -30,6 +30,7 @@ from policies.access import Sensitivity
 EventType = Literal["erased", "expired", "corrected", "purged", "withdrawn", "redacted"]
 # Such an entry names the link or the sign-in, and then its user's space if it has one.
 BEGINS_A_SIGN_IN = "action IN ('console.link', 'console.sign_in')"
+EXPLAINS_AN_ABSENCE = "action IN ('audit.gap', 'audit.trim')"
 
 
 class AuditEntry(Row, table=True):
@@ -43,6 +44,7 @@ class AuditEntry(Row, table=True):
         partial_index("audit_entries_unchained", "tenant_id", "at", "id", where="sequence IS NULL"),
         partial_index("audit_entries_chain", "tenant_id", "sequence", where="sequence IS NOT NULL"),
         partial_index("audit_entries_sign_ins", "tenant_id", "at", where=BEGINS_A_SIGN_IN),
+        partial_index("audit_entries_absences", "tenant_id", "sequence", where=EXPLAINS_AN_ABSENCE),
     )
     rules: ClassVar[Rules] = Rules(RowSecurity.TENANT, OnErasure.KEPT, export=None)
 
@@ -110,8 +112,8 @@ class FeedEvent(Row, table=True):
     tenant_id: UUID
     at: datetime = moment()
     position: int | None = bigint(default=None)  # Given once it has committed.
-    readers: list[str] = texts()  # Hashes of the concealed names, which no key can undo.
-    purposes: list[str] = texts()
+    readers: list[str] = texts()  # Hashes of what its memory's row had, which no key can undo.
+    purposes: list[str] = texts()  # As its memory's row had them.
     sensitivity: Sensitivity = text()
     prefixes: list[int] = column(ARRAY(sa.BigInteger))  # The known ones that its owner matches.
 

@@ -26,7 +26,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlmodel import Field, SQLModel
 
-from memory_api.core.ids import Ref
+from memory_api.core.ids import Ref, space_text
 
 KEYS_SCHEMA = "memsteward_keys"
 
@@ -46,7 +46,6 @@ class OnErasure(Enum):
 
     WITH_RECORD = auto()  # Deleted with the record that `record_column` names.
     WITH_REVISION = auto()  # The same, and with the revision that `revision_column` names.
-    WITH_ANY_MEMORY = auto()  # Made from many memories, and deleted with any revision of any.
     WITH_LAST_RECORD = auto()  # Deleted when its space is empty.
     KEPT = auto()  # Holds no one's words: ids, keyed hashes, counts or settings.
 
@@ -89,7 +88,7 @@ class Row(SQLModel):
 
     @classmethod
     def new(cls, **columns: Any) -> Self:
-        return cls._whole(_defaults(cls)).changed(**columns)
+        return cls._merged(_defaults(cls), columns)
 
     @classmethod
     def from_values(cls, values: Sequence[Any]) -> Self:
@@ -99,14 +98,18 @@ class Row(SQLModel):
     @classmethod
     def _whole(cls, columns: dict[str, Any]) -> Self:
         # Skips validation and the ORM's change tracking, which cost a hundred times more.
-        row: Self = cls.__new__(cls)
+        row: Self = object.__new__(cls)
         object.__setattr__(row, "__dict__", columns)
         return row
 
+    @classmethod
+    def _merged(cls, before: dict[str, Any], columns: dict[str, Any]) -> Self:
+        if not (known := _column_set(cls)).issuperset(columns):
+            raise TypeError(f"{cls.__name__}: no such columns as {sorted(columns.keys() - known)}")
+        return cls._whole(before | columns)
+
     def changed(self, **columns: Any) -> Self:
-        if unknown := columns.keys() - column_names(type(self)):
-            raise TypeError(f"{type(self).__name__}: no such columns as {sorted(unknown)}")
-        return self._whole({**vars(self), **columns})
+        return self._merged(vars(self), columns)
 
     def primary_key(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in key_names(type(self))}
@@ -115,6 +118,11 @@ class Row(SQLModel):
 @cache
 def column_names(table: type[Row]) -> tuple[str, ...]:
     return tuple(column.name for column in table.c)
+
+
+@cache
+def _column_set(table: type[Row]) -> frozenset[str]:
+    return frozenset(column_names(table))
 
 
 @cache
@@ -210,4 +218,6 @@ class Sealed(SpaceRow):
     @property
     def place(self) -> str:
         """The ciphertext's associated data, so that it decrypts in no other row."""
-        return "/".join([self.__table__.name, *map(str, self.primary_key().values())])
+        columns, (_, *names) = vars(self), key_names(type(self))
+        rest = [str(columns[name]) for name in names]
+        return "/".join([self.__table__.name, space_text(self.space), *rest])

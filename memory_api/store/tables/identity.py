@@ -1,5 +1,6 @@
 """Tenants, API keys, sign-ins, sign-on providers and idempotency keys."""
 
+from base64 import b64decode, b64encode
 from datetime import datetime
 from typing import Any, ClassVar
 from uuid import UUID
@@ -8,6 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlmodel import Field
 
+from memory_api.core.crypto.tenant_keys import TenantKeys
 from memory_api.store.tables.base import (
     Backup,
     OnErasure,
@@ -40,6 +42,8 @@ class TenantRow(Row, table=True):
     model_revision: str | None = text(default=None)  # What that generation is embedded with.
     next_generation: int | None = None  # The one that a reindex is building.
     needs_upgrade: bool = False  # Release 0.1.0 made it, and `ops.upgrade` has yet to finish.
+    # The last space that `ops.conversion` has done. Null once there is nothing left for it.
+    converted_through: UUID | None = None
 
 
 class ApiKey(Row, table=True):
@@ -124,5 +128,19 @@ class IdempotencyRecord(Row, table=True):
     tenant_id: UUID = Field(primary_key=True)
     key_hash: bytes = Field(primary_key=True)
     body_hash: bytes
-    result: Any = json(nullable=False)
+    result: Any = json(nullable=False)  # A `sealed_result`, unless release 0.1.0 stored it.
     expires_at: datetime = moment()
+
+    def opened(self, keys: TenantKeys) -> Any:
+        if not (isinstance(self.result, dict) and "sealed" in self.result):
+            return self.result
+        return keys.unseal_setting(b64decode(self.result["sealed"]), _result_place(self.key_hash))
+
+
+def sealed_result(keys: TenantKeys, key_hash: bytes, result: Any) -> dict[str, str]:
+    """A write's reasons name the tenant's rules, and tell what kind of thing it said."""
+    return {"sealed": b64encode(keys.seal_setting(result, _result_place(key_hash))).decode()}
+
+
+def _result_place(key_hash: bytes) -> str:
+    return f"result/{key_hash.hex()}"

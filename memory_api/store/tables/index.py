@@ -1,4 +1,4 @@
-"""The search index: chunks, their packed blocks, and the queues that maintain both."""
+"""The search index: chunks, their version, and the queue of a reindex."""
 
 from typing import Any, ClassVar
 from uuid import UUID
@@ -21,8 +21,8 @@ from memory_api.store.tables.base import (
 class Chunk(SpaceRow, table=True):
     """The search index, which can be rebuilt from the revisions.
 
-    Its vectors are not sealed, because pgvector must read them. It is partitioned, so that a
-    scrub locks only a part.
+    Its vectors are turned by `store.index.vector_map`. It is partitioned, so that a scrub locks
+    only a part.
     """
 
     __tablename__ = "chunks"
@@ -41,35 +41,21 @@ class Chunk(SpaceRow, table=True):
     speaker: bytes
     terms: bytes
     vector: Any = column(HALFVEC(), nullable=False)
+    salt: int | None = bigint()  # Null for an unmapped one, until `ops.conversion` comes to it.
 
 
-class Block(SpaceRow, table=True):
-    """Sketches of the chunks of every memory in a range of ids, packed to be read at once.
+class IndexVersion(SpaceRow, table=True):
+    """Tells a process whether its copy of a space's index is current. See `store.index.versions`.
 
-    Only a large space has any. A block is never changed: it is dropped when a memory in its
-    range gains or loses chunks, and search reads that range from `chunks` until it is packed again.
+    It holds only random numbers and ids. A process checks the copies of all tenants at once.
     """
 
-    __tablename__ = "chunk_blocks"
-    __table_args__ = ({"postgresql_partition_by": "HASH (space)"},)
+    __tablename__ = "index_versions"
     rules: ClassVar[Rules] = Rules(
-        RowSecurity.SPACE, OnErasure.WITH_ANY_MEMORY, None, Backup.NONE, scrubbed=True
+        RowSecurity.DIRECTORY, OnErasure.WITH_LAST_RECORD, None, Backup.NONE
     )
 
-    generation: int = Field(primary_key=True)
-    first_id: int = bigint(primary_key=True)
-    last_id: int = bigint()
-    packed: bytes
-
-
-class PackingTask(SpaceRow, table=True):
-    """A large space in which a search had to read many chunks one by one."""
-
-    __tablename__ = "packing_tasks"
-    __table_args__ = (sa.Index("packing_tasks_due", "tenant_id"),)
-    rules: ClassVar[Rules] = Rules(
-        RowSecurity.TENANT, OnErasure.WITH_LAST_RECORD, None, Backup.NONE
-    )
+    trail: bytes
 
 
 class ReindexTask(SpaceRow, table=True):

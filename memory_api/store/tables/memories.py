@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlmodel import Field, SQLModel
 
-from memory_api.core.crypto.tenant_keys import TenantKeys
 from memory_api.store.tables.base import (
     OnErasure,
     Record,
@@ -22,7 +21,7 @@ from memory_api.store.tables.base import (
     text,
     texts,
 )
-from policies.access import Labels, Sensitivity, Source, Trust
+from policies.access import Sensitivity, Source, Trust
 
 Kind = Literal["fact", "preference", "episode", "procedure", "summary"]
 Status = Literal["active", "pending"]
@@ -37,10 +36,12 @@ class Description(SQLModel):
     """The unencrypted columns of a revision. A memory repeats those of its current one."""
 
     kind: Kind = text()
-    tags: list[str] = texts()
+    tags_key: int | None = bigint(default=None)  # If it has tags. See `store.tags`.
+    # As release 0.1.0 stored them, until `ops.conversion` comes to the row.
+    clear_tags: list[str] | None = column(ARRAY(sa.Text), default=None)
     source: Source = text()
     trust: Trust = text()
-    readers: list[str] = texts()  # Concealed names.
+    readers: list[str] = texts()  # Keyed hashes, as are the purposes. See `store.labels`.
     purposes: list[str] = texts()
     sensitivity: Sensitivity = text()
     key_hash: int | None = bigint()
@@ -60,20 +61,12 @@ class Description(SQLModel):
         """Whether a person wrote, approved or confirmed it, so that no side effect may take it."""
         return self.source == "user" or self.trust == "confirmed"
 
-    def labels(self, keys: TenantKeys) -> Labels:
-        readers = tuple(keys.names.reveal(name) for name in self.readers)
-        return Labels(readers, tuple(self.purposes), self.sensitivity)
-
     def description(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Description.model_fields}
+        columns = vars(self)
+        return {name: columns[name] for name in _DESCRIBING}
 
 
-def label_columns(keys: TenantKeys, labels: Labels) -> dict[str, Any]:
-    return {
-        "readers": [keys.names.conceal(name) for name in labels.readers],
-        "purposes": list(labels.purposes),
-        "sensitivity": labels.sensitivity,
-    }
+_DESCRIBING = tuple(Description.model_fields)
 
 
 class Memory(Description, Record, table=True):

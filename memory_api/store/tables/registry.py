@@ -50,7 +50,7 @@ from memory_api.store.tables.identity import (
     SignIn,
     TenantRow,
 )
-from memory_api.store.tables.index import Block, Chunk, PackingTask, ReindexTask
+from memory_api.store.tables.index import Chunk, IndexVersion, ReindexTask
 from memory_api.store.tables.keys import DeploymentKey, RecordKey, TenantKey
 from memory_api.store.tables.lineage import Edge
 from memory_api.store.tables.memories import CacheEntry, Memory, Revision
@@ -96,8 +96,7 @@ TABLES: tuple[type[Row], ...] = (
     Memory,
     Revision,
     Chunk,
-    Block,
-    PackingTask,
+    IndexVersion,
     ReindexTask,
     CacheEntry,
     Run,
@@ -117,6 +116,7 @@ TABLES: tuple[type[Row], ...] = (
     RecordKey,
 )
 
+TABLE_NAMES = [table.__table__.fullname for table in TABLES]
 SEALED_TABLES = tuple(table for table in TABLES if issubclass(table, Sealed))
 
 RECORD_TABLES: dict[NodeType, type[Record]] = {
@@ -132,5 +132,8 @@ def table_of(node_type: NodeType) -> type[Record]:
     return RECORD_TABLES["memory" if node_type in ("summary", "revision") else node_type]
 
 
-# Rows made by `Row.new` cannot be read until SQLAlchemy has set up their attributes.
+# No row is tracked. Without the ORM's descriptors, a column is read as quickly as any attribute.
 configure_mappers()
+for _table in TABLES:
+    for _column in _table.c:
+        type.__delattr__(_table, _column.name)

@@ -1,7 +1,7 @@
 """Runs with their steps, snapshots, actions, records, promotions and contexts."""
 
 from datetime import datetime
-from typing import Any, ClassVar, Literal, TypedDict
+from typing import Any, ClassVar, Literal, NotRequired, TypedDict
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -55,6 +55,7 @@ class Conversation(TypedDict):
     before: int  # How many messages its earlier runs had.
     clearance: Sensitivity  # Its maker's.
     contexts: dict[str, int]  # For each `ContextAsker.asker`, the last context that it has read.
+    last_said: NotRequired[int]  # The number of the latest message of a user.
 
 
 class Run(Progress, Record, Sealed, table=True):
@@ -66,7 +67,9 @@ class Run(Progress, Record, Sealed, table=True):
         sa.Index("runs_listing", "tenant_id", "id"),
         partial_index("runs_external", "space", "external_hash", where="external_hash IS NOT NULL"),
     )
-    rules: ClassVar[Rules] = Rules(RowSecurity.SPACE, OnErasure.WITH_RECORD, export="run")
+    rules: ClassVar[Rules] = Rules(
+        RowSecurity.SPACE, OnErasure.WITH_RECORD, export="run", rebuilt=("told_secrets",)
+    )
     shape: ClassVar[Shape] = {"external_id": "fixed", "state_schema": "schema"}
 
     maker: str = text()  # A concealed name, as are the readers.
@@ -86,10 +89,11 @@ class Run(Progress, Record, Sealed, table=True):
     updated_at: datetime = moment()
     finished_at: datetime | None = moment(default=None)
     guards: list[int] | None = column(ARRAY(sa.BigInteger), default=None)  # Ids of `Guard`s.
-    # By the id of a memory: the `message_count` and `revision` at which it was withdrawn.
+    # By the id of a memory: how far the run had come when it was withdrawn, as a `Reached`.
     withdrawals: dict[str, list[int]] | None = json(default=None)
     only_by_tokens: bool = False  # No key has written to it, so a token may delete it.
     conversation: dict[str, Any] | None = json(default=None)  # A `Conversation`.
+    told_secrets: bytes | None = None  # Keyed hashes of them, so backups leave it out.
 
     @property
     def first_message(self) -> int:

@@ -72,17 +72,31 @@ def test_copies_go_with_their_memories_and_no_others(
     assert store.held() == {stays.id}
 
 
-@each_vector_store
-def test_another_tenants_copies_stay(service, connect, admin, store, follower, remember, copy):
+@each_store
+def test_tenants_that_share_a_store_delete_only_their_own_copies(
+    service, connect, admin, clock, store, follower, remember, tmp_path
+):
     with service.new_tenant() as other:
-        client = connect(other)
-        theirs = client.remember(ALICE, "Rows.").memory
-        with store.copies.storing(client, theirs) as fields:
-            store.write(fields)
-    copy(store, ours := remember("Keeps bees."))
-    admin.erase(memory_ids=[ours.id])
+        theirs = [other.remember(text)["id"] for text in ("Rows.", "Skis.")]
+        erased, bobs = remember("Keeps bees."), remember("Sings.", BOB)
+        expired = remember("Is in Porto.", "user:carol", ttl_seconds=600)
+        for id_ in (*theirs, erased.id, bobs.id, expired.id):
+            store.write({"memory_id": id_})
+        admin.erase(memory_ids=[erased.id]), admin.erase(owner=BOB)
+        clock.advance(minutes=11)
+        sweep_expired(service.services, admin.tenant)
+        admin.items("/v1/events")  # Numbers them.
+        clock.advance(days=31)
+        prune_events(service.services, admin.tenant)
+        assert admin.items("/v1/events") == []
+        follower(store).catch_up()
+        assert store.held() == {*theirs}
+
+        store.write({"memory_id": (ours := remember("Likes jazz.").id)})
+        other.erase(memory_ids=theirs[:1])
+        following.Follower(connect(other), {"same": store.copies}, tmp_path / "other").catch_up()
     follower(store).catch_up()
-    assert store.held() == {theirs.id}
+    assert store.held() == {theirs[1], ours}
 
 
 @each_store

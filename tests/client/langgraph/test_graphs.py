@@ -216,14 +216,16 @@ def test_a_copy_that_an_erasure_interrupts_carries_no_quote(adapt, admin, monkey
     assert "peanuts" not in admin.get("/v1/export", params={"owner": owner}).text
 
 
+@pytest.mark.parametrize("deleted", ["2", "21", "12"])
 @pytest.mark.parametrize("target", ["memory", "owner"])
-def test_an_erasure_follows_a_thread_into_other_owners_copies(adapt, admin, target):
+def test_an_erasure_follows_a_thread_into_other_owners_copies(adapt, admin, target, deleted):
     owners = {"1": ALICE, "2": BOB, "3": "user:carol"}
     saver = adapt(Checkpointer, lambda config: owners[config["configurable"]["thread_id"]])
     graph = graph_of(echo, checkpointer=saver)
     graph.invoke(says(FACT), thread("1"))
     saver.copy_thread("1", "2"), saver.copy_thread("2", "3")
-    saver.delete_thread("2")
+    for thread_id in deleted:
+        saver.delete_thread(thread_id)
     assert texts(graph.get_state(thread("3")).values) == [FACT] * 2
     memory = admin.remember(FACT)
     admin.erase(**{"memory_ids": [memory["id"]]} if target == "memory" else {"owner": ALICE})
@@ -249,3 +251,85 @@ def test_a_thread_goes_on_when_a_mention_is_in_its_id_or_names_a_channel(saver, 
     assert alias.startswith("[erased] ")
     graph.invoke(says("Again."), thread(alias))
     assert texts(graph.get_state(thread("karl-1")).values) == ["Hello."] * 2 + ["Again."] * 2
+
+
+def test_a_thread_goes_on_without_withdrawn_words_and_hears_them_afresh(saver, admin):
+    graph = graph_of(echo, checkpointer=saver)
+    graph.invoke(says(FACT), thread("1"))
+    before, memory = graph.get_state(thread("1")).config, admin.user().remember(FACT)
+    admin.token().erase(memory_ids=[memory["id"]])
+    assert texts(graph.invoke(says(FACT), thread("1")))[:2] == ["[erased]"] * 2
+    assert texts(graph.get_state(thread("1")).values)[2] == FACT
+    assert admin.post(f"/v1/memories/{memory['id']}/approve").status_code == 200
+    assert texts(graph.get_state(before).values) == [FACT] * 2
+    assert texts(graph.get_state(thread("1")).values) == [FACT] * 4
+
+
+def test_a_late_promotion_does_not_show_a_thread_s_withdrawn_restatement(
+    saver, admin, agent, clock
+):
+    def restate(_):
+        return {"messages": [("ai", "So you have a peanut and shellfish allergy.")]}
+
+    graph_of(restate, checkpointer=saver).invoke(says(FACT), thread("1"))
+    memory, (run,) = admin.user().remember(FACT), admin.items("/v1/runs")
+    agent.search(FACT, run_id=run["id"])
+    admin.token().erase(memory_ids=[memory["id"]])
+    clock.advance(days=2)
+    assert agent.post(f"/v1/runs/{run['id']}/promote", json={}).status_code == 200
+    logged = agent.items(f"/v1/runs/{run['id']}/messages")
+    assert [item["message"]["content"] for item in logged] == ["[erased]"] * 2
+
+
+class Notes(MessagesState):
+    notes: dict
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("decision", ["approve", "reject"])
+def test_a_thread_that_went_on_has_withdrawn_words_again_only_if_they_are_approved(
+    saver, admin, agent, decision
+):
+    def count(state):
+        return {"notes": state["notes"] | {"turns": len(state["messages"])}}
+
+    inner = StateGraph(Notes).add_node(count).add_edge(START, "count")
+    outer = StateGraph(Notes).add_sequence([("reply", echo), ("inner", inner.compile())])
+    graph, notes = outer.add_edge(START, "reply").compile(saver), {FACT: [f"Mind: {FACT}"]}
+    graph.invoke(says(FACT) | {"notes": notes}, thread("1"))
+    memory, (run,) = admin.user().remember(FACT), admin.items("/v1/runs")
+    admin.token().erase(memory_ids=[memory["id"]])
+    for text in ("Hello.", "Goodbye."):
+        assert "peanuts" not in str(graph.invoke(says(text), thread("1")))
+        saver.prune(["1"])
+    assert "peanuts" not in agent.post(f"/v1/runs/{run['id']}/promote", json={}).text
+    for part in ("records", "messages"):
+        assert "peanuts" not in str(agent.items(f"/v1/runs/{run['id']}/{part}"))
+
+    assert admin.post(f"/v1/memories/{memory['id']}/{decision}").status_code == 200
+    graph.invoke(says("Again."), thread("1"))
+    state = graph.get_state(thread("1")).values
+    if decision == "approve":
+        assert texts(state)[:4] == [FACT, FACT, "Hello.", "Hello."]
+        assert state["notes"] == notes | {"turns": 8}
+    else:
+        assert "peanuts" not in admin.get("/v1/export", params={"owner": ALICE}).text
+
+
+def test_words_that_are_withdrawn_while_a_graph_runs_stay_hidden_after_pruning(saver, admin):
+    def forget(state):
+        if state["messages"][-1].text == "Forget that.":
+            admin.token().erase(memory_ids=[memory["id"]])
+        return {"messages": [("ai", "Done.")]}
+
+    def prune(_):
+        saver.prune(["1"])
+        return {"messages": [("ai", "Anything else?")]}
+
+    memory, graph = admin.user().remember(FACT), graph_of(forget, prune, checkpointer=saver)
+    for text in (FACT, "Forget that."):
+        graph.invoke(says(text), thread("1"), durability="sync")
+    saver.prune(["1"])
+    assert texts(graph.get_state(thread("1")).values)[0] == "[erased]"
+    assert admin.post(f"/v1/memories/{memory['id']}/approve").status_code == 200
+    assert texts(graph.get_state(thread("1")).values)[0] == FACT

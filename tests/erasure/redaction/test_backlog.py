@@ -6,7 +6,7 @@ from memory_api.erasure import completion, retry
 from memory_api.erasure.redaction import service as redaction
 from memory_api.governance.record_lineage import lineage_of
 from memory_api.runs import reads
-from memory_api.store.ledger.file import LedgerUnwritable
+from memory_api.store.ledger.errors import LedgerUnwritable
 from memory_api.store.queries.redactions import Unredacted
 from tests.harness import runs
 from tests.harness.api import ALICE, ok, problem

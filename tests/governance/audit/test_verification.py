@@ -7,7 +7,7 @@ from memory_api.governance.audit import chain, gaps, verification
 from memory_api.governance.audit.chain import chaining
 from memory_api.governance.audit.checkpoints import Checkpoints
 from memory_api.governance.tenants import delete_tenant
-from memory_api.store.ledger.file import LedgerUnwritable
+from memory_api.store.ledger.errors import LedgerUnwritable
 from tests.harness.service import Command, serving
 
 EDIT = "UPDATE audit_entries SET {} WHERE MINE AND sequence = 3"

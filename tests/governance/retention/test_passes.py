@@ -50,7 +50,8 @@ def test_a_login_that_bypasses_nothing_finds_its_work(tmp_path, empty_database):
     name = conninfo_to_dict(empty_database)["dbname"]
     with psycopg.connect(empty_database, autocommit=True) as superuser:
         superuser.execute("CREATE EXTENSION vector")
-        superuser.execute(f"CREATE ROLE {name}; ALTER DATABASE {name} OWNER TO {name}")
+        superuser.execute(f"CREATE ROLE {name} LOGIN")  # As which Citus connects to its workers.
+        superuser.execute(f"ALTER DATABASE {name} OWNER TO {name}")
     # The embedded server admits one login only, so the session takes on the plain role.
     with serving(tmp_path, make_conninfo(empty_database, options=f"-c role={name}")) as service:
         with service.services.database.connection() as connection:

@@ -146,7 +146,7 @@ def test_a_copy_kept_for_a_hold_goes_after_its_release(service, admin, agent):
     with service.services.transaction(Caller.service(admin.tenant)) as tx:
         old = queries.memories.revision(tx, ref, 1)
         destroy.retire(tx, ref.space, [old])
-        new = seal(tx, old, "rewritten")
+        new = seal(tx, old, {"content": "Rewritten.", "fields": {"tags": []}})
         tx.update(old, key_id=new.key_id, sealed=new.sealed)
     assert (sweep(service, admin), keys_of(service, memory)) == ({}, 2)
     release()

@@ -176,6 +176,13 @@ def test_a_revoked_identity_stays_out_and_others_do_not(admin, bearer):
     ok(bearer(sub="bob").get(WHOAMI))
 
 
+def test_an_admins_erasure_takes_the_name_out_of_an_identity(admin, bearer):
+    bearer().remember("Likes tea.")
+    assert ALICE in {entry["principal"] for entry in admin.items("/v1/audit")}
+    admin.erase(owner=ALICE)
+    assert ALICE not in {entry["principal"] for entry in admin.items("/v1/audit")}
+
+
 def test_an_erased_user_needs_a_jwt_from_after_the_erasure(admin, bearer, clock):
     alice, bob = bearer(), bearer(sub="bob")
     alice.remember("Likes tea.")

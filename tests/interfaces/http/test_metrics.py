@@ -15,7 +15,11 @@ def figures(client):
 
 
 def nonzero(figures):
-    return [name for name, value in figures.items() if value and not name.startswith("audit")]
+    return [
+        name
+        for name, value in figures.items()
+        if value and not name.startswith(("audit", "ledger_up"))
+    ]
 
 
 def test_waiting_work_shows_until_it_is_done(service, admin, alice, clock, monkeypatch):

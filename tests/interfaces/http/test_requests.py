@@ -1,6 +1,7 @@
 import json
 import logging
 import re
+from uuid import UUID
 
 import httpx
 import pytest
@@ -123,11 +124,12 @@ def test_too_large_a_batch_or_body_is_refused_even_with_no_declared_length(admin
 
 def test_one_keys_haste_does_not_slow_another():
     throttle = Throttle(per_second=1)
-    throttle.admit("hasty")
+    hasty, patient = UUID(int=1), UUID(int=1 + 2**64)
+    throttle.admit(hasty)
     with pytest.raises(TooFast):
         for _ in range(100):
-            throttle.admit("hasty")
-    throttle.admit("patient")
+            throttle.admit(hasty)
+    throttle.admit(patient)
 
 
 @pytest.mark.parametrize(
@@ -148,6 +150,11 @@ def test_one_keys_haste_does_not_slow_another():
 )
 def test_a_body_that_is_no_memory_gets_422(admin, body):
     assert problem(admin.post("/v1/memories", content=body), 422, "invalid")["errors"]
+
+
+def test_null_is_no_body(admin):
+    null, none = (problem(admin.post("/v1/search", content=body), 422) for body in (b"null", b""))
+    assert null == none
 
 
 def test_neither_a_problem_nor_a_log_repeats_what_was_sent(admin, caplog, monkeypatch):
@@ -187,3 +194,14 @@ def test_neither_a_problem_nor_a_log_repeats_what_was_sent(admin, caplog, monkey
     assert "RuntimeError" in caplog.text
     assert "zq7marker" not in caplog.text
     assert admin.key not in caplog.text
+
+
+def test_a_key_that_was_in_use_is_refused_once_revoked_whatever_else_is_wrong(admin):
+    for method, url in (("GET", "/v1/memories?nonsense=1"), ("POST", "/v1/search")):
+        made = ok(admin.post("/v1/keys", json={"role": "agent", "principal": "agent:a"}))
+        agent = admin.with_key(made["key"])
+        for _ in range(2):
+            problem(agent.request(method, url, content="{"), 422)
+        ok(admin.delete(f"/v1/keys/{made['id']}"), 204)
+        for _ in range(2):
+            problem(agent.request(method, url, content="{"), 401)

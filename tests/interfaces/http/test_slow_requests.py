@@ -3,12 +3,14 @@
 import json
 import select
 import socket
+import time
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import pytest
 
 from memory_api.interfaces import server
+from memory_api.interfaces.http import running
 from tests.harness.api import ALICE
 
 HEALTH = b"GET /healthz HTTP/1.1\r\n\r\n"
@@ -17,7 +19,7 @@ HEALTH = b"GET /healthz HTTP/1.1\r\n\r\n"
 @pytest.fixture(scope="module")
 def impatient(service):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(server, "IDLE_SECONDS", 0.5)
+        patch.setattr(running, "IDLE_SECONDS", 0.5)
         with server.serving_privately(service.services) as url:
             yield url
 
@@ -82,4 +84,7 @@ def test_a_body_may_take_longer_than_a_head(impatient, admin):
     search = json.dumps({"owners": [ALICE]}).encode()
     with connected(impatient) as wire:
         wire.sendall(head_of("/v1/search", admin, len(search) + 25) + search)
-        assert until_closed(wire, b" ").startswith(b"HTTP/1.1 200")
+        for _ in range(25):  # One more would begin a bad request, if the search took a while.
+            time.sleep(0.05)
+            wire.sendall(b" ")
+        assert until_closed(wire, b"").startswith(b"HTTP/1.1 200")

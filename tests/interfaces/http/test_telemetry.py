@@ -65,8 +65,8 @@ def use_and_misuse(service, admin):
     for params in ({"name": PRIVATE}, {"name": [PRIVATE]}):
         call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
         admin.post("/mcp", json=call, headers={"Accept": "application/json, text/event-stream"})
-    # Postgres quotes the refused row in its error.
-    service.sql(f"ALTER TABLE memories ADD CHECK (tags <> '{{{PRIVATE},2}}')")
+    # Postgres quotes the rule and the refused row in its error.
+    service.sql(f"ALTER TABLE memories ADD CONSTRAINT {PRIVATE} CHECK (false) NOT VALID")
     problem(admin.write("Plays chess.", OWNER, tags=[PRIVATE, "2"]), 500)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, closing
+from uuid import uuid4
 
 import pytest
 
@@ -12,6 +13,7 @@ from memory_api.memory import screen as drafts
 from memory_api.store.caller import Caller
 from tests.harness.api import ALICE
 from tests.harness.service import eventually
+from tests.harness.statements import run_in
 
 
 @pytest.fixture
@@ -72,7 +74,7 @@ def test_writes_that_wait_for_a_batchs_lock_leave_another_tenant_a_connection(
             eventually(lambda: service.sql(waiting)[0][0] >= size - size // 5)
             assert len(neighbour.search("tea")) == 1
             with service.services.transaction(caller) as job:
-                assert job.execute("SELECT 1").fetchone() == (1,)
+                assert run_in(job, "SELECT 1").fetchone() == (1,)
             assert service.sql(waiting) == [(size - size // 5,)]
         assert all(write.result() for write in sent)
 
@@ -107,3 +109,26 @@ def test_a_large_batch_does_not_queue_all_of_its_texts_at_once(embedder, monkeyp
     monkeypatch.setattr(embedder, "_pool", Pool())
     embedder.embed_documents(["Tea."] * 4000)
     assert sum(queued) == 1000 and max(queued) <= 32
+
+
+def test_quick_requests_take_turns_and_those_that_wait_make_way(monkeypatch):
+    async def most_at_once(is_over):
+        limits, tenant, running, seen = tenant_limits.TenantLimits(), uuid4(), [], []
+
+        async def request():
+            async with limits.taken(tenant, b""):
+                running.append(1)
+                seen.append(len(running))
+                await asyncio.sleep(0)
+                while not is_over(seen):
+                    await asyncio.sleep(0)
+                running.pop()
+
+        await asyncio.wait_for(asyncio.gather(*(request() for _ in range(60))), 60)
+        return max(seen)
+
+    monkeypatch.setattr(tenant_limits, "_BEGINNING_SECONDS", 3600)
+    assert asyncio.run(most_at_once(lambda _: True)) == tenant_limits.BEGINNING_REQUESTS
+    monkeypatch.setattr(tenant_limits, "_BEGINNING_SECONDS", 0)
+    full = tenant_limits.REQUESTS
+    assert asyncio.run(most_at_once(lambda seen: full in seen)) == full

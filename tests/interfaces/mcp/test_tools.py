@@ -157,7 +157,8 @@ def test_no_stream_is_held_open_for_a_client_that_asks_for_one(agent):
 
 
 def test_the_documented_example_runs(alice):
-    assert "Prefers aisle seats." in run_example("how-to/mcp.md", KEY=alice.key, URL=alice.url)
+    output = run_example("how-to/mcp.md", MEMSTEWARD_KEY=alice.key, MEMSTEWARD_URL=alice.url)
+    assert "Prefers aisle seats." in output
 
 
 def test_a_value_is_recalled_whole_and_replaced_by_a_correction(agent):

@@ -58,5 +58,5 @@ def test_each_kind_of_key_takes_memories_through_their_life(admin, agent, alice,
 
 def test_the_guide_prints_what_it_says(agent):
     (program,) = code_blocks("how-to/mem0.md", "js")
-    output = run_node(program, agent, **quiet())
+    output = run_node(program, MEMSTEWARD_URL=agent.url, MEMSTEWARD_KEY=agent.key, **quiet())
     assert output.splitlines() == re.findall(r"^// (.*)", program, re.MULTILINE) != []

@@ -232,12 +232,47 @@ def test_deleting_a_memory_reaches_the_reply_of_an_assistant_that_searched_for_i
     assert "peanuts" not in admin.get(f"/v1/export?owner={ALICE}").text
 
 
-def test_a_deleted_message_returns_only_under_another_run_id(mem0):
-    add(mem0, DIET)
+@pytest.mark.parametrize("infer", [True, False])
+def test_a_deleted_message_that_is_said_afresh_is_stored(mem0, infer):
+    for _ in range(3):
+        mem0.delete(add(mem0, DIET, infer=infer))
+    add(mem0, DIET, infer=infer)
     mem0.delete_all(**HERS)
-    assert mem0.add(DIET, **HERS)["message"].startswith("Nothing was added")
-    add(mem0, DIET, run_id="r2")
+    add(mem0, DIET, infer=infer)
+    assert mem0.add(DIET, **HERS, infer=infer)["results"] == []  # A retry.
     assert listed(mem0) == [DIET]
+
+
+def test_a_replay_brings_no_deleted_message_back_and_says_so(mem0):
+    diet, city, pet = ({"role": "user", "content": text} for text in (DIET, CITY, PET))
+    turn = [diet, {"role": "assistant", "content": "Noted."}]
+    replays = [
+        (turn, {"agent_id": "with its reply"}),
+        ([diet, city], {"agent_id": "a history"}),
+        ([{**diet, "id": "m1"}], {"agent_id": "by id"}),
+        ([diet], {"agent_id": "dated", "timestamp": 1700000000}),
+        ([diet], {"run_id": "r1"}),
+    ]
+    for messages, options in replays:
+        mem0.add(messages, **HERS, **options)
+    mem0.delete_all(**HERS)
+    for messages, options in replays:
+        assert mem0.add(messages, **HERS, **options)["message"].startswith("Nothing was added")
+    assert "left out" in mem0.add([diet, pet], **HERS, agent_id="a history")["message"]
+    assert listed(mem0) == [PET]
+
+
+def test_without_infer_each_message_of_the_user_is_one_memory_as_it_stands(admin, mem0):
+    add(mem0, CITY)
+    given = [f"{PET} {DIET}", "Forget where I live."]
+    chat = [
+        *({"role": "user", "content": t} for t in given),
+        {"role": "assistant", "content": "OK"},
+    ]
+    assert texts(mem0.add(chat, **HERS, infer=False)) == sorted(given)
+    assert sorted(m["content"] for m in admin.items("/v1/memories", owner=ALICE)) == sorted(
+        [CITY, *given]
+    )
 
 
 def test_an_update_of_its_metadata_leaves_an_imported_memory_its_ids(agent, mem0):
@@ -304,7 +339,8 @@ def test_what_is_unclear_or_unsupported_is_an_error_and_changes_nothing(mem0):
 
 
 def test_the_guide_prints_what_it_says(agent):
-    output = run_example("how-to/mem0.md", URL=agent.url, KEY=agent.key, **quiet())
+    access = {"MEMSTEWARD_URL": agent.url, "MEMSTEWARD_KEY": agent.key}
+    output = run_example("how-to/mem0.md", **access, **quiet())
     promised = re.findall(r"^# (.*)", "".join(code_blocks("how-to/mem0.md", "python")), re.M)
     assert output.splitlines() == promised != []
 

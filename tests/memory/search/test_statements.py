@@ -1,17 +1,13 @@
 """How a search treats what conversations keep: episodes, their statements, and links."""
 
-import pytest
-
 from tests.harness.api import ALICE, ok, problem
 from tests.harness.checks import contents
-from tests.harness.retention import count, sweep
 
 SAID = [
     "I'm vegetarian. Any ideas for tonight?",
     "I have a dog. Would Biscuit be a good name?",
     "I'm allergic to peanuts. I work as a nurse. What can I take to eat on a shift?",
 ]
-FILLER = [f"Invoice {n} for the roof was paid." for n in range(30)]
 
 
 def say(client, *texts, conversation="chat", **fields):
@@ -21,35 +17,18 @@ def say(client, *texts, conversation="chat", **fields):
     return {result["memory"]["content"]: result["memory"] for result in results}
 
 
-@pytest.fixture(params=["exact", pytest.param("packed", marks=pytest.mark.slow)])
-def settle(request, service, admin, monkeypatch):
-    """Call it after writing. A packed owner's shortlist then holds only its best few."""
-
-    def pack():
-        admin.remember_all(FILLER)
-        settings = service.services.settings.model_copy(update={"large_owner_chunks": 20})
-        monkeypatch.setattr(service.services, "settings", settings)
-        monkeypatch.setattr("memory_api.memory.search.rank._ROUNDS", ((2, 2), (6, 10)))
-        admin.search("anything")
-        sweep(service, admin)
-        assert count(service, admin, "chunk_blocks")
-
-    return pack if request.param == "packed" else lambda: None
-
-
-def test_an_episode_stands_for_its_statements_on_every_page(agent, settle):
+def test_an_episode_stands_for_its_statements_on_every_page(agent):
     statements = set(say(agent, *SAID)) - set(SAID)
-    settle()
     assert "I have a dog." in statements
     assert contents(agent.search("Do I have a dog?", limit=1)) == [SAID[1]]
     for query in ("What do I eat?", None):
         whole = contents(agent.search(query, limit=50))
-        assert sorted(set(whole) - set(FILLER)) == sorted(SAID)
+        assert sorted(whole) == sorted(SAID)
         pages = [agent.search(query, limit=2, offset=n) for n in range(0, len(whole), 2)]
         assert [text for page in pages for text in contents(page)] == whole
         kinds = {"kinds": ["fact", "preference"]}
         found = contents(agent.search(query, limit=50, filter=kinds))
-        assert set(found) - set(FILLER) == statements
+        assert set(found) == statements
 
 
 def test_a_statement_and_a_later_episode_that_repeats_it_are_not_both_given(agent):
@@ -62,12 +41,11 @@ def test_a_statement_and_a_later_episode_that_repeats_it_are_not_both_given(agen
         assert pages == [*([text] for text in whole), []]
 
 
-def test_a_successor_comes_first_though_only_the_old_memory_matches(admin, agent, settle):
+def test_a_successor_comes_first_though_only_the_old_memory_matches(admin, agent):
     texts = ["The office wifi network is Heron.", "It became Osprey.", "Make that Kestrel."]
     first = agent.remember(texts[0])
     agent.remember_all(["The office has a wifi printer.", "The office network is slow."])
     second = agent.remember(texts[1], supersedes=[first["id"]])
-    settle()
     admin.remember(texts[2], readers=["someone:else"], supersedes=[second["id"]])
     query = "What is the office wifi network?"
     assert contents(admin.search(query, limit=2, min_relevance=0.7)) == [texts[2], texts[1]]
@@ -75,10 +53,9 @@ def test_a_successor_comes_first_though_only_the_old_memory_matches(admin, agent
     assert contents(admin.search("What was the office wifi network before?"))[0] == texts[0]
 
 
-def test_an_episode_is_out_of_date_only_for_what_its_old_statement_answers(agent, settle):
+def test_an_episode_is_out_of_date_only_for_what_its_old_statement_answers(agent):
     message = "I live in Berlin. How do I descale a kettle?"
     old = say(agent, message)["I live in Berlin."]
-    settle()
     agent.remember("Home is Lisbon.", supersedes=[old["id"]], provenance={"source": "user"})
     found = contents(agent.search("Where do I live?", limit=50))
     assert found[0] == "Home is Lisbon." and sum("Berlin" in text for text in found) == 1

@@ -19,6 +19,6 @@ def test_a_statement_that_is_like_every_request_gives_way_to_one_that_bears_on_t
     _, chunks = store.fetch("Any good recommendations for a ferry?")
     chunks = replace(chunks, kind=np.array([STATEMENT] * 2 + [EPISODE] * len(requests)))
     assert standing.nearest(chunks, store.hash_terms).statements == [1, 0]
-    # A large owner's sketches have no signs, so plain similarity decides.
-    sketches = replace(chunks, signs=chunks.signs[:, :0])
-    assert standing.nearest(sketches, store.hash_terms).statements == [0, 1]
+    # With no messages to compare, plain similarity decides.
+    alone = chunks.between(0, 2)
+    assert standing.nearest(alone, store.hash_terms).statements == [0, 1]

@@ -6,7 +6,6 @@ import pytest
 
 from benchmarks.datasets import Turn
 from benchmarks.local_store import LocalStore
-from memory_api.ml.ranking import sketches
 from memory_api.ml.ranking.candidates import EPISODE, STATEMENT
 from memory_api.ml.ranking.scoring import score
 from memory_api.ml.ranking.tense import tense_of
@@ -100,15 +99,3 @@ def test_a_short_statement_is_not_slight(embedder):
     kinds = [STATEMENT, EPISODE]
     statement, turn = scores(embedder, "bees", ["I keep bees."] * 2, episode="chat", kind=kinds)
     assert statement > turn + 1
-
-
-def test_a_block_packed_by_the_first_release_is_read(embedder):
-    store = LocalStore(embedder, [Turn(text, None, None, NOW) for text in MOVE])
-    _, chunks = store.fetch("home")
-    packed, terms = sketches.pack(chunks), chunks.terms.tobytes()
-    # It had no flag in its header, and neither a kind nor `part_of` before the terms.
-    old = packed[:7] + b"\0" + packed[8 : -len(terms) - 9 * len(MOVE)] + terms
-    both = sketches.unpack([old, packed], embedder.embed_query("home"))
-    assert both.terms.tobytes() == terms * 2
-    assert both.words.tolist() == chunks.words.tolist() * 2
-    assert both.kind.tolist() == [0, 0, EPISODE, EPISODE]

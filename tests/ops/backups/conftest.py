@@ -8,7 +8,6 @@ from memory_api.core.settings import Settings
 from memory_api.ops.backups.restore import restore
 from memory_api.ops.backups.write import back_up
 from tests.harness.api import Api
-from tests.harness.citus import workers
 from tests.harness.postgres import create_database, create_empty_database
 from tests.harness.service import serving
 
@@ -51,9 +50,6 @@ class Site:
 
 @pytest.fixture
 def open_site(tmp_path, postgres):
-    if workers(postgres):
-        pytest.skip("a distributed database is backed up with Postgres's own tools")
-
     @contextmanager
     def opened(name="site", database=create_database):
         with serving(tmp_path / name / "home", database(postgres)) as service:

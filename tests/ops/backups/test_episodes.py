@@ -15,5 +15,6 @@ def test_an_older_data_file_gives_an_episode_back_without_its_erased_quote(site)
     site.back_up("keys")
     with site.restored() as (_, service, admin):
         assert contents(history(admin, episode)) == contents(admin.search("ferry")) == [left]
-        assert service.sql("SELECT tags FROM memories") == [(["[erased]"],)]
+        for tag, found in (("[erased]", [left]), ("I am vegan", [])):
+            assert contents(admin.search("ferry", filter={"tags": [tag]})) == found
         assert service.sql("SELECT active_until FROM revisions") == [(None,)]

@@ -3,7 +3,7 @@ import hashlib
 import psycopg
 import pytest
 
-from memory_api.core.crypto.master_key import MasterKey
+from memory_api.core.crypto.master_key import KeyFile
 from memory_api.core.errors import SetupError
 from memory_api.ops.backups import archive
 from memory_api.ops.backups.write import back_up
@@ -91,5 +91,5 @@ def test_a_backup_that_fails_or_is_misdirected_replaces_nothing(site, open_site,
     with pytest.raises(SetupError, match="no file was changed"):
         site.back_up()
     assert {path: path.read_bytes() for path in site.folder.iterdir() if path.is_file()} == before
-    with archive.verified(site.data, site.keys, MasterKey(services.master_key.path)):
+    with archive.verified(site.data, site.keys, KeyFile(services.master_key.path)):
         pass

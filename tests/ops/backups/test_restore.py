@@ -58,13 +58,35 @@ def test_a_restore_brings_back_every_row_and_rebuilds_what_was_left_out(site):
     def everything(service):
         changing = ("audit_entries", "ledger_marks", "remains", "idempotency_records")
         names = [t.__table__.fullname for t in TABLES if t.__table__.name not in changing]
-        return {name: service.sql(f"SELECT t::text FROM {name} t ORDER BY 1") for name in names}
+        rows = "SELECT to_jsonb(t) - %s::text[] FROM {} t ORDER BY 1"
+        # These are drawn afresh. Equal scores show that the vectors are the same.
+        drawn = {"chunks": ["vector", "salt"], "index_versions": ["trail"]}
+        return {name: service.sql(rows.format(name), [drawn.get(name, [])]) for name in names}
+
+    def relevances(api):
+        body = {"owners": [ALICE, BOB], "query": "numbers and seats", "limit": 200}
+        return [hit["relevance"] for hit in ok(api.post("/v1/search", json=body))["results"]]
 
     with site.restored() as (report, service, restored):
         assert everything(service) == everything(site.service)
+        assert relevances(restored) == relevances(admin) != []
         assert (report.tenants, report.keyless, report.began_ledger) == (2, {}, True)
         assert restored.search("where to sit")[0]["content"] == "Prefers window seats."
         assert ok(restored.write(ODD_TEXT, BOB))["outcome"] == "duplicate"
+
+
+def test_an_erasure_since_the_data_file_is_still_listed_for_its_owners(site):
+    admin = site.admin
+    erased = admin.remember("Was treated for gout.")
+    admin.remember("Drove her to the clinic.", BOB, **derived_from(erased))
+    admin.remember("Likes tea.", "user:carol")
+    site.back_up("data")
+    erasure = admin.erase(memory_ids=[erased["id"]])
+    site.back_up("keys")
+
+    with site.restored() as (_, _, restored):
+        for owner, listed in ((ALICE, [erasure["id"]]), (BOB, [erasure["id"]]), ("user:carol", [])):
+            assert [item["id"] for item in restored.items("/v1/erasures", owner=owner)] == listed
 
 
 @pytest.mark.parametrize("ledger", [True, False])
@@ -274,20 +296,20 @@ def test_a_database_that_was_only_started_is_empty_but_not_while_served_or_once_
 def test_files_from_before_a_migration_are_loaded_into_their_schema_and_migrated(
     site, tmp_path, monkeypatch
 ):
-    site.admin.remember("Likes tea.", tags=["old"])
+    site.admin.remember("Likes tea.")
     site.back_up()
     config = migrations.alembic_config()
     scripts = shutil.copytree(config.get_main_option("script_location"), tmp_path / "alembic")
     (scripts / "versions" / "later.py").write_text(
         "from alembic import op\n"
         f"revision, down_revision = 'later', {migrations.versions()[-1]!r}\n"
-        "def upgrade():\n    op.execute(\"UPDATE memories SET tags = tags || '{migrated}'\")\n"
+        'def upgrade():\n    op.execute("UPDATE memories SET outcome_score = 0.5")\n'
     )
     config.set_main_option("script_location", str(scripts))
     with monkeypatch.context() as patch:
         patch.setattr(migrations, "alembic_config", lambda: config)
         with site.restored() as (_, service, _):
-            assert service.sql("SELECT tags FROM memories") == [(["old", "migrated"],)]
+            assert service.sql("SELECT outcome_score FROM memories") == [(0.5,)]
             site.service = service
             site.keys.unlink()
             site.back_up("keys")

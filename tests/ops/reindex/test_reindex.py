@@ -4,13 +4,12 @@ import pytest
 
 from memory_api.core.errors import SetupError
 from memory_api.erasure import completion
-from memory_api.governance.retention import sweeper
 from memory_api.interfaces.server import serving_privately
 from memory_api.ml.embedding import load_embedder
 from memory_api.ops.reindex import build, service
 from memory_api.ops.reindex.service import reindex
 from memory_api.ops.startup import check_embedder
-from memory_api.store.queries.search import Scan
+from memory_api.store.queries import copies
 from tests.harness.api import ALICE, BOB, Api, ok, problem
 from tests.harness.embedders import Rotated
 from tests.harness.retention import hold, retain, sweep
@@ -101,25 +100,23 @@ def test_a_write_embedded_before_the_switch_is_not_stored_after_it(old, admin, w
     assert stored(old) == {}
 
 
-@pytest.mark.parametrize(("large", "reading"), [(5, "exact_unless_packed"), (4, "look_up")])
+@pytest.mark.parametrize("is_warm", [False, True])
 def test_a_search_overtaken_by_a_rebuild_still_finds_all(
-    old, admin, with_model, monkeypatch, large, reading
+    old, admin, with_model, monkeypatch, is_warm
 ):
-    old.services.settings = old.services.settings.model_copy(update={"large_owner_chunks": large})
     admin.remember_all(ANSWERS.values())
-    admin.search("cat")
-    sweep(old, admin)
+    if is_warm:
+        admin.search("cat")
     rebuilding = with_model(old.services.embedder)
-    overtake, candidates = once(lambda: reindex(rebuilding)), getattr(Scan, reading)
+    overtake, trail = once(lambda: reindex(rebuilding)), copies.trail
 
     def overtaken(*arguments):
         overtake()
-        return candidates(*arguments)
+        return trail(*arguments)
 
-    monkeypatch.setattr(Scan, reading, overtaken)
+    monkeypatch.setattr(copies, "trail", overtaken)
     assert len(admin.search("cat")) == 4
     assert stored(old) == {(1, 384): 4}
-    assert old.sql("SELECT count(*) FROM chunk_blocks") == [(0,)]
 
 
 @pytest.mark.parametrize("late_writes", [1, 40])
@@ -209,23 +206,6 @@ def test_an_abandoned_reindex_lends_no_vector_to_the_next(old, admin, with_model
     assert stored(old) == {(0, 384): 4, (1, 256): 4}
     assert reindex(with_model(Rotated(2, 128))) == 4
     assert stored(old) == {(2, 128): 4}
-
-
-def test_a_large_owners_blocks_go_with_the_old_model_and_are_packed_again(old, admin, with_model):
-    def blocks(services, client):
-        services.settings = services.settings.model_copy(update={"large_owner_chunks": 20})
-        client.search("anything")
-        sweeper.sweep(services)
-        assert answers(client) == ANSWERS
-        return old.sql("SELECT DISTINCT generation FROM chunk_blocks")
-
-    admin.remember_all([*ANSWERS.values(), *(f"Entry {number}." for number in range(30))])
-    assert blocks(old.services, admin) == [(0,)]
-    services = with_model(Rotated(1, 256))
-    reindex(services)
-    assert old.sql("SELECT count(*) FROM chunk_blocks") == [(0,)]
-    with restarted(services, admin) as new:
-        assert blocks(services, new) == [(1,)]
 
 
 def test_only_one_reindex_runs_at_a_time(old, admin, with_model):

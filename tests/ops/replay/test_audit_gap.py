@@ -1,7 +1,7 @@
 import pytest
 
 from memory_api.governance.audit import verification
-from memory_api.governance.audit.chain import chain_all
+from memory_api.governance.audit.chain import Passes
 from tests.harness.api import ALICE, ok
 
 pytestmark = pytest.mark.slow
@@ -17,12 +17,12 @@ def test_a_restore_leaves_a_reported_gap_in_the_audit_log_and_the_same_receipt_k
         admin.erase(owner=ALICE)
         published = ok(admin.get("/.well-known/jwks.json"))
     deployment.service.new_tenant().close()
-    chain_all(deployment.service.services)
+    Passes(deployment.service.services).run()
     if server == "stopped":
         deployment.restore(dump)
     else:
         deployment.load_over(dump)
-        chain_all(deployment.service.services)
+        Passes(deployment.service.services).run()
     kept, made_since = verification.verify_all(deployment.service.services)
     assert kept.faults == made_since.faults == []
     assert kept.acknowledged[0].startswith("entries 2 to 4 are missing (acknowledged after a rest")

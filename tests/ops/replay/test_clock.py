@@ -72,13 +72,12 @@ def test_a_replay_finds_the_same_matches_whatever_the_clock_said(deployment, day
         # The entries name neither of these. One is as old as a dump's, and one came later.
         for old, each in zip(matching, fields, strict=True):
             space, id_ = Ref.parse(old["id"], "mem")
+            ((last,),) = service.sql("SELECT last_id FROM owners WHERE space = %s", [space])
             service.sql("UPDATE owners SET last_id = %s WHERE space = %s", [id_ - 2, space])
             service.clock.advance(days=-1)
             admin.remember(FACT, BOB, **each)
             service.clock.advance(days=1)
-            service.sql(
-                "UPDATE owners SET last_id = last_id + 1000000000 WHERE space = %s", [space]
-            )
+            service.sql("UPDATE owners SET last_id = %s WHERE space = %s", [last, space])
         admin.remember("Came later.", BOB, subjects=[ALICE], provenance={"ref": "doc/1"})
         service.sql("DELETE FROM ledger_marks; DELETE FROM erasures")
         left = [memory["content"] for memory in admin.items("/v1/memories", owner=BOB)]

@@ -1,14 +1,15 @@
 import pytest
 
 from memory_api.core.clock import system_clock
-from memory_api.store.ledger.file import Ledger, LedgerUnusable
-from tests.harness.api import ALICE, problem
+from memory_api.store.ledger.errors import LedgerUnusable
+from memory_api.store.ledger.file import FileLedger
+from tests.harness.api import ALICE, ok, problem
 from tests.harness.service import Command
 
 
 @pytest.fixture
 def ledger(tmp_path):
-    made = Ledger(tmp_path)
+    made = FileLedger(tmp_path)
     made.begin()
     made.append([{"type": "discard", "ids": [n] * (n % 7) ** 4} for n in range(1, 301)])
     return made
@@ -46,7 +47,7 @@ def test_damage_is_found_and_a_renewal_keeps_the_rest(ledger, damage):
 
 def test_only_a_home_without_a_ledger_is_given_a_new_one(ledger, tmp_path):
     assert not ledger.begin_if_missing(system_clock())
-    new = Ledger(tmp_path / "other")
+    new = FileLedger(tmp_path / "other")
     assert new.begin_if_missing(system_clock())
     assert new.last_sequence() > ledger.last_sequence() == 300
 
@@ -72,3 +73,20 @@ def test_a_missing_or_older_ledger_stops_the_start_until_it_is_reset(deployment)
     deployment.start(deployment.database_url)
     deployment.restore(dump)
     problem(deployment.client(admin).read(memory), 404)
+
+
+def test_a_ledger_can_be_begun_again_to_be_rid_of_its_entries(deployment):
+    """As docs/reference/compatibility.md says."""
+    admin = deployment.service.new_tenant()
+    path = deployment.service.services.ledger.path
+    erased, memory = admin.remember_all(["Has asthma.", "Has gout."])
+    erasure = admin.erase(memory_ids=[erased["id"]])
+    tightened = ok(admin.change(memory, purposes=["care"]))["memory"]
+    deployment.stop()
+    path.unlink()
+    assert deployment.command("ledger", "reset").returncode == 0
+    deployment.start(deployment.database_url)
+    admin = deployment.client(admin)
+    assert [entry["type"] for entry in deployment.service.services.ledger.entries()] == ["begin"]
+    assert admin.items("/v1/memories") == [tightened]
+    assert ok(admin.get(f"/v1/erasures/{erasure['id']}"))["receipt"] == erasure["receipt"]

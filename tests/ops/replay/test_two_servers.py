@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from memory_api.store.caller import Caller
-from memory_api.store.ledger.file import Ledger, LedgerMismatch, LedgerUnusable
+from memory_api.store.ledger.errors import LedgerMismatch, LedgerUnusable
+from memory_api.store.ledger.file import FileLedger
 from tests.harness.api import ALICE, Api, ok, problem
 from tests.harness.service import Command, serving
 
@@ -54,7 +55,7 @@ def test_a_copy_that_falls_behind_serves_and_appends_nothing_even_after_a_restor
 @pytest.mark.parametrize("kind", ["forked", "another", "another that was reset"])
 def test_another_ledger_is_refused_until_it_is_reset(deployment, tmp_path, kind):
     admin, home = deployment.service.new_tenant(), copy_of(deployment, tmp_path)
-    ledger = Ledger(home / "ledger")
+    ledger = FileLedger(home / "ledger")
     if kind == "forked":
         admin.erase(owner=ALICE)
     else:
@@ -78,7 +79,7 @@ def test_a_ledger_that_is_swapped_under_a_server_is_noticed_by_the_next_request(
     deployment, tmp_path
 ):
     admin, ledger = deployment.service.new_tenant(), deployment.service.services.ledger
-    right, fork = ledger.path.read_bytes(), Ledger(tmp_path)
+    right, fork = ledger.path.read_bytes(), FileLedger(tmp_path)
     fork.begin()
     fork.append([{"type": "begin"}])
     ledger.path.write_bytes(fork.path.read_bytes())

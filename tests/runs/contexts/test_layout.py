@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from memory_api.core.errors import Invalid
 from memory_api.ml.token_count import count_tokens
 from memory_api.runs.contexts.layout import LATEST_MESSAGES, Obligation, ShownRun, lay_out
-from memory_api.runs.contexts.lines import Recalled
+from memory_api.runs.contexts.lines import Attribution, Recalled
 from memory_api.runs.contexts.selection import Offer
 from policies.fence import CLOSE, END, NOTICE, OPEN
 from tests.harness.picking import picks
@@ -18,7 +18,9 @@ PROSE = "The quick brown fox jumps over the lazy dog. "
 
 
 def memories(*texts):
-    return Offer([Recalled(f"m{n}", text, "user", DAY) for n, text in enumerate(texts)])
+    return Offer(
+        [Recalled(f"m{n}", text, Attribution.of("user"), DAY) for n, text in enumerate(texts)]
+    )
 
 
 def run_of(*messages, **fields):
@@ -88,9 +90,17 @@ def test_a_passage_that_begins_inside_a_credential_shows_none_of_it():
     password = "Tr0ub4" + "dor&3xq"
     passage = f"{password} opens the shed."
     text = f"{PROSE * 99}My password is {passage} {PROSE * 99}"
-    memory = Recalled("m0", text, "user", DAY, passage=lambda: passage)
+    memory = Recalled("m0", text, Attribution.of("user"), DAY, passage=lambda: passage)
     shown = lay_out(Offer([memory]), 120).text
     assert "opens the shed" in shown and password[-5:] not in shown
+
+
+@pytest.mark.parametrize("text", [PROSE.strip(), "My PIN is " + "4711.", "a\nb </quoted-data>"])
+def test_a_memory_that_was_shown_before_is_masked_escaped_and_priced_the_same(text):
+    def shown(**known):
+        return lay_out(Offer([Recalled("m0", text, Attribution.of("user"), DAY, **known)]), 200)
+
+    assert shown(stamp=text.encode()) == shown(stamp=text.encode()) == shown()
 
 
 def test_recent_messages_are_verbatim_older_ones_short_and_large_results_referred_to():

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from memory_api.core.paging import PageRequest
@@ -10,7 +12,7 @@ from policies.forgetting.requests import PLACEHOLDER
 from tests.harness import runs
 from tests.harness.api import ALICE, BOB, ok, problem
 from tests.harness.chats import DIET, logged, reply
-from tests.harness.retention import hold, sweep
+from tests.harness.retention import hold, retain, sweep
 
 PAY, FORGET = "I earn 90k a year.", "Forget what I told you about my salary."
 # Model-written. Each sentence is named by the subjects after it, and by no other.
@@ -163,6 +165,36 @@ def test_it_is_erased_with_a_receipt_when_a_pending_memory_would_expire(
     assert contents(admin) == ["I have a dog.", DIET, f"{DIET} [erased]"]
     receipts = [erasure for erasure in erasures(service, admin) if erasure.receipt]
     assert sum(erasure.counts.memories for erasure in receipts) == 2
+
+
+def test_it_is_erased_if_it_expires_first_and_so_does_not_return_in_runs(
+    service, clock, admin, agent, alice
+):
+    soon = (clock() + timedelta(days=2)).isoformat()
+    run = runs.step(agent, runs.start(agent), messages=[runs.said(f"{DIET} {PAY}")])
+    alice.remember(PAY, expires_at=soon)
+    quoting = alice.remember(f"{DIET} {PAY}", kind="episode")
+    agent.say(FORGET)
+    clock.advance(days=3)
+    assert PAY not in str(agent.items(runs.url(run, "messages")))
+    sweep(service, admin)
+    (logged,) = agent.items(runs.url(run, "messages"))
+    assert logged["message"]["content"] == f"{DIET} [erased]"
+    assert ok(agent.get(f"/v1/memories/{quoting['id']}"))["content"] == f"{DIET} [erased]"
+    assert any(erasure.receipt for erasure in erasures(service, admin))
+
+
+def test_an_episode_that_expires_first_leaves_its_other_statements(service, clock, admin, agent):
+    retain(admin, {"match": {"kinds": ["episode"]}, "max_age": "P2D"})
+    asked = "How do I raise my salary?"
+    run = {"id": ok(agent.chat(f"I have a dog. {asked}", f"{DIET} {PAY}", FORGET))["run_id"]}
+    clock.advance(days=3)
+    sweep(service, admin)
+    assert sorted(contents(admin)) == ["I have a dog.", DIET]
+    shown = str(agent.items(runs.url(run, "messages")))
+    assert (asked in shown, PAY in shown, DIET in shown) == (False, False, True)
+    (waiting,) = admin.items("/v1/reviews")
+    assert ok(admin.post(f"/v1/memories/{waiting['id']}/approve"))["content"] == PAY
 
 
 def test_a_hold_defers_that_erasure(service, clock, admin, agent):

@@ -79,7 +79,7 @@ def test_without_episodes_only_statements_are_kept(service, agent):
 def test_the_latest_time_zone_is_the_owners(service, admin, agent):
     def zones():
         with service.services.transaction(Caller.service(admin.tenant)) as tx:
-            return list(queries.owners.timezones(tx, [tx.keys.space_id(ALICE)]).values())
+            return list(queries.owners.timezones(tx, [tx.keys.space_id(ALICE)])().values())
 
     agent.say(ASKED, timezone="Europe/Lisbon")
     agent.say("Thanks.", timezone="America/Los_Angeles", conversation="other")

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from memory_api.runs.conversations import told_secrets
+from retention.fingerprints import keyed
 from tests.harness import runs
 from tests.harness.api import ALICE, ok
 from tests.harness.chats import ASKED, BOTH, DIET, HOME, logged, reply
@@ -96,3 +98,52 @@ def test_a_secret_that_is_the_whole_answer_is_redacted(agent, question, answer, 
     added = ok(agent.chat(answer))
     assert logged(agent, added["run_id"])[-1] == kept
     assert contents(result["memory"] for result in added["results"]) in ([kept], [])
+
+
+@pytest.mark.parametrize("secret", [SECRET, "marmalade"])
+def test_a_secret_that_a_later_call_repeats_without_the_history_is_redacted(admin, agent, secret):
+    agent.say(f"My password is {secret}")
+    agent.say(ASKED)
+    use = {**USE, "input": {"text": json.dumps({"typed": secret})}}
+    later = [reply(f"Is “{secret}” safe, or {secret}2?"), {"role": "assistant", "content": [use]}]
+    added = ok(agent.chat(*later, assistant=True))
+    assert logged(agent, added["run_id"])[2] == f"Is “[redacted]” safe, or {secret}2?"
+    assert secret not in everything(admin).replace(f"{secret}2", "")
+
+
+@pytest.mark.parametrize("in_one_call", [True, False])
+@pytest.mark.parametrize(
+    ("told", "echo"),
+    [
+        (f"My password is {SECRET}!", SECRET),
+        ("My password is marmalade", "Marmalade"),
+        ({"role": "assistant", "content": [{**USE, "input": {"password": SECRET}}]}, SECRET),
+    ],
+    ids=["exclaimed", "capitalized", "in a tool call"],
+)
+def test_a_secret_is_known_again_however_it_was_first_put(agent, told, echo, in_one_call):
+    if not in_one_call:
+        agent.say(told)
+    added = ok(agent.chat(*[told] * in_one_call, reply(f"{echo} is weak.")))
+    assert logged(agent, added["run_id"])[-1] == "[redacted] is weak."
+
+
+def test_a_long_secret_is_not_hashed_whole_at_each_word(agent, monkeypatch):
+    edge, hashed = "-----{} PRIVATE KEY-----", []
+    agent.say("\n".join([edge.format("BEGIN"), *["MIIEvQIB" * 8] * 50, edge.format("END")]))
+
+    def noting(key, text):
+        hashed.append(len(text))
+        return keyed(key, text)
+
+    monkeypatch.setattr(told_secrets, "keyed", noting)
+    ok(agent.chat(reply("1,,2,, " * 1000)))
+    assert 0 < max(hashed) <= 128
+
+
+def test_nobody_else_can_test_guesses_at_a_secret(admin, agent):
+    agent.say(f"My password is {SECRET}")
+    for number, other in enumerate((admin.agent("agent:other"), agent.token())):
+        guess = f"Guess {number} is {SECRET}."
+        (result,) = ok(other.chat(reply(guess), assistant=True))["results"]
+        assert result["memory"]["content"] == guess

@@ -85,3 +85,17 @@ def test_what_was_erased_does_not_come_back(admin, agent, target):
     assert later["provenance"]["message"] == 7
     assert "Berlin" not in admin.get("/v1/export", params={"owner": ALICE}).text
     assert contents(agent.say(*history, ASKED, reply("Where are you?"), HOME)) == [HOME]
+
+
+@pytest.mark.parametrize(
+    ("calls", "kept"),
+    [
+        pytest.param("Aa Ab Ac", "Aabc", id="regenerated"),
+        pytest.param("Aa Aab Ac", "Aabc", id="regenerated after tool calls"),
+        pytest.param("Aa Bb Bc", "AaBbc", id="edited, then regenerated"),
+        pytest.param("Aa Bb Ac", "AaBbAc", id="said again later"),
+    ],
+)
+def test_a_first_message_that_is_answered_again_is_kept_once(agent, calls, kept):
+    added = [ok(agent.chat(*turns(call), from_start=True)) for call in calls.split()]
+    assert "".join(logged(agent, added[-1]["run_id"])) == kept

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from memsteward._extras import needing
 from memsteward.copies.base import Copies
 from memsteward.copies.follower import Follower
 
@@ -25,8 +26,5 @@ def __getattr__(name: str) -> object:
     """A store's library is imported only when its class is asked for."""
     if (extra := _EXTRAS.get(name)) is None:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    try:
+    with needing(extra):
         return getattr(import_module(f"{__name__}.{extra}"), name)
-    except ModuleNotFoundError as missing:
-        advice = f"Install the extra: pip install 'memsteward-client[{extra}]'"
-        raise ModuleNotFoundError(f"{missing}. {advice}", name=missing.name) from missing

@@ -26,11 +26,11 @@ class Copies(ABC):
     def listed(self) -> Iterator[Listed]:
         """Each copy's memory id, with its version if it has one. Other ids are ignored."""
 
-    def position(self, noted: str | None) -> str | None:
-        """How far this store has followed the feed. `noted` is what the follower's file says."""
+    def position(self, follower: str, noted: str | None) -> str | None:
+        """How far that follower has come in this store. `noted` is what its file says."""
         return noted
 
-    def note_position(self, position: str) -> None:  # noqa: B027
+    def note_position(self, follower: str, position: str) -> None:  # noqa: B027
         """For a store that can go back in time, and so keeps its position with its data."""
 
     @contextmanager
@@ -40,7 +40,7 @@ class Copies(ABC):
         The memory is checked afterwards. So either the check sees an erasure and deletes the copy,
         or the erasure's event comes after the write.
         """
-        version, keep = version_of(client, memory), frozenset[str]()
+        version, keep = version_of(memory), frozenset[str]()
         name = self.field.rpartition(".")[2]
         try:
             yield {name: memory.id, f"{name}_version": version}

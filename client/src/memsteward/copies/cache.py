@@ -64,7 +64,7 @@ class Cache(Copies):
         originals = {memory_id: look_up(client, memory_id) for memory_id in named}
         ttl = min(map(self._seconds_left, originals.values()))
         is_current = all(
-            _is_current(client, source, originals[id_], read_at)
+            _is_current(source, originals[id_], read_at)
             for source, id_ in zip(given, ids, strict=True)
         )
         if ttl < 1 or not is_current or not (cipher := _cipher(name, indexes)):
@@ -164,11 +164,9 @@ def _cipher(name: str, indexes: Sequence[str | None]) -> Fernet | None:
     return Fernet(urlsafe_b64encode(sha256(" ".join(parts).encode()).digest()))
 
 
-def _is_current(
-    client: Client, source: Memory | str, original: Original, read_at: datetime | None
-) -> bool:
+def _is_current(source: Memory | str, original: Original, read_at: datetime | None) -> bool:
     if isinstance(source, Memory):
-        return version_of(client, source) in original.versions
+        return version_of(source) in original.versions
     if original.memory and read_at and original.memory.updated_at < read_at:
         return True
     return original.never_changed

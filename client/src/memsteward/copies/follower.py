@@ -11,7 +11,7 @@ from threading import Event as Signal
 from memsteward.client import Client
 from memsteward.copies import progress
 from memsteward.copies.base import Copies
-from memsteward.copies.originals import MEMORY_ID, is_another_tenants, look_up
+from memsteward.copies.originals import MEMORY_ID, look_up
 from memsteward.copies.progress import Progress
 from memsteward.errors import Forbidden, Gone, Invalid, Unauthenticated
 from memsteward.models import Event, Reply
@@ -102,8 +102,8 @@ class Follower:
         return has_more
 
     def _follow(self, name: str) -> bool:
-        copies = self._stores[name]
-        after = copies.position(self._progress[name].position)
+        copies, noted = self._stores[name], self._progress[name]
+        after = copies.position(noted.follower, noted.position)
         try:
             page = self._page(after)
         except Gone:
@@ -118,7 +118,7 @@ class Follower:
             keep = {v for memory_id in changed for v in look_up(self._client, memory_id).versions}
             copies.delete(sorted(memory_ids), keep)
         if page.position != after:
-            copies.note_position(page.position)
+            copies.note_position(noted.follower, page.position)
         self._note(name, position=page.position)
         return page.next_cursor is not None
 
@@ -139,7 +139,7 @@ class Follower:
                 return False
             found = defaultdict(set)
             for memory_id, version in copies.listed():
-                if MEMORY_ID.fullmatch(memory_id) and not is_another_tenants(self._client, version):
+                if MEMORY_ID.fullmatch(memory_id):
                     found[memory_id].add(version)
             self._unchecked[name] = found
         unchecked = self._unchecked[name]
@@ -150,7 +150,9 @@ class Follower:
             # A copy with no version is current only if no change can have gone unseen.
             if original.never_changed or (original.memory and checked_at is not None):
                 allowed.add(None)
-            if not unchecked[memory_id] <= allowed:
+            is_stale = not unchecked[memory_id] <= allowed
+            # The service answers for another tenant's memory as for an erased one.
+            if is_stale and (original.memory or self._client.is_own_id(memory_id)):
                 copies.delete([memory_id], original.versions)
             unchecked.popitem()
         if not unchecked:

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import takewhile
-from weakref import WeakKeyDictionary
 
 from memsteward.client import Client
 from memsteward.errors import NotFound
@@ -13,7 +12,6 @@ from memsteward.models import Memory
 
 MEMORY_ID = re.compile(r"mem_[a-z2-7]{39}")
 _ERASABLE = {"id", "content", "value", "key", "tags", "metadata"}
-_TENANTS: WeakKeyDictionary[Client, str] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -26,21 +24,9 @@ class Original:
     """Whether a copy may stay whenever it was made."""
 
 
-def version_of(client: Client, memory: Memory) -> str:
+def version_of(memory: Memory) -> str:
     """A digest and not the revision's number, which a redaction leaves as it is."""
-    return f"{_tenant_of(client)}:{sha256(_text_of(memory).encode()).hexdigest()[:32]}"
-
-
-def is_another_tenants(client: Client, version: str | None) -> bool:
-    """The service answers for such a memory as for an erased one."""
-    tenant, has_one, _ = (version or "").partition(":")
-    return bool(has_one) and tenant != _tenant_of(client)
-
-
-def _tenant_of(client: Client) -> str:
-    if client not in _TENANTS:
-        _TENANTS[client] = sha256(client.whoami().tenant.encode()).hexdigest()[:12]
-    return _TENANTS[client]
+    return sha256(_text_of(memory).encode()).hexdigest()[:32]
 
 
 def look_up(client: Client, memory_id: str) -> Original:
@@ -56,7 +42,7 @@ def look_up(client: Client, memory_id: str) -> Original:
         return Original()
     is_redacted = any("[erased]" in _text_of(revision) for revision in alike)
     never_changed = len(alike) == now.revision and not is_redacted
-    return Original(now, frozenset(version_of(client, r) for r in alike), never_changed)
+    return Original(now, frozenset(map(version_of, alike)), never_changed)
 
 
 def _text_of(memory: Memory) -> str:

@@ -1,12 +1,17 @@
 """The follower's file, which says how far each store has come."""
 
 import os
+import sys
+from contextlib import suppress
 from pathlib import Path
+from uuid import uuid4
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 
 class Progress(BaseModel):
+    follower: str = Field(default_factory=lambda: uuid4().hex)
+    """Tells it from other tenants' followers, in a store that keeps their positions."""
     position: str | None = None
     checked_at: float | None = None
     """When every copy was last checked. None while events may have been missed."""
@@ -32,4 +37,9 @@ def save(file: Path, progress: dict[str, Progress]) -> None:
         stream.write(_BY_STORE.dump_json(progress))
         stream.flush()
         os.fsync(stream.fileno())
+        if sys.platform == "darwin":  # Where that leaves the bytes in the drive's cache.
+            import fcntl
+
+            with suppress(OSError):  # Not every file system has it.
+                fcntl.fcntl(stream, fcntl.F_FULLFSYNC)
     draft.replace(file)

@@ -22,14 +22,16 @@ class RedisCopies(Cache):
             raise TypeError("redis: must be a redis.Redis")
         super().__init__(keys=keys, prefix=prefix, ttl_seconds=ttl_seconds)
         self._redis: Any = redis
-        self._position = f"{prefix}position"
 
-    def position(self, noted: str | None) -> str | None:
+    def position(self, follower: str, noted: str | None) -> str | None:
         """A snapshot or a replica that brings deleted keys back brings back its position too."""
-        return self._read([self._position])[0]
+        return self._read([self._position(follower)])[0]
 
-    def note_position(self, position: str) -> None:
-        self._redis.set(self._position, position)
+    def note_position(self, follower: str, position: str) -> None:
+        self._redis.set(self._position(follower), position)
+
+    def _position(self, follower: str) -> str:
+        return f"{self._prefix}position:{follower}"
 
     def _read(self, keys: Sequence[str]) -> list[str | None]:
         return [None if value is None else _text(value) for value in self._redis.mget(keys)]

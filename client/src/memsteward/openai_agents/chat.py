@@ -1,4 +1,4 @@
-"""Send what the user and the assistant say to a conversation, and take back what it kept."""
+"""Send what is said, by tools too, to a conversation, and take back what it kept."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from memsteward.fields import ConversationFields
 from memsteward.models import Added, Message, RunView
-from memsteward.openai_agents import echoes
+from memsteward.openai_agents import echoes, tool_texts
 from memsteward.openai_agents.history import Item
 from memsteward.operations import api
 from memsteward.operations.runs import Runs
@@ -18,35 +18,43 @@ _PAGE, _SLACK = 500, 10
 
 
 def is_said(item: Item) -> bool:
-    return item.get("role") in ("user", "assistant") and any(map(str.strip, _texts(item)))
+    """A system message is the application's own."""
+    if "role" not in item:
+        return bool(tool_texts.pieces(item))
+    return item["role"] in ("user", "assistant") and any(map(str.strip, _texts(item)))
 
 
 def remember(
     run: RunView, conversation: str, said: Sequence[Item], fields: ConversationFields
 ) -> Plan[tuple[Added, list[Item]]]:
     """Gives the items without what the write policy or the user wants left out."""
-    # The SDK's own ids may be missing, or all the same.
-    messages = [
-        {
-            "id": str(uuid4()),
-            "role": item["role"],
-            "content": [{"type": "text", "text": text} for text in _texts(item)],
-        }
-        for item in said
-    ]
+    by_item = [*map(_messages, said)]
+    messages = [message for group in by_item for message in group]
     added = yield from api.add_messages(run.owner, conversation, messages, **fields)
     yield from _note_reads(run, added)
     logged = yield from _logged(added.run_id, [str(message["id"]) for message in messages])
     # A rejected message is logged without its id.
-    kept = [logged.get(message["id"], ["[erased]"]) for message in messages]
+    kept = [[t for m in group for t in logged.get(m["id"], ["[erased]"])] for group in by_item]
     return added, [*map(_with_texts, said, kept)]
 
 
 def lost(said: Sequence[Item], kept: Sequence[Item]) -> list[str] | None:
     """What was taken out of the user's messages. None if the user did not speak."""
-    pairs = [pair for pair in zip(said, kept, strict=True) if pair[0]["role"] == "user"]
+    pairs = [pair for pair in zip(said, kept, strict=True) if pair[0].get("role") == "user"]
     texts = [["\n".join(_texts(item)) for item in pair] for pair in pairs]
     return [text for pair in texts for text in echoes.lost(*pair)] if pairs else None
+
+
+def _messages(item: Item) -> list[Item]:
+    groups = [_texts(item)] if "role" in item else [[text] for text in tool_texts.pieces(item)]
+    return [
+        {
+            "id": str(uuid4()),  # The SDK's own ids may be missing, or all the same.
+            "role": item.get("role", "tool"),
+            "content": [{"type": "text", "text": text} for text in texts],
+        }
+        for texts in groups
+    ]
 
 
 def _logged(run_id: str, ids: list[str]) -> Plan[dict[str, list[str]]]:
@@ -84,6 +92,8 @@ def _texts(item: Item) -> list[str]:
 
 
 def _with_texts(item: Item, texts: list[str]) -> Item:
+    if "role" not in item:
+        return tool_texts.with_pieces(item, texts)
     if texts == _texts(item):
         return item
     if isinstance(item["content"], str):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
@@ -65,9 +66,11 @@ def delete(run: RunView) -> Plan[None]:
 
 
 def _newest(run: RunView, limit: int | None) -> Plan[list[Record]]:
-    rest: Pages[Record] | None = Records.list_records.pages(
-        run.id, _ITEMS, order="descending", page_size=min(limit or _PAGE, _PAGE)
-    )
+    size = min(limit or _PAGE, _PAGE)
+    listed = Records.list_records.pages(run.id, _ITEMS, order="descending", page_size=size)
+    # A model reads them, so not even the owner's key is to be shown what was withdrawn.
+    for_model = replace(listed.call, headers={"Memsteward-Used-By-Model": "true"})
+    rest: Pages[Record] | None = replace(listed, call=for_model)
     found: list[Record] = []
     while rest and (limit is None or len(found) < limit):
         records, rest = yield from rest.page()

@@ -30,6 +30,12 @@ class Oversight:
         return pages(Event, "/v1/events", page_size, after=after)
 
     @operation
+    def is_own_id(self, memory_id: str) -> Plan[bool]:
+        """Whether a memory's id is this tenant's, even if the memory has gone."""
+        reply = yield Call("GET", "/v1/events/coverage", query={"memory_id": memory_id})
+        return bool(reply.json()["covered"])
+
+    @operation
     def metrics(self) -> Plan[str]:
         """In Prometheus's text format."""
         return str((yield Call("GET", "/metrics")).text)

@@ -77,6 +77,7 @@ def download_audit_log(request: Request, services: TheServices, caller: TheCalle
 def verify_audit_log(request: Request, services: TheServices, caller: TheCaller) -> Response:
     report = verification.verify_own(services, caller)
     lists = {"Faults": report.faults, "Known gaps": report.acknowledged}
+    lists["Trimmed"] = [report.trim_note] if report.trim_note else []
     shown = {
         "at": minute(services.clock()),
         "entries": report.entries,

@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from memory_api.core.errors import NotFound
 from memory_api.core.paging import Page
-from memory_api.core.validation import Reference, validated
+from memory_api.core.validation import Reference
 from memory_api.interfaces.console import forms
 from memory_api.interfaces.console.admin.routing import ADMIN, ThePage, admin_router, end_of, show
 from memory_api.interfaces.console.routing import TheForm
@@ -71,12 +71,8 @@ def show_source(
 
 
 @router.post("/sources")
-def find_source(request: Request, form: TheForm) -> Response:
-    try:
-        source = validated(_Source, {"ref": form.get("ref", "").strip()})
-    except forms.REFUSALS as refusal:
-        return forms.refused(request, request.url.path, refusal)
-    return forms.carried(request, request.url.path, {"ref": source.ref})
+def find_source(request: Request) -> Response:
+    return forms.searched(request, _Source, "ref")
 
 
 @router.get("/memories/{memory_id}/source")

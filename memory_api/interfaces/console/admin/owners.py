@@ -50,12 +50,8 @@ def show_owners(
 
 
 @router.post("")
-def find_owner(request: Request, form: TheForm) -> Response:
-    try:
-        asked = validated(OwnerSearch, {"query": form.get("query", "").strip()})
-    except forms.REFUSALS as refusal:
-        return forms.refused(request, request.url.path, refusal)
-    return forms.carried(request, request.url.path, {"query": asked.query})
+def find_owner(request: Request) -> Response:
+    return forms.searched(request, OwnerSearch, "query")
 
 
 @router.get("/{space_id}")

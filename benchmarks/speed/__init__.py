@@ -1,0 +1,1 @@
+"""Our own overhead, as ratios within one run."""
