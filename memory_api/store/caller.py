@@ -42,6 +42,7 @@ class Space:
 class IdempotencyClaim:
     key_hash: bytes
     body_hash: bytes
+    unsalted: bytes = b""  # The `body_hash` that release 0.1.0 stored.
 
 
 @dataclass(frozen=True)

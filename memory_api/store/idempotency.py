@@ -37,7 +37,10 @@ _SAVED = Select(
 def claiming(caller: Caller, key: str, route: str, body: Any) -> Caller:
     keys, grant = caller.tenant.keys, caller.grant
     key_hash = keys.digest("idempotency key", grant.principal, route, key)
-    return replace(caller, idempotency=IdempotencyClaim(key_hash, keys.digest("request", body)))
+    unsalted = keys.digest("request", body)
+    # With the key, which is not stored, or the hash would confirm a guess at a redacted secret.
+    body_hash = keys.digest("request under a key", key, unsalted.hex())
+    return replace(caller, idempotency=IdempotencyClaim(key_hash, body_hash, unsalted))
 
 
 def save(tx: Transaction, result: Any) -> None:
@@ -88,7 +91,7 @@ def _earlier(
 ) -> IdempotencyRecord | None:
     with services.transaction(caller) as tx:
         record = _SAVED.first(tx, key_hash=claim.key_hash)
-    if record and record.body_hash != claim.body_hash:
+    if record and record.body_hash not in (claim.body_hash, claim.unsalted):
         raise Invalid(
             "Idempotency-Key: this key was used with another body.", code="idempotency_key_reused"
         )
