@@ -25,6 +25,8 @@ def upgrade() -> None:
             tenant_id uuid NOT NULL,
             follows bigint,
             text_hash bytea NOT NULL,
+            gaps integer[],
+            rest_hash bytea,
             id_hash bytea,
             origin_hash bytea NOT NULL,
             run_id bigint NOT NULL,

@@ -109,6 +109,9 @@ class Scene:
         ok(self.agent.token(UNSURE).delete(f"/v1/memories/{later['reinstated']['id']}"), 202)
         ok(decide(admin, "approve", later["reinstated"]))
         ok(runs.claim(self.agent, later["run"], "refund-4"))
+        for report in ("confirm", "complete"):
+            action = runs.url(later["run"], "actions", "refund-4", report)
+            ok(self.agent.post(action, json={"external_id": f"bank-{report}"}))
         ok(admin.delete(runs.url(later["run"])), 204)
         ok(admin.delete(f"/v1/keys/{self.key_ids['revoked']}"), 204)
         hold = ok(

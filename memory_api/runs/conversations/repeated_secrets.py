@@ -26,9 +26,12 @@ _ASKS = re.compile(
 )
 
 
-def find(policy: WritePolicy, proposal: Proposal, messages: Sequence[Message]) -> list[str]:
-    """The secrets that the policy would not keep of these messages."""
-    found: dict[str, None] = {}
+def find(
+    policy: WritePolicy, proposal: Proposal, messages: Sequence[Message], answers: Sequence[Message]
+) -> list[str]:
+    """The secrets that the policy would not keep of these messages. Each of `answers` is one."""
+    words = (user_text(answer).strip() for answer in answers if may_be_one(answer))
+    found = dict.fromkeys(word for word in words if len(word) >= _SHORTEST)
     for text in _texts(messages):
         if secrets := [text[f.start : f.end] for f in detect(text) if f.category in SECRETS]:
             decision = decide(

@@ -5,43 +5,23 @@ system prompt is no turn, because programs rewrite it and put it before any part
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 from uuid import UUID
 
-from memory_api.core.chat_messages import (
-    Message,
-    id_of,
-    name_of,
-    origin_of,
-    parts_of,
-    role_of,
-    tool_calls_of,
-)
-from memory_api.core.crypto.tenant_keys import TenantKeys
+from memory_api.runs.conversations.gaps import Gaps
+from memory_api.runs.conversations.marks import Mark
 from memory_api.store import queries
 from memory_api.store.payload import origin_hash
 from memory_api.store.tables.conversations import KnownMessage
 from memory_api.store.tables.runs import Run
 from memory_api.store.transaction import Transaction
-from policies.fence import without_recalled
 
 # Of the turns with the same words, an overlap may start at the first or at one of the latest.
 _MOST_STARTS = 200
 # No detector takes letters alone for a card number or a key.
 _DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
-
-
-class Mark(NamedTuple):
-    """What identifies a message."""
-
-    text: bytes
-    id: bytes | None
-    is_turn: bool
-    named_origin: str | None
-
-    def fits(self, row: KnownMessage) -> bool:
-        return self.id == row.id_hash if self.id and row.id_hash else self.text == row.text_hash
 
 
 class Sending(NamedTuple):
@@ -57,21 +37,7 @@ class New(NamedTuple):
     number: int
     follows: int | None
     origin: str
-
-
-def mark_of(keys: TenantKeys, space: UUID, conversation: str, message: Message) -> Mark:
-    """A program may send a message again in another form, or without the context pasted in it."""
-    texts = [(part.source, without_recalled(part.text).strip()) for part in parts_of(message)]
-    calls = [(call.name, call.arguments) for call in tool_calls_of(message)]
-    said = [text for text in texts if text[1]] + calls or message
-    role, named = role_of(message), origin_of(message)
-    id_ = named or id_of(message)
-    return Mark(
-        keys.digest("message", space, conversation, role, name_of(message), said),
-        keys.digest("message id", space, conversation, id_) if id_ else None,
-        role not in ("system", "developer"),
-        named,
-    )
+    gaps: Gaps
 
 
 class History:
@@ -87,7 +53,8 @@ class History:
     ) -> None:
         self._tx, self._space, self._marks = tx, space, marks
         self._sending = sending
-        texts, ids = {mark.text for mark in marks}, {mark.id for mark in marks if mark.id}
+        texts = {hashed for mark in marks for hashed in (mark.text, mark.outline)}
+        ids = {mark.id for mark in marks if mark.id}
         self.run, rows = queries.conversations.find(tx, space, conversation, texts, ids)
         self.last = rows[-1] if rows else None
         self._last_turn = next((row for row in reversed(rows) if row.follows is not None), None)
@@ -95,38 +62,60 @@ class History:
         self._by_id = {row.id_hash: row for row in rows if row.id_hash}
         self._by_text: dict[bytes, list[KnownMessage]] = defaultdict(list)
         self._after: dict[int | None, list[KnownMessage]] = defaultdict(list)
+        self._gapped: dict[bytes, dict[Gaps, None]] = defaultdict(dict)  # By outline.
         for row in rows:
-            self._by_text[row.text_hash].append(row)
+            self._by_text[_text_of(row)].append(row)
             self._after[row.follows].append(row)
+            if row.gaps:
+                self._gapped[row.text_hash][tuple(row.gaps)] = None
 
-    def new(self, wanted: Callable[[int], bool] = lambda _: True) -> dict[int, New]:
-        """The `wanted` messages that are not known, by their index in the request."""
-        known, found = self._known_turns(), dict[int, New]()
-        number = self.last.number if self.last else 0
-        before = (
-            (self._last_turn.number, self._last_turn.text_hash) if self._last_turn else (0, b"")
-        )
-        seen: set[bytes] = set()
+    @cached_property
+    def known(self) -> dict[int, KnownMessage]:
+        """By their index in the request."""
+        prompts = {
+            index: same[0]
+            for index, mark in enumerate(self._marks)
+            if not mark.is_turn and (same := self._saying(mark))
+        }
+        return prompts | self._known_turns()
+
+    def unknown(self) -> list[int]:
+        """The other indexes, less those of a message that the request has twice."""
+        first: dict[bytes | int, int] = {}
         for index, mark in enumerate(self._marks):
-            if row := known.get(index):
-                before = (row.number, row.text_hash)
+            if index not in self.known:
+                first.setdefault((mark.id or index) if mark.is_turn else mark.text, index)
+        return list(first.values())
+
+    def new(self, gaps: Mapping[int, Gaps]) -> dict[int, New]:
+        """Place those of the messages at these indexes that are not known."""
+        found, last = dict[int, New](), self._last_turn
+        number = self.last.number if self.last else 0
+        before = (last.number, _text_of(last)) if last else (0, b"")
+        for index, mark in enumerate(self._marks):
+            if (row := self.known.get(index)) and mark.is_turn:
+                before = (row.number, _text_of(row))
+            if row or index not in gaps:
                 continue
-            identity = mark.id if mark.is_turn else mark.text
-            is_known = identity in seen or (not mark.is_turn and self._by_text[mark.text])
-            if is_known or not wanted(index):
-                continue
-            seen.update([identity] if identity else [])
             number += 1
-            place: list[str | int] = [before[1].hex(), mark.text.hex()]
-            if self._sending.is_afresh and self._erased(self._by_text[mark.text]):
+            text = mark.outside(gaps[index])
+            place: list[str | int] = [before[1].hex(), text.hex()]
+            if self._sending.is_afresh and self._erased(self._saying(mark)):
                 place.append(number)  # The erased one may have followed the same words.
-            chained = identity or self._tx.keys.digest("turn", *place)
+            chained = (mark.id or self._tx.keys.digest("turn", *place)) if mark.is_turn else text
             origin = f"conversation/{chained[:16].hex().translate(_DIGITS_AS_LETTERS)}"
-            found[index] = New(
-                number, before[0] if mark.is_turn else None, mark.named_origin or origin
-            )
-            before = (number, mark.text) if mark.is_turn else before
+            follows = before[0] if mark.is_turn else None
+            found[index] = New(number, follows, mark.named_origin or origin, gaps[index])
+            before = (number, text) if mark.is_turn else before
         return found
+
+    def _saying(self, mark: Mark) -> list[KnownMessage]:
+        """The rows with its words, whatever their secrets were. Oldest first."""
+        if not (gapped := [*self._gapped.get(mark.outline, ())]):
+            return self._by_text[mark.text]
+        texts = map(mark.outside, [(), *gapped[:1], *gapped[1:][-_MOST_STARTS:]])
+        rows = {row.number: row for text in texts for row in self._by_text.get(text, ())}
+        return [rows[number] for number in sorted(rows)]
 
     def _known_turns(self) -> dict[int, KnownMessage]:
         """Two turns in a row are an overlap. One alone may be a second "yes"."""
@@ -149,7 +138,7 @@ class History:
         if first.id in self._by_id:
             ends = [self._by_id[first.id]]
         else:
-            same = self._by_text[first.text]
+            same = self._saying(first)
             ends = same[:1] + same[1:][-_MOST_STARTS:]
             ends = [row for row in ends if row.number > reached and first.fits(row)]
         length = 1
@@ -169,7 +158,7 @@ class History:
 
     def _opening(self, turns: Sequence[Mark]) -> list[KnownMessage]:
         """The known turn that a request starts with, if there is cause to think it sent again."""
-        same = [row for row in self._by_text[turns[0].text] if turns[0].fits(row)]
+        same = [row for row in self._saying(turns[0]) if turns[0].fits(row)]
         if self._sending.is_afresh:
             is_retry = self.run and same[-1] is self._last_turn and not self._erased(same[-1:])
             return same[-1:] if is_retry else []
@@ -188,6 +177,10 @@ class History:
         return [row for row in rows if row.origin_hash in erased]
 
 
+def _text_of(row: KnownMessage) -> bytes:
+    return row.rest_hash or row.text_hash
+
+
 def row_for(tx: Transaction, run: Run, mark: Mark, new: New) -> KnownMessage:
     return KnownMessage.new(
         space=run.space,
@@ -195,7 +188,9 @@ def row_for(tx: Transaction, run: Run, mark: Mark, new: New) -> KnownMessage:
         conversation=run.external_hash,
         number=new.number,
         follows=new.follows,
-        text_hash=mark.text,
+        text_hash=mark.outline if new.gaps else mark.text,
+        gaps=list(new.gaps) or None,
+        rest_hash=mark.outside(new.gaps) if new.gaps else None,
         id_hash=mark.id,
         origin_hash=origin_hash(tx.keys, run.space, new.origin),
         run_id=run.id,

@@ -1,18 +1,20 @@
 """Take out of a conversation's log whatever the write policy redacts or rejects."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from memory_api.core.chat_messages import Message, parts_of, role_of
 from memory_api.core.errors import Invalid
 from memory_api.memory.screen import Screened
+from memory_api.runs.conversations.marks import said_by
 from memory_api.runs.promotion.episodes import own_text
 from memory_api.store.caller import Caller
 from policies.access import Source
-from policies.detectors import SECRETS, redact
-from policies.screening import redact_field
-from policies.write import Proposal, decide
+from policies.detectors import SECRETS, detect, redact
+from policies.rules import WritePolicy
+from policies.screening import redact_field, screen
+from policies.write import Decision, Proposal, decide
 from retention.quotes import MARKER, Quotes, Shape, apply
 from retention.shapes import field_shapes
 
@@ -59,21 +61,11 @@ def screened(
         and isinstance(message["content"], str)
         and message["content"] == writes[0].proposal.fields["content"]
     ):
-        sources = {part.source for part in parts}
-        source: Source = "tool" if "tool" in sources else "user" if "user" in sources else "model"
-        source = writes[0].draft.source if writes and source != "tool" else source
-        said = {"content": "\n".join(part.text for part in parts), "speaker": role_of(message)}
-        whole = replace(
-            proposal,
-            source=source,
-            promoted=source == "user",
-            fields={**proposal.fields, **said, **fields},
-        )
-        decisions.append(decide(policy, whole))
+        source = writes[0].draft.source if writes else None
+        decisions.append(decide(policy, _whole(proposal, message, fields, source)))
         if decisions[-1].verdict == "reject":
             return placeholder(message)
-    rules = {r.rule for decision in decisions for r in decision.reasons if r.action == "redact"}
-    if targets := {t for rule in policy.rules if rule.name in rules for t in rule.targets}:
+    if targets := _targets(policy, decisions):
         message = _unmasked(redact_field(fields, "message", targets))
         # A secret may show only where two blocks of text meet.
         if writes and len(parts) > 1 and own_text(message) != writes[0].draft.fields["content"]:
@@ -82,6 +74,42 @@ def screened(
     if refused:
         message = apply(message, Quotes(refused).find(message, "message", forced=True))
     return message
+
+
+def without_secrets(
+    caller: Caller, proposal: Proposal, message: Message, source: Source | None
+) -> tuple[str, str]:
+    """What it says, less what the policy would not keep, and less all secrets."""
+    fields, said = {"message": _masked(message, "message")}, said_by(message)
+    is_plain = message.keys() == {"role", "content"} and message["content"] == said
+    if not (detect(said) or (not is_plain and screen(fields))):
+        return said, said
+
+    def without(targets: Collection[str]) -> str:
+        return redact(said_by(_unmasked(redact_field(fields, "message", targets))), targets)
+
+    policy = caller.tenant.write_policy
+    decision = decide(policy, _whole(proposal, message, fields, source))
+    targets = _targets(policy, [decision]) if decision.verdict != "reject" else SECRETS
+    strictest = without(SECRETS)
+    return strictest if targets == SECRETS else without(targets), strictest
+
+
+def _whole(
+    proposal: Proposal, message: Message, fields: dict[str, Any], source: Source | None
+) -> Proposal:
+    """`source` is that of the message's episode, if it has one."""
+    parts = parts_of(message)
+    sources = {part.source for part in parts}
+    source = "tool" if "tool" in sources else source or ("user" if "user" in sources else "model")
+    said = {"content": "\n".join(part.text for part in parts), "speaker": role_of(message)}
+    fields = {**proposal.fields, **said, **fields}
+    return replace(proposal, source=source, promoted=source == "user", fields=fields)
+
+
+def _targets(policy: WritePolicy, decisions: Sequence[Decision]) -> Collection[str]:
+    rules = {r.rule for decision in decisions for r in decision.reasons if r.action == "redact"}
+    return {target for rule in policy.rules if rule.name in rules for target in rule.targets}
 
 
 def _masked(value: Any, shape: Shape) -> Any:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from memory_api.core import metrics
-from memory_api.core.chat_messages import Message
+from memory_api.core.chat_messages import Message, role_of
 from memory_api.core.ids import Ref
 from memory_api.core.validation import check_json
 from memory_api.db.pool import Contended
@@ -21,6 +21,8 @@ from memory_api.memory.schemas import WriteResult
 from memory_api.memory.screen import LABEL_FIELDS
 from memory_api.runs import steps
 from memory_api.runs.conversations import log, repeated_secrets, resent, screening, taken_back
+from memory_api.runs.conversations.gaps import ONLY_WORD, Gaps
+from memory_api.runs.conversations.marks import marks_of
 from memory_api.runs.conversations.resent import History, New
 from memory_api.runs.conversations.schemas import ConversationRequest, ConversationResult
 from memory_api.runs.conversations.told_secrets import ToldSecrets
@@ -38,7 +40,7 @@ from memory_api.store.transaction import Transaction
 from policies.access import Labels, Source
 from policies.write import Proposal
 
-_LOOKS_BACK = 10  # Known messages whose secrets a new one may repeat.
+_LOOKS_BACK = 10  # Known messages whose secrets a new one may repeat, and as many that had some.
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class _Call:
     _wanted: list[Wanted]
     _hearing: Hearing
     _secrets: list[str]
+    _gaps: dict[int, Gaps]
     _waiting: set[int]  # The guards that were waiting for this call, when it was read.
 
     def __init__(
@@ -82,10 +85,7 @@ class _Call:
         steps.check_messages(limits, request.messages, strict=True)
         depth, size = limits.max_json_depth, limits.max_metadata_bytes
         check_json("metadata", request.metadata, max_bytes=size, max_depth=depth)
-        self._marks = [
-            resent.mark_of(caller.tenant.keys, space.id, request.conversation, message)
-            for message in request.messages
-        ]
+        self._marks = marks_of(caller.tenant.keys, space.id, request.conversation, request.messages)
         given = request.model_fields_set & {*LABEL_FIELDS, "tags", "metadata"}
         self._settings = Settings(
             fields={name: getattr(request, name) for name in given},
@@ -98,18 +98,13 @@ class _Call:
     def perform(self) -> ConversationResult:
         with self._services.transaction(self._caller, self._space) as tx:
             run, history = self._find(tx)
-            new = history.new()
-            # Only the ledger, or another way in, may know a message that was erased.
-            origins = {each.origin for each in new.values()}
-            erased = queries.origins.erased_later(tx, run.space, origins)
-            if not new or (not run.id and erased() == origins):
+            new = self._without_repeated_secrets(tx, run, history)
+            erased = self._place(tx, history, new)
+            if not new or (not run.id and erased() == new.keys()):
                 return self._unchanged(tx, history)
             read = self._read(tx, run, new, erased)
             picks = self._intake.makes_statements
             exchanges = taken_back.exchanges(tx, run, read.messages) if picks else []
-            may_answer = run.id and repeated_secrets.may_be_one(read.messages[min(new)].message)
-            last = queries.run_log.last_messages(tx, run, 1) if may_answer else []
-        read = self._without_repeated_secrets(read, [logged.message for logged in last])
         self._hearing = Hearing(read, is_live=self._intake.is_live)
         self._hearing.prepare(self._services, self._caller)
         self._material = self._hearing.material
@@ -130,7 +125,7 @@ class _Call:
         return history.run or log.unsaved_run(tx, space, name, before), history
 
     def _read(
-        self, tx: Transaction, run: Run, new: Mapping[int, New], erased: Callable[[], set[str]]
+        self, tx: Transaction, run: Run, new: Mapping[int, Message], erased: Callable[[], set[int]]
     ) -> Material:
         """The new messages less all that has been erased, and the memories that they may repeat."""
         request, by_model = self._request, self._caller.grant.in_model_hands
@@ -140,9 +135,8 @@ class _Call:
         reads, _, waiting = log.unnoted(tx, run, request.conversation)
         gone = erased()
         messages: list[Message] = [
-            screening.placeholder(message) if each.origin in gone else message
-            for index, each in new.items()
-            for message in [request.messages[index]]
+            screening.placeholder(message) if index in gone else message
+            for index, message in new.items()
         ]
         self._waiting = {guard.id for guard in waiting}
         if run.guards or waiting:
@@ -168,19 +162,42 @@ class _Call:
             fields={"episode": request.conversation, **self._settings.fields},
         )
 
-    def _without_repeated_secrets(self, read: Material, last: list[Message]) -> Material:
-        """Only a message that is sent again still has its secret: the log's `last` has lost it."""
-        first, new = min(read.messages), read.messages.values()
-        before = self._request.messages[max(0, first - _LOOKS_BACK) : first] or last
-        self._secrets = repeated_secrets.find(
-            self._caller.tenant.write_policy, self._proposal(), [*before, *(m.message for m in new)]
-        )
-        told = ToldSecrets(self._caller, read.run)
-        messages = {
-            m.number: m._replace(message=repeated_secrets.without(m.message, self._secrets, told))
-            for m in new
+    def _without_repeated_secrets(
+        self, tx: Transaction, run: Run, history: History
+    ) -> dict[int, Message]:
+        """The new messages. A known one may have another secret than when it was first sent."""
+        sent, new = self._request.messages, history.unknown()
+        had_some = sorted(index for index, row in history.known.items() if row.gaps)[-_LOOKS_BACK:]
+        before = range(max(0, new[0] - _LOOKS_BACK), new[0]) if new else ()
+        told: list[Message] = [sent[index] for index in sorted({*had_some, *before, *new})]
+        if run.id and new[:1] == [0] and repeated_secrets.may_be_one(sent[0]):
+            told[:0] = [logged.message for logged in queries.run_log.last_messages(tx, run, 1)]
+        answers = [sent[i] for i in had_some if history.known[i].gaps == [*ONLY_WORD]]
+        policy, earlier = self._caller.tenant.write_policy, ToldSecrets(tx, run)
+        self._secrets = repeated_secrets.find(policy, self._proposal(), told, answers)
+        return {i: repeated_secrets.without(sent[i], self._secrets, earlier) for i in new}
+
+    def _place(
+        self, tx: Transaction, history: History, new: Mapping[int, Message]
+    ) -> Callable[[], set[int]]:
+        """Find their gaps, and ask which were erased: only the ledger, or another way in, may know.
+
+        One that was erased may have had its origin from other gaps, under another policy.
+        """
+        proposal, self._gaps, strictest = self._proposal(), {}, {}
+        users = "model" if self._caller.grant.in_model_hands else self._intake.source
+        for index, message in new.items():
+            source = users if role_of(message) == "user" else None
+            texts = screening.without_secrets(self._caller, proposal, message, source)
+            self._gaps[index], strictest[index] = map(self._marks[index].gaps_in, texts)
+        others = [each for each in (strictest, dict.fromkeys(new, ())) if each != self._gaps]
+        origins = {
+            (index, placed.origin)
+            for each in (self._gaps, *others)
+            for index, placed in history.new(each).items()
         }
-        return replace(read, messages=messages)
+        erased = queries.origins.erased_later(tx, self._space.id, {o for _, o in origins})
+        return lambda: {i for gone in [erased()] for i, origin in origins if origin in gone}
 
     def _screen(self) -> None:
         services, caller, request = self._services, self._caller, self._request
@@ -208,7 +225,7 @@ class _Call:
         tx.lock([space.id], shared=material.exposure.spaces)
         run, history = self._find(tx)
         # Another call may have added some of them meanwhile.
-        if not (new := history.new(material.messages.__contains__)):
+        if not (new := history.new(self._gaps)):
             return self._unchanged(tx, history)
         require_redacted = queries.redactions.require_redacted_later(tx, [run.ref])
         reads, conversation, waiting = log.unnoted(tx, run, request.conversation)
@@ -246,6 +263,10 @@ class _Call:
 
     def _unchanged(self, tx: Transaction, history: History) -> ConversationResult:
         """No run is begun for known messages, or sending them would undo their owner's erasure."""
+        if self._secrets and history.run:
+            tx.lock([self._space.id])
+            if (run := self._find(tx)[0]).id:
+                tx.update(run, **ToldSecrets(tx, run).columns_with(self._secrets))
         last = history.last.run_id if history.last else 0
         return self._reply(tx, Ref(self._space.id, last), [], withdrawn=[])
 

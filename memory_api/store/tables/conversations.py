@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
 from sqlmodel import Field
 
 from memory_api.store.tables.base import (
@@ -11,6 +12,7 @@ from memory_api.store.tables.base import (
     Rules,
     SpaceRow,
     bigint,
+    column,
     partial_index,
 )
 
@@ -28,7 +30,9 @@ class KnownMessage(SpaceRow, table=True):
     conversation: bytes = Field(primary_key=True)
     number: int = bigint(primary_key=True)
     follows: int | None = bigint()  # The turn before it, or 0. None for a system prompt.
-    text_hash: bytes
+    text_hash: bytes  # If it had secrets, only of its outline.
+    gaps: list[int] | None = column(ARRAY(sa.Integer), default=None)  # Where they were.
+    rest_hash: bytes | None = None  # Of its text outside those.
     id_hash: bytes | None
     origin_hash: bytes
     run_id: int = bigint()

@@ -27,6 +27,20 @@ def test_erased_messages_stay_known(deployment, in_backup, erased):
     assert (DIET in exported) == (erased == HOME and in_backup > 1)
 
 
+@pytest.mark.parametrize("is_kept_first", [False, True])
+def test_an_erased_secret_stays_known_under_another_policy(deployment, is_kept_first):
+    policies = [{"shipped": "default"}, {"rules": []}][:: -1 if is_kept_first else 1]
+    history = ["Hello?", "My PIN is 7731.", HOME]
+    with deployment.service.new_tenant() as admin:
+        ok(admin.put("/v1/policies/write", json=policies[0]))
+        dump = deployment.dump()
+        admin.say(*history)
+        admin.erase(owner=ALICE)
+        ok(admin.put("/v1/policies/write", json=policies[1]))
+    deployment.restore(dump)
+    assert deployment.client(admin).say(*history) == []
+
+
 def test_an_erased_message_stays_erased_whether_or_not_it_made_a_memory(deployment):
     answer = reply("How about a risotto?")
     with deployment.service.new_tenant() as admin:
