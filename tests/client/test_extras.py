@@ -10,6 +10,7 @@ import pytest
     [
         ("adk", "google.adk", "adk"),
         ("anthropic", "anthropic", "anthropic"),
+        ("langgraph", "langgraph", "langgraph"),
         ("openai_agents", "agents", "openai-agents"),
     ],
 )
@@ -18,8 +19,9 @@ def test_a_missing_library_names_its_extra(monkeypatch, adapter, library, extra)
         if name.startswith((f"memsteward.{adapter}", f"{library}.")):
             monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, library, None)
-    with pytest.raises(ModuleNotFoundError, match=re.escape(f"memsteward-client[{extra}]")):
+    with pytest.raises(ModuleNotFoundError) as missing:
         importlib.import_module(f"memsteward.{adapter}")
+    assert f"memsteward-client[{extra}]" in str(missing.value)
 
 
 @pytest.mark.parametrize(
