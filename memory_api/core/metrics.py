@@ -1,9 +1,12 @@
 """Prometheus counts of requests and writes, summed over a server's processes."""
 
+import fcntl
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from prometheus_client import (
@@ -20,6 +23,8 @@ from memory_api.core.errors import SetupError
 
 # prometheus-client reads this as it is imported, and then keeps its values in files there.
 _SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_PREFIX = "memsteward-metrics-"
+_WAS_LOCKED = "locked"
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -95,7 +100,8 @@ def add_to(registry: CollectorRegistry) -> None:
 @contextmanager
 def shared_with_children() -> Iterator[None]:
     """This process and each that is started meanwhile count afresh, and report their sum."""
-    with _temporary_folder() as folder:
+    with _temporary_folder() as folder, _locked(Path(folder)):
+        _remove_abandoned(Path(folder).parent)
         os.environ[_SHARED_FOLDER] = folder
         _start_afresh()
         try:
@@ -120,10 +126,30 @@ def _temporary_folder() -> TemporaryDirectory[str]:
     # A container with a read-only root has no /tmp to write to, but it has shared memory.
     for parent in (None, "/dev/shm"):
         with suppress(OSError):
-            return TemporaryDirectory(prefix="memsteward-metrics-", dir=parent)
+            return TemporaryDirectory(prefix=_PREFIX, dir=parent)
     raise SetupError(
         "Several processes need a temporary folder: set TMPDIR, or give `--workers 1`."
     )
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The lock ends with the process, however that ends."""
+    with (folder / "locking").open("w") as file:
+        with suppress(OSError):  # Without locks, the folder is never taken for abandoned.
+            fcntl.flock(file, fcntl.LOCK_EX)
+            Path(file.name).rename(folder / _WAS_LOCKED)
+        yield
+
+
+def _remove_abandoned(parent: Path) -> None:
+    """The folders of this user's servers that were killed."""
+    for folder in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            if folder.lstat().st_uid == os.getuid():
+                with (folder / _WAS_LOCKED).open("r+") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    shutil.rmtree(folder)
 
 
 @cache
