@@ -22,6 +22,8 @@ from retention.quotes import MARKER
 
 Ranges = list[list[int]]  # The first and last number of each.
 _NO_CACHE: dict[str, Any] = {"through": 0, "cached": []}
+# Or the ledger would grow by the whole cache at each erasure. A replay drops those not listed.
+_MOST_CACHED = 100
 
 
 def note(
@@ -30,7 +32,9 @@ def note(
     """The owner's cache, which a replay never searches, and the runs searched for a mention."""
     cache = _NO_CACHE
     if with_cache:
-        cached = [ref.id for ref in queries.kept_records.records(tx, "cache", space)]
+        # The oldest are the likeliest to be in a dump.
+        refs = sorted(queries.kept_records.records(tx, "cache", space))
+        cached = [ref.id for ref in refs[:_MOST_CACHED]]
         cache = {"through": queries.owners.last_id(tx, space), "cached": cached}
     tx.write_to_ledger("overwritten", space=space, runs=_unseen(tx, runs), **cache)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from memory_api.erasure.redaction import overwritten
 from tests.harness.api import ALICE, BOB, ok
 from tests.harness.retention import cache, cached
 from tests.harness.runs import claim, start, url
@@ -88,6 +89,22 @@ def test_a_replaced_cache_entry_or_result_does_not_bring_a_quote_back(deployment
         assert "peanuts" not in admin.get("/v1/export", params={"owner": owner}).text
     assert [cached(admin, key).status_code for key in ("diet", "seat")] == [404, 200]
     assert [a["result"] for a in admin.items(url(run, "actions"))] == ["[erased]", "Paid."]
+
+
+def test_the_ledger_vouches_for_only_the_oldest_of_a_large_cache(deployment, monkeypatch):
+    monkeypatch.setattr(overwritten, "_MOST_CACHED", 2)
+    keys = ("first", "diet", "second", "third")
+    with deployment.service.new_tenant() as admin:
+        for key in keys:
+            cache(admin, key, value=SAID if key == "diet" else "None")
+        dump = deployment.dump()
+        cache(admin, "diet", value="None")
+        admin.erase(memory_ids=[admin.remember(SAID)["id"]])
+        assert [cached(admin, key).status_code for key in keys] == [200] * 4
+
+    deployment.restore(dump)
+    admin = deployment.client(admin)
+    assert [cached(admin, key).status_code for key in keys] == [200, 404, 200, 404]
 
 
 def test_an_id_that_a_later_report_replaced_does_not_come_back(deployment):
