@@ -49,6 +49,11 @@ class _Folding(dict[int, str]):
 _FOLDING = _Folding()
 
 
+def _fold(text: str) -> str:
+    # The same result for ASCII, several times sooner.
+    return "".join(text.lower().split()) if text.isascii() else text.translate(_FOLDING)
+
+
 class Phrases:
     """A set of phrases. Search time depends on the text's length, not on their number."""
 
@@ -63,6 +68,10 @@ class Phrases:
         self._heads = AhoCorasick(
             by_head, store_patterns=False, implementation=Implementation.ContiguousNFA
         )
+
+    def may_be_in(self, folded: "Folded") -> bool:
+        """False only if no part of the text, taken alone, has an occurrence."""
+        return any(self._heads_in(folded.text))
 
     def occurrences(self, text: str) -> Iterator[tuple[int, int]]:
         """The start and end of each occurrence, in no order. Some may overlap."""
@@ -114,7 +123,7 @@ class Folded:
     def __init__(self, original: str) -> None:
         self._original = original
         firsts = range(0, len(original) or 1, _FOLDED_AT_ONCE)
-        pieces = [original[n : n + _FOLDED_AT_ONCE].translate(_FOLDING) for n in firsts]
+        pieces = [_fold(original[n : n + _FOLDED_AT_ONCE]) for n in firsts]
         self.text = "".join(pieces)
         self._starts = list(accumulate(map(len, pieces[:-1]), initial=0))
         self._offsets: dict[int, array[int]] = {}

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from retention.json_text import DEEPEST, Edit, Range, Rewritten, merge, safe_edits, unescape
-from retention.phrases import Phrases
+from retention.phrases import Folded, Phrases
 from retention.pleasantries import is_filler
 from retention.sentences import MARKER, bare, headings, sentences, unlabelled, wordings
 from retention.shapes import Path, Shape, StringValue, string_values
@@ -23,6 +23,8 @@ Finder = Callable[[str], Iterable[Range]]
 
 _MOST_LOOKS = 16
 _MARKERS = re.compile(re.escape(MARKER))
+# Those of JSON, of a JSON Pointer and of a schema's reference.
+_ESCAPE = re.compile(r"\\|~[01]|%[0-9a-fA-F]{2}")
 
 
 class Span(NamedTuple):
@@ -45,9 +47,11 @@ class Quotes:
             titles = set(headings(text))
             for form in wordings(text):
                 (self.fillers if form in titles or is_filler(form) else self.phrases).add(form)
-        self._finders: list[Finder] = [Phrases(self.phrases).occurrences]
+        self._sought = [Phrases(self.phrases)]
+        self._finders: list[Finder] = [self._sought[0].occurrences]
         if self.fillers:
-            self._finders.append(standing_alone(Phrases(self.fillers).occurrences))
+            self._sought.append(fillers := Phrases(self.fillers))
+            self._finders.append(standing_alone(fillers.occurrences))
 
     @cached_property
     def _whole(self) -> Finder:
@@ -63,6 +67,14 @@ class Quotes:
         """
         finders = [*self._finders, self._whole] if forced else self._finders
         return spans_of(finders, document, shape, within)
+
+    def may_be_in(self, document: Any) -> bool:
+        """One quick look. False only if no string or name has a quote, whatever the shape."""
+        text = "\0".join(_strings_and_names(document))
+        if _ESCAPE.search(text):
+            return True
+        folded = Folded(text)
+        return any(phrases.may_be_in(folded) for phrases in self._sought)
 
     def has_whole(self, document: Any, shape: Shape = "data") -> bool:
         """Whether the document has all of one of the texts, and not merely a sentence of it."""
@@ -147,6 +159,19 @@ def redactable(document: Any, shape: Shape, within: str = "") -> Iterator[tuple[
     for number, value in enumerate(string_values(document, shape)):
         if value.shape != "fixed" and [str(step) for step in value.path[: len(prefix)]] == prefix:
             yield number, value
+
+
+def _strings_and_names(document: Any) -> list[str]:
+    strings, values = [], [document]
+    for value in values:
+        if isinstance(value, str):
+            strings.append(value)
+        elif isinstance(value, dict):
+            strings += value
+            values += value.values()
+        elif isinstance(value, list):
+            values += value
+    return strings
 
 
 def _quoted_parts(text: str, finders: list[Finder]) -> list[Range]:

@@ -63,17 +63,14 @@ def going_with(tx: Transaction, erased: Collection[Node]) -> set[Node]:
     return found
 
 
-def said(tx: Transaction, space: UUID, but: Collection[Ref]) -> dict[Ref, list[Text]]:
-    """The revisions of those that came from a message, and so carry the description of its chat."""
-    refs = sorted({*queries.conversations.statements(tx, space)}.difference(but))
-    found = defaultdict(list)
-    for text in map(Text._make, queries.kept_records.opened(tx, "memory", refs)):
-        found[text.row.ref].append(text)
-    return {
-        ref: texts
-        for ref, texts in found.items()
-        if any(text.payload["message"] is not None for text in texts)
-    }
+def listed(tx: Transaction, space: UUID, but: Collection[Ref]) -> list[Ref]:
+    return sorted({*queries.conversations.statements(tx, space)}.difference(but))
+
+
+def said(tx: Transaction, refs: Sequence[Ref]) -> list[Ref]:
+    """Those that came from a message, and so carry the description of its chat."""
+    opened = queries.kept_records.opened(tx, "memory", refs)
+    return sorted({row.ref for row, payload in opened if payload["message"] is not None})
 
 
 def episodes(tx: Transaction, nodes: Sequence[Node]) -> list[Text]:

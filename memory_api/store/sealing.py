@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from memory_api.core.crypto import primitives
 from memory_api.core.errors import Damaged, NotFound, Problem
-from memory_api.core.ids import Prefix, by_space
+from memory_api.core.ids import Prefix, Ref, by_space, space_text
 from memory_api.core.json_text import to_json
 from memory_api.db.pool import Contended
 from memory_api.store import tags
@@ -105,6 +105,17 @@ def unseal_intact(tx: Transaction, rows: Sequence[_Row]) -> list[tuple[_Row, Any
             if isinstance(why_unreadable(tx, row), Damaged):
                 log.error("A sealed row does not open: %s", _described(row))
     return opened
+
+
+def peek_at_revision(
+    tx: Transaction, ref: Ref, number: int, key_id: int, sealed: bytes, wrapped_key: bytes | None
+) -> Any:
+    """The payload, from these columns alone. If it is None, `unseal_intact` must be asked."""
+    try:
+        key = tx.keys.unwrap(wrapped_key or b"", key_place(ref, key_id))
+        return unseal_json(key, sealed, f"revisions/{space_text(ref.space)}/{ref.id}/{number}")
+    except primitives.BrokenSeal:
+        return None
 
 
 def why_unreadable(tx: Transaction, row: Sealed) -> Problem:

@@ -4,7 +4,6 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any, NamedTuple
 
 from memory_api.core.ids import Ref, by_space
@@ -99,7 +98,6 @@ class _Search:
         self._gone = _refs(planned.nodes)
         self._copies: set[Node] = set()
         self._key = secrets.token_bytes()
-        self._statements: dict[Ref, list[statements.Text]] = {}  # Of one owner, opened once.
         self.edits: dict[str, Rewrite] = {}
         self.unredactable: set[Ref] = set()
         self.episodes: list[Ref] = []  # Those that were searched.
@@ -117,8 +115,7 @@ class _Search:
             own = {m.part_of for m in queries.memories.unhidden_memories(tx, _refs(nodes)).values()}
             episodes = sorted({*episodes, *(ref for ref in every_episode if ref.id in own)})
         episodes = [ref for ref in episodes if ref not in spared]
-        self._statements = {} if self._by_model else statements.said(tx, space, but=every_episode)
-        said = self._in_hand(self._staying(self._statements))
+        facts = [] if self._by_model else self._staying(statements.listed(tx, space, every_episode))
         if not self._by_agent:
             notes = self._staying(queries.kept_records.records(tx, "request", space))
         cached = []
@@ -126,7 +123,7 @@ class _Search:
             cached = self._staying(queries.kept_records.records(tx, "cache", space))
         self.episodes += episodes
         self.episodes_spared += len(every_episode) - len(episodes)
-        if not (episodes or said or notes or cached or is_purge):
+        if not (episodes or facts or notes or cached or is_purge):
             return
         erased = erased_words.read(tx, nodes)
         if is_purge:
@@ -135,6 +132,10 @@ class _Search:
         told = [each for each in erased if each.kind != "summary"]
         quotes = ErasedWords(told).quotes(space)
         self._redact("request", notes, quotes)
+        # Few hold a quote, so only those that may are read whole.
+        facts = queries.kept_records.sifted(tx, space, facts, quotes.may_be_in)
+        said = self._in_hand(statements.said(tx, facts))
+        episodes = queries.kept_records.sifted(tx, space, episodes, quotes.may_be_in)
         described = self._redact("memory", said, quotes, _DESCRIPTION)
         self._follow(self._redact("memory", episodes, quotes) | described, quotes)
         self._drop_cached(cached, quotes)
@@ -196,7 +197,10 @@ class _Search:
         chats = {each.payload["run_id"] for each in erased if each.payload["message"] is not None}
         if self._by_model or not chats - {None}:
             return
-        others = {*queries.kept_records.episodes(tx, space), *self._statements} - {memory}
+        episodes = queries.kept_records.episodes(tx, space)
+        others = {*episodes, *statements.said(tx, statements.listed(tx, space, episodes))} - {
+            memory
+        }
         for row, payload in self._rows("memory", self._in_hand(self._staying(sorted(others)))):
             if payload["run_id"] and payload["run_id"] in chats:
                 self._add(row, payload, carried_over.old_words(payload["fields"], erased), quotes)
@@ -272,20 +276,20 @@ class _Search:
         return {
             row.ref
             for row, payload in self._rows(node_type, refs)
-            if self._add(row, payload, quotes.find(redactable(row, payload), shape), quotes)
+            if quotes.may_be_in(part := redactable(row, payload))
+            and self._add(row, payload, quotes.find(part, shape), quotes)
         }
 
     def _drop_cached(self, refs: list[Ref], quotes: Quotes) -> None:
         self._copies |= {
             Node("cache", *row.ref)
             for row, payload in self._rows("cache", refs)
-            if quotes.find(payload) or members.find(payload, {}, quotes.find, self._key).renames
+            if quotes.may_be_in(payload)
+            and (quotes.find(payload) or members.find(payload, {}, quotes.find, self._key).renames)
         }
 
     def _rows(self, node_type: NodeType, refs: list[Ref]) -> Iterable[tuple[Any, Any]]:
-        known = self._statements
-        rest = queries.kept_records.opened(self._tx, node_type, [r for r in refs if r not in known])
-        for row, payload in chain(*(known[ref] for ref in refs if ref in known), rest):
+        for row, payload in queries.kept_records.opened(self._tx, node_type, refs):
             is_revision = isinstance(row, Revision)
             if not (
                 is_revision

@@ -79,8 +79,9 @@ def find(
     tx: Transaction, run: Run, task: RedactionTask, words: ErasedWords, search: Search
 ) -> Iterator[Edit]:
     """The caller holds the lock of the run's space, and may rewrite each row as it comes."""
-    quotes: list[Quotes | Mention] = [words.quotes(None if task.is_reader else run.space)]
-    quotes += [Quotes((), search.restated)] if search.restated else []
+    sought = [words.quotes(None if task.is_reader else run.space)]
+    sought += [Quotes((), search.restated)] if search.restated else []
+    quotes: list[Quotes | Mention] = [*sought]
     if search.mention and search.mention.reaches(run.ref):
         quotes.append(search.mention.text)
     # Once the ledger has redacted a source, its quote is gone and it would pass for a reworded one.
@@ -97,8 +98,10 @@ def find(
         search.report["damaged_rows"] += len(rows) - len(opened)
         for row, payload in opened:
             search.report["opaque_values"] += opaque_values(payload)
-            spans = {span for each in quotes for span in each.find(payload, row.shape)}
-            spans.update(*(source.spans(row, payload) for source in cited))
+            spans = {span for source in cited for span in source.spans(row, payload)}
+            if not (spans or search.mention or any(each.may_be_in(payload) for each in sought)):
+                continue
+            spans.update(*(each.find(payload, row.shape) for each in quotes))
             if spans and not isinstance(row, Action):
                 spans = _seen_to_users(search, spans, said_in(payload, row.shape))
             renames, in_names = _names(row, payload, quotes_in, search)

@@ -1,6 +1,6 @@
 """List the records of a space that an erasure searches for its words, and those it rewrote."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from memory_api.core.ids import Ref
 from memory_api.store.conditions import CUTOFF, listed
-from memory_api.store.sealing import unseal_intact
-from memory_api.store.sql import Query, Select, equal
+from memory_api.store.payload import Fields
+from memory_api.store.sealing import peek_at_revision, unseal_intact, wrapped_key_of
+from memory_api.store.sql import Query, Select, equal, id_array
 from memory_api.store.tables.base import SpaceRow
 from memory_api.store.tables.erasure import RedactionTask
 from memory_api.store.tables.memories import Memory, Revision
@@ -31,6 +32,12 @@ _ROWS: dict[NodeType, Select[Any]] = {
     node_type: Select(t, listed(t.c, t.record_column), t.c.hidden_at.is_(None))
     for node_type, t in _SEALED.items()
 }
+_SEALED_PARTS = Query(
+    f"""
+    SELECT r.record_id, r.number, r.key_id, r.sealed, {wrapped_key_of("r")} FROM revisions r
+    WHERE r.space = %(space)s AND r.record_id = ANY(%(ids)s::bigint[]) AND r.hidden_at IS NULL
+    """
+)
 _MENDED = Select(RedactionTask, RedactionTask.c.is_done, by=["erasure_id"])
 
 
@@ -52,6 +59,25 @@ def opened(tx: Transaction, node_type: NodeType, refs: Sequence[Ref]) -> Iterato
         with tx.tenant_wide():
             batch = unseal_intact(tx, _ROWS[node_type].at(tx, refs[start : start + _BATCH]))
         yield from batch
+
+
+def sifted(
+    tx: Transaction, space: UUID, refs: Sequence[Ref], is_wanted: Callable[[Fields], bool]
+) -> list[Ref]:
+    """The memories with a revision that is wanted, or that only `opened` could open or report.
+
+    It builds no rows, which cost more than decrypting them.
+    """
+    wanted = set()
+    for start in range(0, len(refs), _BATCH):
+        ids = id_array(ref.id for ref in refs[start : start + _BATCH])
+        with tx.tenant_wide():
+            rows = _SEALED_PARTS.run(tx, space=space, ids=ids)
+        for id_, *parts in rows:
+            payload = peek_at_revision(tx, Ref(space, id_), *parts)
+            if payload is None or is_wanted(payload["fields"]):
+                wanted.add(id_)
+    return [ref for ref in refs if ref.id in wanted]
 
 
 def rewritten(tx: Transaction, erasure_id: UUID) -> list[Ref]:

@@ -181,3 +181,27 @@ def test_a_dropped_summary_that_a_hold_keeps_takes_nothing_from_its_episode(admi
     ok(admin.change(fact, content="Likes coffee."))
     admin.erase(memory_ids=[fact["id"]])
     assert ok(admin.read(told))["content"] == "We took the ferry."
+
+
+def test_only_what_may_have_the_quote_is_read_whole(admin, episode, erase_fact, monkeypatch):
+    ok(admin.change(episode, content="We drove to the coast."))
+    admin.remember("The ferry was late.", kind="episode"), admin.remember("Likes ferries.")
+    opened, read = queries.kept_records.opened, set()
+
+    def noting(tx, node_type, refs):
+        read.update(ref.public("mem") for ref in refs)
+        return opened(tx, node_type, refs)
+
+    monkeypatch.setattr(queries.kept_records, "opened", noting)
+    monkeypatch.setattr(queries.kept_records, "_BATCH", 1)
+    erase_fact()
+    assert read == {episode["id"]}
+    assert set(contents(history(admin, episode))) == {LEFT, "We drove to the coast."}
+
+
+def test_an_episode_that_the_quick_look_cannot_open_is_searched(
+    admin, episode, erase_fact, monkeypatch
+):
+    monkeypatch.setattr(queries.kept_records, "peek_at_revision", lambda *_: None)
+    erase_fact()
+    assert ok(admin.read(episode))["content"] == LEFT
