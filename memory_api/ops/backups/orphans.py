@@ -28,7 +28,7 @@ class Losses:
 
 
 @contextmanager
-def _expecting_rows_without_keys() -> Iterator[None]:
+def expecting_rows_without_keys() -> Iterator[None]:
     """The name of an erased owner does not open, which here is no sign of damage."""
     damage_log.disabled = True
     try:
@@ -37,7 +37,7 @@ def _expecting_rows_without_keys() -> Iterator[None]:
         damage_log.disabled = False
 
 
-@_expecting_rows_without_keys()
+@expecting_rows_without_keys()
 def remove(services: Services, tenant: Tenant, *, were_erased: bool) -> Losses:
     """Remove what has no key. Do it before the ledger's replay, which must open every row."""
     service, losses = Caller.service(tenant), Losses()

@@ -19,7 +19,7 @@ from memory_api.erasure import completion
 from memory_api.governance.audit.gaps import acknowledge_restore
 from memory_api.ops.backups import orphans, rebuild
 from memory_api.ops.backups.archive import Pair, Reader, verified
-from memory_api.ops.replay.service import catch_up
+from memory_api.ops.replay.service import catch_up, replay_old_labels
 from memory_api.ops.startup import check_embedder, database_url, open_services
 from memory_api.store import deployment
 from memory_api.store.caller import Caller
@@ -110,6 +110,9 @@ def _finish(services: Services, done: Restored, progress: Callable[[str], None])
     check_embedder(services)
     acknowledge_restore(services)
     were_erased = not done.keys_are_older
+    if were_erased:
+        with orphans.expecting_rows_without_keys():
+            done.replayed = replay_old_labels(services)
     losses = {
         tenant.id: orphans.remove(services, tenant, were_erased=were_erased)
         for tenant in services.all_tenants()
@@ -117,7 +120,7 @@ def _finish(services: Services, done: Restored, progress: Callable[[str], None])
     for tenant in services.all_tenants() if done.keys_are_older else ():
         rebuild.tag_hashes(services, tenant)  # Before the replay, which applies retention rules.
     progress("Replaying the ledger")
-    done.replayed = catch_up(services)
+    done.replayed += catch_up(services)
     for tenant in services.all_tenants():
         lost = losses[tenant.id]
         orphans.destroy_derived(services, tenant, lost.derived)

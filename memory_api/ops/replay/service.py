@@ -134,6 +134,20 @@ def _replay(services: Services, done: applied.Applied, last: int) -> int:
     return replayed
 
 
+def replay_old_labels(services: Services) -> int:
+    """Release 0.1.0 wrote no entry for inherited labels, so only their source can pass them on.
+
+    A restore calls this while it still has the sources whose keys are gone.
+    """
+    with services.database.connection() as connection:
+        done = applied.read(connection)
+    return sum(
+        _apply(services, tenant, [entry], safeguards.labels)
+        for entry in services.ledger.entries(after=done.settled, of_types=["labels"])
+        if "revision" not in entry and (tenant := _tenant(services, UUID(entry["tenant"])))
+    )
+
+
 def _require_known(entry: Entry) -> None:
     known = entry["type"] == "begin" or any(entry["type"] in replayers for replayers in PASSES)
     if entry["format"] > FORMAT or not known:
