@@ -10,6 +10,7 @@ from memory_api.core.validation import check_json
 from memory_api.erasure.redaction.late_writes import Guards
 from memory_api.erasure.retry import use_case
 from memory_api.runs import deadlines, leases, masking, views, written_back
+from memory_api.runs.mask import Mask
 from memory_api.runs.schemas import RunView, StepRequest
 from memory_api.runs.state_schema import check_change
 from memory_api.store import idempotency, queries
@@ -80,7 +81,7 @@ def _patched(
     patch, changed = written_back.patched(limits, mask, state, patch)
     if payload["state_schema"] is not None:
         # On what the caller sees, or a refusal would tell of the words.
-        seen = masking.Mask(tx, run) if mask.is_lifted else mask
+        seen = Mask(tx, run) if mask.is_lifted else mask
         schema = seen.run(payload)["state_schema"]
         check_change(seen.state(state), seen.state(changed), schema)
     return patch, changed

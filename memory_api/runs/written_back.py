@@ -11,7 +11,7 @@ from typing import Any
 from memory_api.core.errors import Invalid
 from memory_api.core.json_patch import apply_patch, comparable
 from memory_api.core.settings import Settings
-from memory_api.runs.masking import Mask
+from memory_api.runs.mask import Mask
 from retention.unmasking import joined, plain, renamed, restore, unless_shown
 
 _POINTERS = ("path", "from")

@@ -8,7 +8,7 @@ from typing import Any
 
 from memory_api.core.chat_messages import Message, id_of, is_message, role_of
 from memory_api.runs import deadlines, masking, steps
-from memory_api.runs.masking import Mask
+from memory_api.runs.mask import Mask
 from memory_api.runs.records import channels
 from memory_api.store import queries
 from memory_api.store.caller import Space

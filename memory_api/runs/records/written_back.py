@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from memory_api.runs import masking
+from memory_api.runs.mask import RECORDS_SEARCHED, carrying
 from memory_api.runs.records import channels
 from memory_api.store import queries
 from memory_api.store.sealing import unseal_intact
@@ -16,13 +17,13 @@ from retention.unmasking import Restored, has_marker, plain, restore, unless_sho
 
 def records(tx: Transaction, run: Run, payloads: list[dict[str, Any]]) -> Iterable[dict[str, Any]]:
     """Call before any of the run's records is removed."""
-    mask, for_anyone = masking.for_writer(tx, run, payloads), masking.for_anyone(tx, run)
+    mask, for_anyone = masking.for_writer_and_anyone(tx, run, payloads)
     if not (mask or for_anyone):
         return payloads
 
     @cache
     def latest() -> list[tuple[RunRecord, Any]]:
-        rows = queries.run_records.up_to(tx, run, run.record_count, masking.RECORDS_SEARCHED)
+        rows = queries.run_records.up_to(tx, run, run.record_count, RECORDS_SEARCHED)
         return unseal_intact(tx, rows)
 
     def replaced(payload: Any) -> list[tuple[RunRecord, Any]]:
@@ -49,7 +50,7 @@ def records(tx: Transaction, run: Run, payloads: list[dict[str, Any]]) -> Iterab
             return payload
         stored = channels.with_value(payload, value)
         old = [s for s in said_in(stored, RunRecord.shape) if isinstance(s.text, Restored)]
-        stored, payload = plain(masking.carrying(stored, old)), masking.carrying(payload, old)
+        stored, payload = plain(carrying(stored, old)), carrying(payload, old)
         return stored if mask.is_lifted else unless_shown(payload, stored, mask.new_record(stored))
 
     def named(payload: dict[str, Any]) -> dict[str, Any]:
@@ -59,7 +60,7 @@ def records(tx: Transaction, run: Run, payloads: list[dict[str, Any]]) -> Iterab
 
     def marked(payload: dict[str, Any]) -> dict[str, Any]:
         """A worker that read them before the withdrawal sends old messages in the clear."""
-        return masking.carrying(payload, for_anyone.put_again(payload))
+        return carrying(payload, for_anyone.put_again(payload))
 
     return (named(restored(marked(payload))) for payload in payloads)
 
