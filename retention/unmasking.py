@@ -5,9 +5,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import Any
 
+from retention.edited_masks import with_words
 from retention.quotes import MARKER
 
 _NOTHING = (None, None)
@@ -30,13 +32,20 @@ def has_marker(value: Any) -> bool:
     return type(value) is str and MARKER in value
 
 
-def restore(sent: Any, shown: Any, real: Any) -> Any:
-    """`sent`, with the real strings and names wherever it has the shown ones in the same place."""
+def restore(sent: Any, shown: Any, real: Any, unedited: Collection[str] | None = None) -> Any:
+    """`sent`, with the real strings and names wherever it has the shown ones in the same place.
+
+    If `unedited` is given, any other string is taken for an edit of the one in its place.
+    """
     if isinstance(sent, str) and has_marker(sent) and sent == shown:
         return _Settled(sent) if real == shown else Restored(real)
+    if isinstance(sent, str) and isinstance(shown, str) and shown != real and has_marker(sent):
+        edit = sent if unedited is None or sent in unedited else with_words(sent, shown, real)
+        return sent if edit == sent else Restored(edit)
+    again = partial(restore, unedited=unedited)
     if isinstance(sent, list) and isinstance(shown, list):
         earlier = _paired(sent, shown, real)
-        return [restore(item, *earlier.get(index, _NOTHING)) for index, item in enumerate(sent)]
+        return [again(item, *earlier.get(n, _NOTHING)) for n, item in enumerate(sent)]
     if not (isinstance(sent, dict) and isinstance(shown, dict)):
         return sent
     if sent.get("id") not in (shown.get("id"), real.get("id")):
@@ -47,10 +56,63 @@ def restore(sent: Any, shown: Any, real: Any) -> Any:
     for seen, value in sent.items():
         name = names.get(seen, seen)
         is_known = name in members
-        restored[_Settled(name) if is_known else name] = restore(
-            value, *members.get(name, _NOTHING)
-        )
+        restored[_Settled(name) if is_known else name] = again(value, *members.get(name, _NOTHING))
     return restored
+
+
+def restore_all(sent: Any, shown: Any, real: Any) -> Any:
+    """As `restore`, and also where a string has been moved or edited."""
+    restored = restore_moved(restore(sent, shown, real), shown, real)
+    if not has_marker(restored):
+        return restored
+    return joined(restored, restore(sent, shown, real, masks_in(shown)), sent)
+
+
+def restore_moved(restored: Any, shown: Any, real: Any) -> Any:
+    """Settle the strings and names that were shown in another place, if it is plain in which.
+
+    Each is put back once, so that a short mask cannot be made to stand for a huge document.
+    """
+    if not has_marker(restored):
+        return restored
+    staying = {text for text in _strings(restored) if isinstance(text, _Settled)}
+    gone, copied = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    for seen, text in _masked_pairs(shown, real):
+        # A mask alone says too little to be taken for a copy.
+        if text not in staying or seen != MARKER:
+            (copied if text in staying else gone)[seen].append(text)
+    sources = {seen: texts for seen, texts in (copied | gone).items() if len(set(texts)) == 1}
+
+    def put_back(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(put_back, value))
+        if isinstance(value, dict):
+            names = [name if (old := put_back(name)) in value else old for name in value]
+            values = list(map(put_back, value.values()))
+            return dict(zip(names if len({*names}) == len(value) else value, values, strict=True))
+        if has_marker(value) and (texts := sources.get(value)) and texts[0] != value:
+            return Restored(texts.pop())
+        return value
+
+    return put_back(restored)
+
+
+def masks_in(shown: Any) -> set[str]:
+    return {text for text in _strings(shown) if MARKER in text}
+
+
+def _strings(value: Any) -> Iterator[str]:
+    """With the names."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def _masked_pairs(shown: Any, real: Any) -> Iterator[tuple[str, str]]:
+    pairs = zip(_strings(shown), _strings(real), strict=True)
+    return (pair for pair in pairs if MARKER in pair[0])
 
 
 def plain(value: Any) -> Any:

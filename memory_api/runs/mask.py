@@ -39,6 +39,7 @@ class Withdrawn(NamedTuple):
     memory: Memory
 
 
+Opened = Sequence[tuple[RunRecord, Any]]
 _IsAfresh = Callable[[Withdrawn, Said], bool]
 
 
@@ -55,6 +56,7 @@ class Mask:
         self._tx, self._run, self._withdrawn, self.is_lifted = tx, run, withdrawn, is_lifted
         self._in_state: dict[int, set[str]] = {}
         self._in_records: dict[int, set[str]] = {}
+        self._in_record: dict[tuple[int, bool], set[str]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._withdrawn)
@@ -103,17 +105,22 @@ class Mask:
         """As it would be shown if it were put now."""
         return self._records([(self._run.record_count + 1, self._tx.now, payload)])[0]
 
-    def put_again(self, payload: Any) -> Iterator[Said]:
-        """The user's old messages that a new record has with their withdrawn words."""
+    def put_again(self, payload: Any, removed: Callable[[], Opened]) -> Iterator[Said]:
+        """The user's old messages that a new record has with their withdrawn words.
+
+        `removed` gives the records whose place it takes.
+        """
         for each in self._withdrawn:
             strings = {span.string for span in each.quotes.find(payload, RunRecord.shape)}
             for said in said_in(payload, RunRecord.shape) if strings else ():
-                is_users_quote = said.string in strings and said.speaker == "user"
-                if is_users_quote and self._is_put_again(each, said):
+                if said.string not in strings or said.speaker != "user":
+                    continue
+                before = (self._old_in(*record, each.reached.records) for record in removed())
+                if self._is_put_again(each, said) or any(identity(said) in old for old in before):
                     yield said
 
     def _is_put_again(self, each: Withdrawn, said: Said) -> bool:
-        """A record that is one message is put once. A list is put again, with its old messages."""
+        """A list is put again with its old messages. Another record of one message is new."""
         is_alone = said.path[:2] == ("value", "content") and not said.message_id
         return not is_alone and identity(said) in self._said_in_records(each.reached.records)
 
@@ -155,12 +162,15 @@ class Mask:
                 for last in {number, self._run.record_count}
                 for row in queries.run_records.up_to(self._tx, self._run, last, RECORDS_SEARCHED)
             }
-            self._in_records[number] = {
-                identity(said)
-                for row, old in unseal_intact(self._tx, list(rows.values()))
-                for said in (_carried(old) if row.number > number else said_in(old, row.shape))
-            }
+            opened = unseal_intact(self._tx, list(rows.values()))
+            self._in_records[number] = set().union(*(self._old_in(*r, number) for r in opened))
         return self._in_records[number]
+
+    def _old_in(self, row: RunRecord, payload: Any, last_old: int) -> set[str]:
+        if (key := (row.number, row.number > last_old)) not in self._in_record:
+            said = _carried(payload) if row.number > last_old else said_in(payload, row.shape)
+            self._in_record[key] = set(map(identity, said))
+        return self._in_record[key]
 
     def _masked(
         self, document: Any, shape: Shape, is_afresh: _IsAfresh, restated: Collection[str] = ()

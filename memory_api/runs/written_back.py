@@ -12,7 +12,7 @@ from memory_api.core.errors import Invalid
 from memory_api.core.json_patch import apply_patch, comparable
 from memory_api.core.settings import Settings
 from memory_api.runs.mask import Mask
-from retention.unmasking import joined, plain, renamed, restore, unless_shown
+from retention.unmasking import joined, plain, renamed, restore_all, unless_shown
 
 _POINTERS = ("path", "from")
 
@@ -43,7 +43,7 @@ def patched(limits: Settings, mask: Mask, state: Any, patch: list[Any]) -> tuple
         changes = [_repointed(op, names) for op in changes]
         with suppress(Invalid):
             direct = applied(state, changes)
-    changed = restore(sent, shown, state)
+    changed = restore_all(sent, shown, state)
     if direct is not None:
         changed = joined(direct, changed, sent)
     if not mask.is_lifted:
@@ -55,8 +55,11 @@ def patched(limits: Settings, mask: Mask, state: Any, patch: list[Any]) -> tuple
 
 
 def values(mask: Mask, sent: Any, stored: Any) -> Any:
-    """For an action's values, in which a mask covers every place."""
-    return plain(restore(sent, mask.text(stored), stored)) if mask else sent
+    """For an action's values."""
+    if not mask:
+        return sent
+    kept = plain(restore_all(sent, mask.text(stored), stored))
+    return kept if mask.is_lifted else unless_shown(sent, kept, mask.text(kept))
 
 
 def _is_test(operation: Any) -> bool:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from memory_api.runs import mask
 from tests.harness import runs
 from tests.harness.api import ALICE, BOB, ok
 from tests.harness.runs import said, url
@@ -341,3 +342,93 @@ def test_a_rejection_takes_the_words_that_were_written_back(admin, agent, alice,
     left = runs.shown(admin, run) + admin.get("/v1/export", params={"owner": ALICE}).text.lower()
     assert "peanut" not in left
     assert "lisbon" not in left
+
+
+@pytest.mark.parametrize("name", ["item", "moved"])
+def test_a_record_of_one_message_that_is_put_again_is_not_said_afresh(agent, alice, name):
+    run = runs.start(agent)
+    keep(agent, run, item=said(SAID))
+    withdraw(agent, memory := alice.remember(SAID))
+    changes = {"put": [{"name": name, "value": said(SAID)}], "delete": ["item"] * (name != "item")}
+    for _ in range(2):
+        ok(agent.post(url(run, "records"), json=changes))
+        assert kept(agent, run) == {name: said("[erased]")}
+    keep(agent, run, fresh=said(SAID))
+    assert kept(agent, run) == {name: said("[erased]"), "fresh": said(SAID)}
+    approve(alice, memory)
+    assert kept(agent, run)[name] == said(SAID)
+
+
+def test_nor_is_a_list_that_many_other_records_have_followed(agent, alice, monkeypatch):
+    monkeypatch.setattr(mask, "RECORDS_SEARCHED", 1)
+    run = runs.start(agent)
+    keep(agent, run, chat=[said(SAID)], later=1)
+    withdraw(agent, alice.remember(SAID))
+    keep(agent, run, chat=[said(SAID)])
+    assert kept(agent, run)["chat"] == [said("[erased]")]
+
+
+NOTES = {"diet": f"Diet: {SAID} Family: {OTHER} End.", "bare": SAID, "kin": f"Kin: {OTHER}"}
+CHANGES = {
+    "appended to": lambda notes: notes | {name: f"{notes[name]} More." for name in notes},
+    "edited": lambda notes: notes | {"diet": notes["diet"].replace("Family", "Sister")},
+    "cut": lambda notes: notes | {"diet": notes["diet"].partition(" Family")[0]},
+    "moved": lambda notes: {"old": list(notes.values())},
+    "swapped": lambda notes: notes | {"diet": notes["kin"], "kin": notes["diet"]},
+    "copied": lambda notes: notes | {"diet": notes["kin"]},
+    "overwritten": lambda notes: notes | {"kin": "Somebody said [erased]"},
+}
+
+
+@pytest.mark.parametrize("is_back_first", [False, True])
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_a_string_that_is_edited_or_moved_keeps_its_words(agent, alice, change, is_back_first):
+    run, memories = runs.start(agent, state=NOTES), [alice.remember(t) for t in (SAID, OTHER)]
+    action = url(run, "actions", "refund-1")
+    keep(agent, run, notes=NOTES)
+    ok(runs.claim(agent, run), 201)
+    ok(agent.post(f"{action}/confirm", json={"result": NOTES}))
+
+    def everywhere():
+        state, result = ok(agent.get(url(run)))["state"], ok(agent.get(action))["result"]
+        return [state, kept(agent, run)["notes"], result]
+
+    for memory in memories:
+        withdraw(agent, memory)
+    sent = change(kept(agent, run)["notes"])
+    for memory in memories * is_back_first:
+        approve(alice, memory)
+    runs.step(agent, ok(agent.get(url(run))), patch=runs.put("", sent))
+    keep(agent, run, notes=sent)
+    ok(agent.post(f"{action}/complete", json={"result": sent}))
+    assert is_back_first or everywhere() == [sent] * 3
+    for memory in memories * (not is_back_first):
+        approve(alice, memory)
+    assert everywhere() == [change(NOTES)] * 3
+
+
+def test_a_record_that_is_renamed_keeps_its_words(agent, alice):
+    run, notes = runs.start(agent), {SAID: [said(SAID)]}
+    keep(agent, run, old=notes)
+    withdraw(agent, memory := alice.remember(SAID))
+    put = [{"name": "new", "value": (shown := kept(agent, run)["old"])}]
+    ok(agent.post(url(run, "records"), json={"put": put, "delete": ["old"]}))
+    assert kept(agent, run) == {"new": shown}
+    approve(alice, memory)
+    assert kept(agent, run) == {"new": notes}
+
+
+@pytest.mark.parametrize("edit", ["Note: x[erased]x", "Note: [erased]s", "Note: not[erased] ok"])
+def test_no_edit_brings_them_out_from_under_the_mask(admin, agent, alice, edit):
+    run = runs.start(agent, state={"diet": (note := f"Note: {SAID[:-1]}")})
+    action = url(run, "actions", "refund-1")
+    keep(agent, run, diet=note)
+    ok(runs.claim(agent, run), 201)
+    ok(agent.post(f"{action}/confirm", json={"result": note}))
+    withdraw(agent, memory := alice.remember(SAID))
+    run = runs.step(agent, ok(agent.get(url(run))), patch=runs.put("/diet", edit))
+    keep(agent, run, diet=edit)
+    result = ok(agent.post(f"{action}/complete", json={"result": edit}))["result"]
+    assert [run["state"]["diet"], kept(agent, run)["diet"], result] == [edit] * 3
+    ok(alice.post(f"/v1/memories/{memory['id']}/reject"))
+    assert "peanut" not in admin.get("/v1/export", params={"owner": ALICE}).text

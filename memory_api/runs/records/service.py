@@ -48,8 +48,8 @@ def change(services: Services, caller: Caller, run_id: str, changes: RecordChang
                 queries.runs.require_running(run)
             if changes.copied_from is not None:
                 _link_copy(tx, changes.copied_from, run)
-            sent = _as_stored(tx, limits, run, changes.put)
             deleted = queries.run_records.selected(tx, run, changes.delete)
+            sent = _as_stored(tx, limits, run, changes.put, deleted)
             _remove(tx, run, deleted)
             added = _put(tx, run, changes.put, sent)
             if added:
@@ -129,9 +129,11 @@ def _is_copying(link: Edge, run: Run) -> bool:
     return link.source_type == "run" and not (is_parent or link.is_bridge)
 
 
-def _as_stored(tx: Transaction, limits: Settings, run: Run, puts: list[RecordPut]) -> list[Any]:
+def _as_stored(
+    tx: Transaction, limits: Settings, run: Run, puts: list[RecordPut], deleted: list[RunRecord]
+) -> list[Any]:
     sent, payloads, grown = [{"name": put.name, "value": put.value} for put in puts], [], 0
-    for index, payload in enumerate(written_back.records(tx, run, sent) if sent else ()):
+    for index, payload in enumerate(written_back.records(tx, run, sent, deleted) if sent else ()):
         if payload is not sent[index]:
             _check_value(limits, index, payload["value"])
             # A short mask can stand for a long text, and a batch can repeat it.

@@ -1,68 +1,132 @@
 """As `runs.written_back`, for records: each is compared with those that it follows."""
 
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from memory_api.runs import masking
-from memory_api.runs.mask import RECORDS_SEARCHED, carrying
+from memory_api.runs.mask import RECORDS_SEARCHED, Mask, Opened, carrying
 from memory_api.runs.records import channels
 from memory_api.store import queries
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.tables.runs import Run, RunRecord
 from memory_api.store.transaction import Transaction
 from retention.speakers import said_in
-from retention.unmasking import Restored, has_marker, plain, restore, unless_shown
+from retention.unmasking import (
+    Restored,
+    has_marker,
+    joined,
+    masks_in,
+    plain,
+    restore,
+    restore_moved,
+    unless_shown,
+)
+
+_Payload = dict[str, Any]
 
 
-def records(tx: Transaction, run: Run, payloads: list[dict[str, Any]]) -> Iterable[dict[str, Any]]:
+def records(
+    tx: Transaction, run: Run, payloads: list[_Payload], deleted: Sequence[RunRecord]
+) -> Iterable[_Payload]:
     """Call before any of the run's records is removed."""
     mask, for_anyone = masking.for_writer_and_anyone(tx, run, payloads)
     if not (mask or for_anyone):
         return payloads
+    batch = _Batch(tx, run, mask, deleted)
+    # A worker that read them before the withdrawal sends old messages in the clear.
+    marked = [
+        carrying(p, for_anyone.put_again(p, partial(batch.removed_by, [p]))) for p in payloads
+    ]
+    return map(batch.named, batch.restored(marked) if mask else marked)
 
-    @cache
-    def latest() -> list[tuple[RunRecord, Any]]:
-        rows = queries.run_records.up_to(tx, run, run.record_count, RECORDS_SEARCHED)
-        return unseal_intact(tx, rows)
 
-    def replaced(payload: Any) -> list[tuple[RunRecord, Any]]:
-        return unseal_intact(tx, queries.run_records.selected(tx, run, [payload["name"]]))
+class _Batch:
+    def __init__(self, tx: Transaction, run: Run, mask: Mask, deleted: Sequence[RunRecord]) -> None:
+        self._tx, self._run, self._mask, self._deleted_rows = tx, run, mask, deleted
+        self._by_name: dict[str, Opened] = {}
+        self._seen: dict[int, Any] = {}
 
-    def earlier(payload: Any) -> Iterator[tuple[RunRecord, Any]]:
-        """A graph's channel has a new name for each version."""
-        yield from replaced(payload)
-        if (channel := channels.of_record(payload)) is not None:
-            yield from (pair for pair in latest() if channels.of_record(pair[1]) == channel)
-            yield from channels.last_version(tx, run, payload, channel)
+    def removed_by(self, payloads: Iterable[_Payload]) -> Opened:
+        names = dict.fromkeys(payload["name"] for payload in payloads)
+        return [*(record for name in names for record in self._replaced(name)), *self._deleted]
 
-    seen: dict[int, Any] = {}
+    def named(self, payload: _Payload) -> _Payload:
+        """An alias leads to the record whose name it masks."""
+        found = self._replaced(payload["name"]) if has_marker(payload["name"]) else []
+        return payload | {"name": found[0][1]["name"]} if found else payload
 
-    def restored(payload: dict[str, Any]) -> Any:
-        sent = value = channels.value_of(payload)
-        for row, real in earlier(payload) if mask and has_marker(value) else ():
-            if row.number not in seen:
-                (seen[row.number],) = mask.records([row], [real])
-            value = _restored_item(value, *map(channels.value_of, (seen[row.number], real)))
+    def restored(self, payloads: list[_Payload]) -> Iterator[_Payload]:
+        values, unedited = list(map(self._in_place, payloads)), set[str]()
+        if has_marker(values):
+            removed = {record[0].number: record for record in self.removed_by(payloads)}
+            pairs = [self._values(*record) for record in removed.values()]
+            shown, real = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+            values, unedited = restore_moved(values, shown, real), masks_in(shown)
+        for payload, value in zip(payloads, values, strict=True):
+            yield self._as_stored(payload, self._with_edits(payload, value, unedited))
+
+    def _in_place(self, payload: _Payload) -> Any:
+        value = channels.value_of(payload)
+        for record in self._earlier(payload) if has_marker(value) else ():
+            value = _restored_item(value, *self._values(*record))
             if not has_marker(value):
                 break
-        if value == sent:
+        return value
+
+    def _with_edits(self, payload: _Payload, value: Any, unedited: set[str]) -> Any:
+        """Only of the record that it follows directly."""
+        if not has_marker(value):
+            return value
+        sent = channels.value_of(payload)
+        for record in self._replaced(payload["name"]) or self._last_version(payload):
+            shown, real = self._values(*record)
+            value = joined(value, restore(sent, shown, real, unedited or masks_in(shown)), sent)
+        return value
+
+    def _as_stored(self, payload: _Payload, value: Any) -> Any:
+        if value == channels.value_of(payload):
             return payload
-        stored = channels.with_value(payload, value)
+        mask, stored = self._mask, channels.with_value(payload, value)
         old = [s for s in said_in(stored, RunRecord.shape) if isinstance(s.text, Restored)]
         stored, payload = plain(carrying(stored, old)), carrying(payload, old)
         return stored if mask.is_lifted else unless_shown(payload, stored, mask.new_record(stored))
 
-    def named(payload: dict[str, Any]) -> dict[str, Any]:
-        """An alias leads to the record whose name it masks."""
-        found = replaced(payload) if has_marker(payload["name"]) else []
-        return payload | {"name": found[0][1]["name"]} if found else payload
+    def _values(self, row: RunRecord, real: Any) -> tuple[Any, Any]:
+        """As it was shown, and as it is."""
+        if row.number not in self._seen:
+            (self._seen[row.number],) = self._mask.records([row], [real])
+        shown = self._seen[row.number] | {"name": real["name"]}  # An alias names no channel.
+        return channels.value_of(shown), channels.value_of(real)
 
-    def marked(payload: dict[str, Any]) -> dict[str, Any]:
-        """A worker that read them before the withdrawal sends old messages in the clear."""
-        return carrying(payload, for_anyone.put_again(payload))
+    def _earlier(self, payload: _Payload) -> Iterator[tuple[RunRecord, Any]]:
+        """A graph's channel has a new name for each version."""
+        yield from self._replaced(payload["name"])
+        if (channel := channels.of_record(payload)) is not None:
+            yield from (pair for pair in self._latest if channels.of_record(pair[1]) == channel)
+            yield from self._last_version(payload)
 
-    return (named(restored(marked(payload))) for payload in payloads)
+    def _last_version(self, payload: _Payload) -> Opened:
+        channel = channels.of_record(payload)
+        return (
+            [] if channel is None else channels.last_version(self._tx, self._run, payload, channel)
+        )
+
+    def _replaced(self, name: str) -> Opened:
+        if name not in self._by_name:
+            rows = queries.run_records.selected(self._tx, self._run, [name])
+            self._by_name[name] = unseal_intact(self._tx, rows)
+        return self._by_name[name]
+
+    @cached_property
+    def _deleted(self) -> Opened:
+        return unseal_intact(self._tx, self._deleted_rows)
+
+    @cached_property
+    def _latest(self) -> Opened:
+        tx, run = self._tx, self._run
+        rows = queries.run_records.up_to(tx, run, run.record_count, RECORDS_SEARCHED)
+        return unseal_intact(tx, rows)
 
 
 def _restored_item(sent: Any, shown: Any, real: Any) -> Any:
