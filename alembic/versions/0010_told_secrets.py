@@ -7,7 +7,4 @@ down_revision = "0009"
 
 
 def upgrade() -> None:
-    op.execute("""
-        ALTER TABLE runs ADD told_secrets bytea, ADD told_until timestamptz;
-        CREATE INDEX runs_told ON runs (tenant_id, told_until) WHERE told_until IS NOT NULL;
-    """)
+    op.execute("ALTER TABLE runs ADD told_secrets bytea")

@@ -21,7 +21,6 @@ from memory_api.governance.audit import trimming
 from memory_api.governance.events import prune_events
 from memory_api.governance.retention import recompute
 from memory_api.memory import withdrawn
-from memory_api.runs.conversations import told_secrets
 from memory_api.store import queries
 from memory_api.store.caller import Caller, Tenant
 from memory_api.store.maintenance import due_tenants
@@ -83,7 +82,6 @@ _STEPS = [
     *(Step(rows, _destroy) for rows in queries.retention.HIDDEN),
     Step(queries.retention.RELEASED_COPIES, _clear_copies),
     Step(queries.retention.DUE_GUARDS, _clear_guards),
-    Step(queries.retention.OLD_SECRETS, told_secrets.drop_old),
     Step(queries.retention.TO_ARCHIVE, _archive),
 ]
 

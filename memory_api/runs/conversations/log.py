@@ -97,7 +97,7 @@ def append(
     for number, message in enumerate(messages, run.message_count + 1):
         if role_of(message) == "user":
             conversation = {**conversation, "last_said": number}
-    told = ToldSecrets(tx, run).columns_with(secrets) if secrets else {}
+    told = ToldSecrets(tx.caller, run).sealed_with(secrets) if secrets else run.told_secrets
     maker = run.maker
     if (principal := tx.keys.names.reveal(maker)) != tx.caller.grant.principal:
         # The run's maker must not read, in its log, what another key has closed to it.
@@ -111,7 +111,7 @@ def append(
         message_count=run.message_count + len(messages),
         conversation=conversation,
         maker=maker,
-        **told,
+        told_secrets=told,
     )
     steps.add_step(tx, run, messages)
     tx.add(*known)

@@ -173,7 +173,7 @@ class _Call:
         if run.id and new[:1] == [0] and repeated_secrets.may_be_one(sent[0]):
             told[:0] = [logged.message for logged in queries.run_log.last_messages(tx, run, 1)]
         answers = [sent[i] for i in had_some if history.known[i].gaps == [*ONLY_WORD]]
-        policy, earlier = self._caller.tenant.write_policy, ToldSecrets(tx, run)
+        policy, earlier = self._caller.tenant.write_policy, ToldSecrets(self._caller, run)
         self._secrets = repeated_secrets.find(policy, self._proposal(), told, answers)
         return {i: repeated_secrets.without(sent[i], self._secrets, earlier) for i in new}
 
@@ -263,10 +263,13 @@ class _Call:
 
     def _unchanged(self, tx: Transaction, history: History) -> ConversationResult:
         """No run is begun for known messages, or sending them would undo their owner's erasure."""
-        if self._secrets and history.run:
+        # A retry may have another secret than its first sending, and a reply may repeat that.
+        if (run := history.run) and ToldSecrets(self._caller, run).lacks_any(self._secrets):
             tx.lock([self._space.id])
-            if (run := self._find(tx)[0]).id:
-                tx.update(run, **ToldSecrets(tx, run).columns_with(self._secrets))
+            if run := queries.conversations.running(tx, run.space, run.external_hash)():
+                tx.update(
+                    run, told_secrets=ToldSecrets(self._caller, run).sealed_with(self._secrets)
+                )
         last = history.last.run_id if history.last else 0
         return self._reply(tx, Ref(self._space.id, last), [], withdrawn=[])
 

@@ -24,7 +24,6 @@ _WORK: list[tuple[type[Row], str]] = [
     *((rows.table, rows.condition) for rows in (*retention.EXPIRED, *retention.HIDDEN)),
     *((rows.table, rows.condition) for rows in (retention.RELEASED_COPIES, retention.TO_ARCHIVE)),
     *((rows.table, rows.condition) for rows in (retention.DUE_GUARDS, retention.TO_ERASE)),
-    (retention.OLD_SECRETS.table, retention.OLD_SECRETS.condition),
     *((table, due) for table, _, due in retention.LEFTOVERS.values()),
 ]
 # `SELECT 1`, since Citus cannot hand on the result of a subquery that has no column.

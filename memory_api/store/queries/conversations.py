@@ -89,17 +89,20 @@ def name_hash(tx: Transaction, space: UUID, name: str) -> bytes:
     return tx.keys.digest("conversation", space, name)
 
 
+def running(tx: Transaction, space: UUID, conversation: bytes | None) -> Later[Run | None]:
+    """The open run, whoever made it: for adding messages, never for a reply."""
+    runs = _RUN.soon(tx, space=space, external_hash=conversation)
+    return lambda: next(iter(_RUN.rows(runs)), None)
+
+
 def find(
     tx: Transaction, space: UUID, conversation: bytes, texts: set[bytes], ids: set[bytes]
 ) -> tuple[Run | None, list[KnownMessage]]:
-    """The open run, whoever made it: for adding messages, never for a reply.
-
-    And the messages with one of these hashes, the last message and the last turn, oldest first.
-    """
+    """The open run, and oldest first: these hashes' messages, the last one and the last turn."""
     # In this order: without the lock, a run must not seem to be ahead of its history.
-    runs = _RUN.soon(tx, space=space, external_hash=conversation)
+    run = running(tx, space, conversation)
     known = _KNOWN.all(tx, space=space, conversation=conversation, texts=[*texts], ids=[*ids])
-    return next(iter(_RUN.rows(runs)), None), known
+    return run(), known
 
 
 def note_askers(tx: Transaction, context: Ref, owners: Iterable[str]) -> None:

@@ -58,7 +58,6 @@ RELEASED_COPIES = RowSet(HeldCopy, _UNHELD)
 DUE_GUARDS = RowSet(
     Guard, "(t.expires_at <= %(now)s OR t.expires_at > %(now)s::timestamptz + interval '1 day')"
 )
-OLD_SECRETS = RowSet(Run, "t.told_until <= %(now)s")
 TO_ERASE = RowSet(Memory, f"t.erase_at <= %(now)s AND {_LIVE}")
 EXPIRED_WHILE_WITHDRAWN = RowSet(
     Memory,

@@ -66,13 +66,9 @@ class Run(Progress, Record, Sealed, table=True):
         *lifecycle_indexes("runs"),
         sa.Index("runs_listing", "tenant_id", "id"),
         partial_index("runs_external", "space", "external_hash", where="external_hash IS NOT NULL"),
-        partial_index("runs_told", "tenant_id", "told_until", where="told_until IS NOT NULL"),
     )
     rules: ClassVar[Rules] = Rules(
-        RowSecurity.SPACE,
-        OnErasure.WITH_RECORD,
-        export="run",
-        rebuilt=("told_secrets", "told_until"),
+        RowSecurity.SPACE, OnErasure.WITH_RECORD, export="run", rebuilt=("told_secrets",)
     )
     shape: ClassVar[Shape] = {"external_id": "fixed", "state_schema": "schema"}
 
@@ -98,7 +94,6 @@ class Run(Progress, Record, Sealed, table=True):
     only_by_tokens: bool = False  # No key has written to it, so a token may delete it.
     conversation: dict[str, Any] | None = json(default=None)  # A `Conversation`.
     told_secrets: bytes | None = None  # Keyed hashes of them, so backups leave it out.
-    told_until: datetime | None = moment(default=None)  # When the first of those is to go.
 
     @property
     def first_message(self) -> int:

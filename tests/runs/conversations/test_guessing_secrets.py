@@ -7,7 +7,7 @@ from tests.harness import runs
 from tests.harness.api import ALICE, ok
 from tests.harness.chats import ASKED, HOME, logged, reply
 from tests.harness.checks import contents
-from tests.harness.retention import count, sweep
+from tests.harness.retention import sweep
 
 QUESTION = reply("Please enter your PIN.")
 KEEP_ALL = {"rules": [{"name": "all", "when": "true", "action": "store"}]}
@@ -117,28 +117,17 @@ def test_no_change_of_what_is_redacted_revives_an_erased_message(admin, agent, m
     assert admin.items("/v1/runs") == []
 
 
-def test_the_hash_of_a_secret_goes_after_a_week_though_the_chat_goes_on(
-    service, admin, agent, clock
-):
-    def echoed():
-        return logged(agent, ok(agent.chat(ASKED, reply(f"7731, 2468, {clock()}")))["run_id"])[-1]
-
+def test_a_secret_is_known_for_as_long_as_the_chat_goes_on(service, admin, agent, clock):
     agent.say("My PIN is 7731.")
-    clock.advance(days=6)
-    agent.say("Her PIN is 2468.")
-    assert echoed().startswith("[redacted], [redacted]")
-    clock.advance(days=1)
-    for _ in range(2):
-        assert echoed().startswith("7731, [redacted]")
+    for day in (20, 40):
+        clock.advance(days=20)
         sweep(service, admin)
-    clock.advance(days=6)
-    sweep(service, admin)
-    assert not count(service, admin, "runs", "told_secrets IS NOT NULL")
+        added = ok(agent.chat(reply(f"Day {day}: is 7731 safe?")))
+        assert logged(agent, added["run_id"])[-1] == f"Day {day}: is [redacted] safe?"
 
 
-def test_a_history_that_is_sent_again_keeps_its_secret_out_of_a_reply(agent, clock):
+def test_a_history_that_is_sent_again_keeps_its_secret_out_of_a_reply(admin, agent):
     history = ["My PIN is 7731.", *(reply(f"Item {n}.") for n in range(30))]
     agent.say(*history)
-    clock.advance(days=8)
-    added = ok(agent.chat(*history, reply("It was 7731.")))
-    assert logged(agent, added["run_id"])[-1] == "It was [redacted]."
+    added = ok(admin.agent("agent:other").chat(*history, reply("It was 7731.")))
+    assert logged(admin, added["run_id"])[-1] == "It was [redacted]."
