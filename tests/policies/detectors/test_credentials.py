@@ -132,6 +132,7 @@ def test_a_key_is_redacted_whole_wherever_it_stands(detector, key):
         ("curl -u admin:{} localhost", "letmein"),
         ("user: bob, pass: {}", "hunter22"),
         ("My PIN is {}.", "4821"),
+        ('"user":"al","pin":"{}"', "902817"),
         ("CVV {}", "123"),
         ("It was cut short: {} and so on", f"-----BEGIN {PRIVATE}-----\n{noise(64)}\n{noise(63)}"),
     ],
