@@ -1,9 +1,34 @@
 """Put back what each mask stood for, in a string that a writer has changed around its masks."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import pairwise
 
 from retention.quotes import MARKER
+
+
+class Masks:
+    """The masked strings that a writer was shown."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts = set(texts)
+        pairs = (pair for text in self._texts for pair in pairwise(text.split(MARKER)))
+        self._settings = {tuple(_neighbours(*pair)) for pair in pairs}
+
+    def __bool__(self) -> bool:
+        return bool(self._texts)
+
+    def may_be_another(self, sent: str, shown: str) -> bool:
+        """Any string with a mask looks like an edit of a mask that stood alone."""
+        if sent in self._texts:
+            return True
+        pairs = pairwise(sent.split(MARKER)) if shown == MARKER else ()
+        return any(
+            setting in self._settings
+            for words in (_neighbours(*pair) for pair in pairs)
+            for setting in (tuple(words), *zip(words))
+            if setting
+        )
 
 
 def with_words(sent: str, shown: str, real: str) -> str:

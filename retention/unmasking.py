@@ -5,11 +5,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from retention.edited_masks import with_words
+from retention.edited_masks import Masks, with_words
 from retention.quotes import MARKER
 
 _NOTHING = (None, None)
@@ -32,17 +32,18 @@ def has_marker(value: Any) -> bool:
     return type(value) is str and MARKER in value
 
 
-def restore(sent: Any, shown: Any, real: Any, unedited: Collection[str] | None = None) -> Any:
+def restore(sent: Any, shown: Any, real: Any, masks: Masks | None = None) -> Any:
     """`sent`, with the real strings and names wherever it has the shown ones in the same place.
 
-    If `unedited` is given, any other string is taken for an edit of the one in its place.
+    With all the shown `masks`, any other string is taken for an edit of the one in its place.
     """
     if isinstance(sent, str) and has_marker(sent) and sent == shown:
         return _Settled(sent) if real == shown else Restored(real)
     if isinstance(sent, str) and isinstance(shown, str) and shown != real and has_marker(sent):
-        edit = sent if unedited is None or sent in unedited else with_words(sent, shown, real)
+        is_edit = masks and not masks.may_be_another(sent, shown)
+        edit = with_words(sent, shown, real) if is_edit else sent
         return sent if edit == sent else Restored(edit)
-    again = partial(restore, unedited=unedited)
+    again = partial(restore, masks=masks)
     if isinstance(sent, list) and isinstance(shown, list):
         earlier = _paired(sent, shown, real)
         return [again(item, *earlier.get(n, _NOTHING)) for n, item in enumerate(sent)]
@@ -97,8 +98,8 @@ def restore_moved(restored: Any, shown: Any, real: Any) -> Any:
     return put_back(restored)
 
 
-def masks_in(shown: Any) -> set[str]:
-    return {text for text in _strings(shown) if MARKER in text}
+def masks_in(shown: Any) -> Masks:
+    return Masks(text for text in _strings(shown) if MARKER in text)
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -56,7 +56,7 @@ class Mask:
         self._tx, self._run, self._withdrawn, self.is_lifted = tx, run, withdrawn, is_lifted
         self._in_state: dict[int, set[str]] = {}
         self._in_records: dict[int, set[str]] = {}
-        self._in_record: dict[tuple[int, bool], set[str]] = {}
+        self._in_removed: dict[int, set[str]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._withdrawn)
@@ -108,15 +108,16 @@ class Mask:
     def put_again(self, payload: Any, removed: Callable[[], Opened]) -> Iterator[Said]:
         """The user's old messages that a new record has with their withdrawn words.
 
-        `removed` gives the records whose place it takes.
+        `removed` gives the records that its call replaces or deletes.
         """
         for each in self._withdrawn:
             strings = {span.string for span in each.quotes.find(payload, RunRecord.shape)}
             for said in said_in(payload, RunRecord.shape) if strings else ():
                 if said.string not in strings or said.speaker != "user":
                     continue
-                before = (self._old_in(*record, each.reached.records) for record in removed())
-                if self._is_put_again(each, said) or any(identity(said) in old for old in before):
+                if (last_old := each.reached.records) not in self._in_removed:
+                    self._in_removed[last_old] = _old_in(removed(), last_old)
+                if identity(said) in self._in_removed[last_old] or self._is_put_again(each, said):
                     yield said
 
     def _is_put_again(self, each: Withdrawn, said: Said) -> bool:
@@ -163,14 +164,8 @@ class Mask:
                 for row in queries.run_records.up_to(self._tx, self._run, last, RECORDS_SEARCHED)
             }
             opened = unseal_intact(self._tx, list(rows.values()))
-            self._in_records[number] = set().union(*(self._old_in(*r, number) for r in opened))
+            self._in_records[number] = _old_in(opened, number)
         return self._in_records[number]
-
-    def _old_in(self, row: RunRecord, payload: Any, last_old: int) -> set[str]:
-        if (key := (row.number, row.number > last_old)) not in self._in_record:
-            said = _carried(payload) if row.number > last_old else said_in(payload, row.shape)
-            self._in_record[key] = set(map(identity, said))
-        return self._in_record[key]
 
     def _masked(
         self, document: Any, shape: Shape, is_afresh: _IsAfresh, restated: Collection[str] = ()
@@ -235,6 +230,14 @@ def _is_carried(payload: Any, said: Said) -> bool:
 def _carried(payload: Any) -> list[Said]:
     said = said_in(payload, RunRecord.shape) if _CARRIED in payload else ()
     return [each for each in said if _is_carried(payload, each)]
+
+
+def _old_in(records: Opened, last_old: int) -> set[str]:
+    return {
+        identity(said)
+        for row, payload in records
+        for said in (_carried(payload) if row.number > last_old else said_in(payload, row.shape))
+    }
 
 
 def _is_users_own(said: Said) -> bool:

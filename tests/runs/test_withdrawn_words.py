@@ -407,6 +407,28 @@ def test_a_string_that_is_edited_or_moved_keeps_its_words(agent, alice, change, 
     assert everywhere() == [change(NOTES)] * 3
 
 
+def test_a_moved_and_edited_string_gets_no_other_words(agent, alice):
+    run, memories = runs.start(agent, state=NOTES), [alice.remember(t) for t in (SAID, OTHER)]
+    keep(agent, run, notes=NOTES)
+    for memory in memories:
+        withdraw(agent, memory)
+    shown = kept(agent, run)["notes"]
+    change = {"bare": f"{shown['kin']} More."}
+    runs.step(agent, ok(agent.get(url(run))), patch=runs.put("", shown | change))
+    keep(agent, run, notes=shown | change)
+    for memory in memories:
+        approve(alice, memory)
+    assert ok(agent.get(url(run)))["state"] == kept(agent, run)["notes"] == NOTES | change
+
+
+def test_old_messages_that_change_places_are_not_said_afresh(agent, alice):
+    run = runs.start(agent)
+    keep(agent, run, first=said(SAID), second=said("Hello."))
+    withdraw(agent, alice.remember(SAID))
+    keep(agent, run, first=said("Hello."), second=said(SAID))
+    assert kept(agent, run) == {"first": said("Hello."), "second": said("[erased]")}
+
+
 def test_a_record_that_is_renamed_keeps_its_words(agent, alice):
     run, notes = runs.start(agent), {SAID: [said(SAID)]}
     keep(agent, run, old=notes)

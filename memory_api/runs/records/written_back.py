@@ -1,7 +1,7 @@
 """As `runs.written_back`, for records: each is compared with those that it follows."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from typing import Any
 
 from memory_api.runs import masking
@@ -11,6 +11,7 @@ from memory_api.store import queries
 from memory_api.store.sealing import unseal_intact
 from memory_api.store.tables.runs import Run, RunRecord
 from memory_api.store.transaction import Transaction
+from retention.edited_masks import Masks
 from retention.speakers import said_in
 from retention.unmasking import (
     Restored,
@@ -33,38 +34,39 @@ def records(
     mask, for_anyone = masking.for_writer_and_anyone(tx, run, payloads)
     if not (mask or for_anyone):
         return payloads
-    batch = _Batch(tx, run, mask, deleted)
+
+    @cache
+    def removed() -> Opened:
+        replaced = queries.run_records.selected(tx, run, [each["name"] for each in payloads])
+        return unseal_intact(tx, list({row.number: row for row in (*replaced, *deleted)}.values()))
+
     # A worker that read them before the withdrawal sends old messages in the clear.
-    marked = [
-        carrying(p, for_anyone.put_again(p, partial(batch.removed_by, [p]))) for p in payloads
-    ]
-    return map(batch.named, batch.restored(marked) if mask else marked)
+    marked = [carrying(payload, for_anyone.put_again(payload, removed)) for payload in payloads]
+    batch = _Batch(tx, run, mask)
+    return map(batch.named, batch.restored(marked, removed) if mask else marked)
 
 
 class _Batch:
-    def __init__(self, tx: Transaction, run: Run, mask: Mask, deleted: Sequence[RunRecord]) -> None:
-        self._tx, self._run, self._mask, self._deleted_rows = tx, run, mask, deleted
+    def __init__(self, tx: Transaction, run: Run, mask: Mask) -> None:
+        self._tx, self._run, self._mask = tx, run, mask
         self._by_name: dict[str, Opened] = {}
         self._seen: dict[int, Any] = {}
-
-    def removed_by(self, payloads: Iterable[_Payload]) -> Opened:
-        names = dict.fromkeys(payload["name"] for payload in payloads)
-        return [*(record for name in names for record in self._replaced(name)), *self._deleted]
 
     def named(self, payload: _Payload) -> _Payload:
         """An alias leads to the record whose name it masks."""
         found = self._replaced(payload["name"]) if has_marker(payload["name"]) else []
         return payload | {"name": found[0][1]["name"]} if found else payload
 
-    def restored(self, payloads: list[_Payload]) -> Iterator[_Payload]:
-        values, unedited = list(map(self._in_place, payloads)), set[str]()
+    def restored(
+        self, payloads: list[_Payload], removed: Callable[[], Opened]
+    ) -> Iterator[_Payload]:
+        values, masks = list(map(self._in_place, payloads)), Masks(())
         if has_marker(values):
-            removed = {record[0].number: record for record in self.removed_by(payloads)}
-            pairs = [self._values(*record) for record in removed.values()]
+            pairs = [self._values(*record) for record in removed()]
             shown, real = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-            values, unedited = restore_moved(values, shown, real), masks_in(shown)
+            values, masks = restore_moved(values, shown, real), masks_in(shown)
         for payload, value in zip(payloads, values, strict=True):
-            yield self._as_stored(payload, self._with_edits(payload, value, unedited))
+            yield self._as_stored(payload, self._with_edits(payload, value, masks))
 
     def _in_place(self, payload: _Payload) -> Any:
         value = channels.value_of(payload)
@@ -74,14 +76,14 @@ class _Batch:
                 break
         return value
 
-    def _with_edits(self, payload: _Payload, value: Any, unedited: set[str]) -> Any:
+    def _with_edits(self, payload: _Payload, value: Any, masks: Masks) -> Any:
         """Only of the record that it follows directly."""
         if not has_marker(value):
             return value
         sent = channels.value_of(payload)
         for record in self._replaced(payload["name"]) or self._last_version(payload):
             shown, real = self._values(*record)
-            value = joined(value, restore(sent, shown, real, unedited or masks_in(shown)), sent)
+            value = joined(value, restore(sent, shown, real, masks or masks_in(shown)), sent)
         return value
 
     def _as_stored(self, payload: _Payload, value: Any) -> Any:
@@ -117,10 +119,6 @@ class _Batch:
             rows = queries.run_records.selected(self._tx, self._run, [name])
             self._by_name[name] = unseal_intact(self._tx, rows)
         return self._by_name[name]
-
-    @cached_property
-    def _deleted(self) -> Opened:
-        return unseal_intact(self._tx, self._deleted_rows)
 
     @cached_property
     def _latest(self) -> Opened:
