@@ -27,6 +27,7 @@ def upgrade() -> None:
             text_hash bytea NOT NULL,
             gaps integer[],
             rest_hash bytea,
+            detected integer,
             id_hash bytea,
             origin_hash bytea NOT NULL,
             run_id bigint NOT NULL,

@@ -1,7 +1,7 @@
 """Say where a text had secrets, so that they can be cut from it again with no detector.
 
 A gap is counted in words, and in the characters that its outer words keep. So it does not tell a
-secret's length, and fits any other secret of as many words.
+secret's length, and fits any other secret of its kind and of as many words.
 """
 
 import re
@@ -39,21 +39,28 @@ class Words:
             gaps += [last, max(0, ends[last] - end)]
         return tuple(gaps)
 
-    def outside(self, gaps: Gaps) -> list[str | bool] | None:
-        """What is left, if the gaps fit. They are of a text with as many words."""
+    def outside(self, gaps: Gaps) -> list[str | int] | None:
+        """What is left and each gap's kind, if they fit. They are of a text with as many words."""
         text, starts, ends = self._text, self._starts, self._ends
-        kept, taken, position = [], "", 0
-        for first, head, last, tail in zip(*[iter(gaps)] * 4, strict=True):
+        kept, position = list[str | int](), 0
+        for first, head, last, tail in each_of(gaps):
             start, end = starts[first] + head, ends[last] - tail
             if start >= min(end, ends[first]) or end <= starts[last]:
                 return None
-            kept.append(text[position:start])
-            taken, position = taken + text[start:end], end
-        kept.append(text[position:])
-        # Or a gap would fit a sentence in a script without spaces, and a lone PIN would fit "yes".
-        is_alone = not any(character.isalnum() for part in kept for character in part)
-        is_like_a_pin = len(taken) >= _SHORTEST_PIN and any(map(str.isdigit, taken))
-        return [*kept, taken.isascii(), is_alone and is_like_a_pin]
+            kept += [text[position:start], _kind(text[start:end])]
+            position = end
+        return [*kept, text[position:]]
+
+
+def each_of(gaps: Gaps) -> Iterator[Gaps]:
+    return (gaps[start : start + 4] for start in range(0, len(gaps), 4))
+
+
+def _kind(secret: str) -> int:
+    """Or a PIN's gap would fit "yes", "42", "Room-404" and a whole Chinese sentence."""
+    has = [any(map(test, secret)) for test in (str.isdigit, str.isalpha)]
+    traits = [*has, len(secret) >= _SHORTEST_PIN, secret.isascii()]
+    return sum(trait << bit for bit, trait in enumerate(traits))
 
 
 def _holes(text: str, kept: Sequence[str]) -> Iterator[Range]:

@@ -1,33 +1,28 @@
 """What identifies a message, in keyed hashes of which none that is stored covers a secret.
 
-A message that had one is found by its outline, and is then compared outside its stored gaps. So
-sending it again runs no detector, and no later detector or policy makes it new.
+A message that had one is found by its outline, and is then compared outside its stored gaps. So no
+later policy makes it new.
 """
 
-import json
 from collections.abc import Iterable
 from functools import cache, cached_property, partial
 from uuid import UUID
 
-from memory_api.core.chat_messages import (
-    Message,
-    id_of,
-    name_of,
-    origin_of,
-    parts_of,
-    role_of,
-    tool_calls_of,
-)
+from memory_api.core.chat_messages import Message, id_of, name_of, origin_of, role_of
 from memory_api.core.crypto.tenant_keys import TenantKeys
-from memory_api.runs.conversations.gaps import Gaps, Words
+from memory_api.runs.conversations.gaps import Gaps, Words, each_of
+from memory_api.runs.conversations.wording import authors_and_text, said_without
 from memory_api.store.tables.conversations import KnownMessage
-from policies.fence import without_recalled
+from policies.detectors import SECRETS
+
+_VALUES = {*SECRETS, "contact"}  # All that a policy can cut out of a text.
 
 
 class Mark:
     def __init__(self, digest: "_Digests", message: Message) -> None:
         role, self.named_origin = role_of(message), origin_of(message)
-        authors, self._said = _read(message)
+        authors, self._said = authors_and_text(message)
+        self._message = message
         form = (role, name_of(message), *authors)
         self.outline = digest.outline(*form, len(self._said.split()))
         self._digest = partial(digest.text, self.outline.hex())
@@ -52,13 +47,18 @@ class Mark:
             self._outside[gaps] = self._digest(rest, gaps) if rest else b""
         return self._outside[gaps]
 
+    def detected(self, gaps: Gaps) -> int:
+        """How many of them a detector finds in this message alone, whatever the policy is."""
+        return sum(gap in self._detected for gap in each_of(gaps))
+
+    @cached_property
+    def _detected(self) -> set[Gaps]:
+        return set(each_of(self.gaps_in(said_without(self._message, _VALUES))))
+
     def says(self, row: KnownMessage) -> bool:
         if not row.gaps:
             return self.text == row.text_hash
         return self.outline == row.text_hash and self.outside(tuple(row.gaps)) == row.rest_hash
-
-    def fits(self, row: KnownMessage) -> bool:
-        return self.id == row.id_hash if self.id and row.id_hash else self.says(row)
 
 
 class _Digests:
@@ -72,19 +72,3 @@ def marks_of(
     keys: TenantKeys, space: UUID, conversation: str, messages: Iterable[Message]
 ) -> list[Mark]:
     return list(map(partial(Mark, _Digests(keys, space, conversation)), messages))
-
-
-def said_by(message: Message) -> str:
-    return _read(message)[1]
-
-
-def _read(message: Message) -> tuple[list[str], str]:
-    """A program may send a message again in another form, or without the context pasted in it."""
-    texts = [(part.source, without_recalled(part.text).strip()) for part in parts_of(message)]
-    calls = [(call.name, call.arguments) for call in tool_calls_of(message)]
-    said = [*(text for text in texts if text[1]), *calls] or [("", _as_text(message))]
-    return [author for author, _ in said], "\n".join(text for _, text in said)
-
-
-def _as_text(message: Message) -> str:
-    return json.dumps(message, ensure_ascii=False, sort_keys=True)

@@ -1,4 +1,4 @@
-"""Tell the messages that a conversation knows from new ones, by keyed hashes alone.
+"""Tell the messages that a conversation knows from new ones, by keyed hashes.
 
 Known turns form a tree, since a history can be edited: each names the turn that it followed. A
 system prompt is no turn, because programs rewrite it and put it before any part of the history.
@@ -115,7 +115,23 @@ class History:
             return self._by_text[mark.text]
         texts = map(mark.outside, [(), *gapped[:1], *gapped[1:][-_MOST_STARTS:]])
         rows = {row.number: row for text in texts for row in self._by_text.get(text, ())}
-        return [rows[number] for number in sorted(rows)]
+        return [row for _, row in sorted(rows.items()) if self._has_secrets(mark, row)]
+
+    def _fits(self, mark: Mark, row: KnownMessage) -> bool:
+        if mark.id and row.id_hash:
+            return mark.id == row.id_hash
+        return mark.says(row) and self._has_secrets(mark, row)
+
+    def _has_secrets(self, mark: Mark, row: KnownMessage) -> bool:
+        """Unlike "my password is expired". An erased row needs none, as detectors change."""
+        if not (row.gaps and row.detected) or mark.detected(tuple(row.gaps)) >= row.detected:
+            return True
+        return row.number in self._erased_with_secrets
+
+    @cached_property
+    def _erased_with_secrets(self) -> set[int]:
+        rows = [row for row in self._by_number.values() if row.detected]
+        return {row.number for row in self._erased(rows)}
 
     def _known_turns(self) -> dict[int, KnownMessage]:
         """Two turns in a row are an overlap. One alone may be a second "yes"."""
@@ -140,14 +156,14 @@ class History:
         else:
             same = self._saying(first)
             ends = same[:1] + same[1:][-_MOST_STARTS:]
-            ends = [row for row in ends if row.number > reached and first.fits(row)]
+            ends = [row for row in ends if row.number > reached and self._fits(first, row)]
         length = 1
         while start + length < len(turns) and (
             further := [
                 row
                 for end in ends
                 for row in self._after[end.number]
-                if turns[start + length].fits(row)
+                if self._fits(turns[start + length], row)
             ]
         ):
             ends, length = further, length + 1
@@ -158,7 +174,7 @@ class History:
 
     def _opening(self, turns: Sequence[Mark]) -> list[KnownMessage]:
         """The known turn that a request starts with, if there is cause to think it sent again."""
-        same = [row for row in self._saying(turns[0]) if turns[0].fits(row)]
+        same = [row for row in self._saying(turns[0]) if self._fits(turns[0], row)]
         if self._sending.is_afresh:
             is_retry = self.run and same[-1] is self._last_turn and not self._erased(same[-1:])
             return same[-1:] if is_retry else []
@@ -191,6 +207,7 @@ def row_for(tx: Transaction, run: Run, mark: Mark, new: New) -> KnownMessage:
         text_hash=mark.outline if new.gaps else mark.text,
         gaps=list(new.gaps) or None,
         rest_hash=mark.outside(new.gaps) if new.gaps else None,
+        detected=mark.detected(new.gaps) or None,
         id_hash=mark.id,
         origin_hash=origin_hash(tx.keys, run.space, new.origin),
         run_id=run.id,

@@ -1,13 +1,13 @@
 """Take out of a conversation's log whatever the write policy redacts or rejects."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from memory_api.core.chat_messages import Message, parts_of, role_of
 from memory_api.core.errors import Invalid
 from memory_api.memory.screen import Screened
-from memory_api.runs.conversations.marks import said_by
+from memory_api.runs.conversations.wording import masked, said_by, said_without, unmasked
 from memory_api.runs.promotion.episodes import own_text
 from memory_api.store.caller import Caller
 from policies.access import Source
@@ -15,17 +15,7 @@ from policies.detectors import SECRETS, detect, redact
 from policies.rules import WritePolicy
 from policies.screening import redact_field, screen
 from policies.write import Decision, Proposal, decide
-from retention.quotes import MARKER, Quotes, Shape, apply
-from retention.shapes import field_shapes
-
-_MEDIA_TYPES = {"media_type", "mime_type", "mimeType", "mediaType"}
-
-
-@dataclass(frozen=True)
-class _Unread:
-    """Hides from the detectors what is not text: an id, or the bytes of an image."""
-
-    value: Any
+from retention.quotes import MARKER, Quotes, apply
 
 
 def placeholder(message: Message, text: str = MARKER) -> Message:
@@ -54,7 +44,7 @@ def screened(
         return placeholder(message)
     policy, parts = caller.tenant.write_policy, parts_of(message)
     decisions = [write.decision for write in writes]
-    fields = {"message": _masked(message, "message")}
+    fields = {"message": masked(message, "message")}
     if not (
         writes
         and message.keys() == {"role", "content"}
@@ -66,7 +56,7 @@ def screened(
         if decisions[-1].verdict == "reject":
             return placeholder(message)
     if targets := _targets(policy, decisions):
-        message = _unmasked(redact_field(fields, "message", targets))
+        message = unmasked(redact_field(fields, "message", targets))
         # A secret may show only where two blocks of text meet.
         if writes and len(parts) > 1 and own_text(message) != writes[0].draft.fields["content"]:
             message = placeholder(message, writes[0].draft.fields["content"])
@@ -80,19 +70,16 @@ def without_secrets(
     caller: Caller, proposal: Proposal, message: Message, source: Source | None
 ) -> tuple[str, str]:
     """What it says, less what the policy would not keep, and less all secrets."""
-    fields, said = {"message": _masked(message, "message")}, said_by(message)
+    fields, said = {"message": masked(message, "message")}, said_by(message)
     is_plain = message.keys() == {"role", "content"} and message["content"] == said
     if not (detect(said) or (not is_plain and screen(fields))):
         return said, said
 
-    def without(targets: Collection[str]) -> str:
-        return redact(said_by(_unmasked(redact_field(fields, "message", targets))), targets)
-
     policy = caller.tenant.write_policy
     decision = decide(policy, _whole(proposal, message, fields, source))
     targets = _targets(policy, [decision]) if decision.verdict != "reject" else SECRETS
-    strictest = without(SECRETS)
-    return strictest if targets == SECRETS else without(targets), strictest
+    strictest = said_without(message, SECRETS)
+    return strictest if targets == SECRETS else said_without(message, targets), strictest
 
 
 def _whole(
@@ -110,28 +97,3 @@ def _whole(
 def _targets(policy: WritePolicy, decisions: Sequence[Decision]) -> Collection[str]:
     rules = {r.rule for decision in decisions for r in decision.reasons if r.action == "redact"}
     return {target for rule in policy.rules if rule.name in rules for target in rule.targets}
-
-
-def _masked(value: Any, shape: Shape) -> Any:
-    if shape == "fixed" or (isinstance(value, str) and _is_data_url(value)):
-        return _Unread(value)
-    if isinstance(value, list):
-        return [_masked(item, shape) for item in value]
-    if not isinstance(value, dict):
-        return value
-    shapes = {**field_shapes(value, shape)}
-    if any(not str(value[name]).startswith("text/") for name in _MEDIA_TYPES & value.keys()):
-        shapes["data"] = "fixed"
-    return {name: _masked(member, shapes.get(name, "data")) for name, member in value.items()}
-
-
-def _unmasked(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_unmasked(item) for item in value]
-    if isinstance(value, dict):
-        return {name: _unmasked(member) for name, member in value.items()}
-    return value.value if isinstance(value, _Unread) else value
-
-
-def _is_data_url(text: str) -> bool:
-    return text.startswith("data:") and ";base64," in text[:200] and " " not in text

@@ -99,8 +99,11 @@ class _Call:
         with self._services.transaction(self._caller, self._space) as tx:
             run, history = self._find(tx)
             new = self._without_repeated_secrets(tx, run, history)
-            erased = self._place(tx, history, new)
-            if not new or (not run.id and erased() == new.keys()):
+            if not new:
+                return self._unchanged(tx, history)
+            self._gaps, strictest = self._gaps_in(new)
+            erased = self._ask_erased(tx, history, strictest)
+            if not run.id and erased() == new.keys():
                 return self._unchanged(tx, history)
             read = self._read(tx, run, new, erased)
             picks = self._intake.makes_statements
@@ -177,27 +180,31 @@ class _Call:
         self._secrets = repeated_secrets.find(policy, self._proposal(), told, answers)
         return {i: repeated_secrets.without(sent[i], self._secrets, earlier) for i in new}
 
-    def _place(
-        self, tx: Transaction, history: History, new: Mapping[int, Message]
+    def _ask_erased(
+        self, tx: Transaction, history: History, strictest: dict[int, Gaps]
     ) -> Callable[[], set[int]]:
-        """Find their gaps, and ask which were erased: only the ledger, or another way in, may know.
+        """Which new messages were erased: only the ledger, or another way in, may know.
 
-        One that was erased may have had its origin from other gaps, under another policy.
+        Under another policy, one had its origin from other gaps: those of all secrets, or none.
         """
-        proposal, self._gaps, strictest = self._proposal(), {}, {}
+        others = [each for each in (strictest, dict.fromkeys(strictest, ())) if each != self._gaps]
+        origins = {
+            (index, placed.origin)
+            for gaps in (self._gaps, *others)
+            for index, placed in history.new(gaps).items()
+        }
+        erased = queries.origins.erased_later(tx, self._space.id, {o for _, o in origins})
+        return lambda: {i for gone in [erased()] for i, origin in origins if origin in gone}
+
+    def _gaps_in(self, new: Mapping[int, Message]) -> tuple[dict[int, Gaps], dict[int, Gaps]]:
+        """Those of what the policy would not keep, and those of all secrets."""
+        proposal, gaps, strictest = self._proposal(), {}, {}
         users = "model" if self._caller.grant.in_model_hands else self._intake.source
         for index, message in new.items():
             source = users if role_of(message) == "user" else None
             texts = screening.without_secrets(self._caller, proposal, message, source)
-            self._gaps[index], strictest[index] = map(self._marks[index].gaps_in, texts)
-        others = [each for each in (strictest, dict.fromkeys(new, ())) if each != self._gaps]
-        origins = {
-            (index, placed.origin)
-            for each in (self._gaps, *others)
-            for index, placed in history.new(each).items()
-        }
-        erased = queries.origins.erased_later(tx, self._space.id, {o for _, o in origins})
-        return lambda: {i for gone in [erased()] for i, origin in origins if origin in gone}
+            gaps[index], strictest[index] = map(self._marks[index].gaps_in, texts)
+        return gaps, strictest
 
     def _screen(self) -> None:
         services, caller, request = self._services, self._caller, self._request

@@ -33,6 +33,7 @@ class KnownMessage(SpaceRow, table=True):
     text_hash: bytes  # If it had secrets, only of its outline.
     gaps: list[int] | None = column(ARRAY(sa.Integer), default=None)  # Where they were.
     rest_hash: bytes | None = None  # Of its text outside those.
+    detected: int | None = None  # How many of those needed no other message to be found.
     id_hash: bytes | None
     origin_hash: bytes
     run_id: int = bigint()

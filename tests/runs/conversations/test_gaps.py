@@ -16,11 +16,11 @@ def test_the_gaps_and_the_rest_are_the_same_for_any_secrets(parts, first, second
         return gaps, words.outside(gaps)
 
     gaps, rest = stored(first)
-    assert rest and not any(map(str.isdigit, str(rest)))
+    assert rest and not any(map(str.isdigit, "".join(rest[::2])))
     assert stored(second) == (gaps, rest)
 
 
 def test_no_secret_is_left_where_redaction_rewrote_more():
     words = Words('{"a":"1111", "b":"\\u00e9", "c":"2222"} ok')
     gaps = words.gaps_in('{"a":"[redacted]", "b":"é", "c":"[redacted]"} ok')
-    assert words.outside(gaps)[:2] == ['{"a":', "} ok"]
+    assert words.outside(gaps)[::2] == ['{"a":', "} ok"]

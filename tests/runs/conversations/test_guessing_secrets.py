@@ -18,6 +18,11 @@ def using(**arguments):
     return {"role": "assistant", "content": [use]}
 
 
+def calling(arguments):
+    call = {"id": "c", "type": "function", "function": {"name": "pay", "arguments": arguments}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
 def blocks(*texts):
     return {"role": "user", "content": [{"type": "text", "text": text} for text in texts]}
 
@@ -30,6 +35,7 @@ TELLINGS = {
     "across blocks": lambda pin: [[blocks("My PIN is:", pin)]],
     "a prompt": lambda pin: [[runs.said(f"The PIN is {pin}.", "system")]],
     "an argument": lambda pin: [[using(user="al", pin=pin)]],
+    "arguments as text": lambda pin: [[calling(f'{{"user":"al","pin":"{pin}"}}')]],
     "a number": lambda pin: [[using(pin=int(pin), tries=3)]],
     "off the record": lambda pin: [[f"Off the record, my PIN is {pin}."]],
     "an answer": lambda pin: [[QUESTION, pin]],
@@ -67,19 +73,43 @@ def test_what_is_stored_is_the_same_for_any_secret(service, admin, agent, name):
     assert stored("7731") == stored("902817")
 
 
-@pytest.mark.parametrize(
-    ("told", "then"),
-    [
-        (["My PIN is 7731."], "My PIN is at home."),
-        (["My PIN is 7731."], "My bus is 7731."),
-        ([QUESTION, "7731"], "Thanks!"),
-        ([QUESTION, "7731"], "42"),
-        (["我的密码是abc123"], "我的密码是旧的，我住在北京"),
-    ],
-)
-def test_other_words_are_new(agent, told, then):
+NO_SECRETS = [
+    (["My PIN is 7731."], "My PIN is at home."),
+    (["My PIN is 7731."], "My bus is 7731."),
+    (["My PIN is 1111"], "My PIN is wrong"),
+    (["my password is swordfish"], "my password is expired"),
+    ([reply("Your password is swordfish")], reply("Your password is expired")),
+    (["Use 4111 1111 1111 1111"], "Use 2021 2022 2023 2024"),
+    (["My PIN is 7731.", reply("Is 7731 safe?")], reply("Is that safe?")),
+    ([QUESTION, "7731"], "Thanks!"),
+    ([QUESTION, "7731"], "42"),
+    ([QUESTION, "7731"], "Room-404"),
+    (["我的密码是abc123"], "我的密码是旧的，我住在北京"),
+    ([calling('{"password":"hunter2"}')], calling('{"password":"hunter2","to":"bob"}')),
+]
+
+
+@pytest.mark.parametrize("is_edit", [False, True])
+@pytest.mark.parametrize(("told", "then"), NO_SECRETS)
+def test_other_words_are_new(agent, told, then, is_edit):
+    told = [ASKED, reply("Go on."), *told]
     agent.say(*told)
-    assert len(logged(agent, ok(agent.chat(then))["run_id"])) == len(told) + 1
+    for _ in range(2):
+        added = ok(agent.chat(*told[:-1] * is_edit, then))
+        assert len(logged(agent, added["run_id"])) == len(told) + 1
+
+
+def test_an_edit_is_new_though_the_same_turns_follow_it(agent):
+    after = [reply("Noted."), ASKED]
+    agent.say("my password is swordfish", *after)
+    assert contents(agent.say("my password is expired", *after)) == ["my password is expired"]
+
+
+@pytest.mark.parametrize("policy", [{"shipped": "default"}, KEEP_ALL])
+def test_a_password_without_digits_is_known_again(admin, agent, policy):
+    agent.say("my password is swordfish")
+    ok(admin.put("/v1/policies/write", json=policy))
+    assert agent.say("my password is swordfish") == agent.say("my password is marzipan") == []
 
 
 def test_secrets_that_the_policy_keeps_tell_messages_apart(admin, agent):
