@@ -1,6 +1,7 @@
 """A turn costs the same, however long its conversation has been going."""
 
 from memory_api.db.pipeline import Result
+from memory_api.store.growth import Growth
 from tests.harness.api import ALICE, ok
 from tests.harness.runs import said
 
@@ -24,6 +25,7 @@ def test_a_turn_reads_no_more_rows_as_its_conversation_grows(admin, monkeypatch)
 
     send(admin, said("Is it raining?"), said("No.", "assistant"))
     monkeypatch.setattr(Result, "fill", counting)
+    monkeypatch.setattr(Growth, "_is_check_due", lambda _: False)  # It reads rows once a second.
     early = rows_read_for("When does the ferry leave?")
     send(admin, *(said(f"Where is platform {number}?") for number in range(20)))
     assert 0 < rows_read_for("When does the train leave?") <= early
