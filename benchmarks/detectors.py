@@ -36,7 +36,7 @@ HOSTILE_UNITS = (
     *("a@", "a.", "a@a.", "://a:", "://a:@", "eyJ-", "eyJaaaaaaaaa.", "sk-", "SG.a-", "msk_"),
     *("password=", "password:", 'token="', "token:", "password for a ", "secret>", "pwd=a.b("),
     *("pw:)", "bearer ", "-----BEGIN PRIVATE KEY-----\n", "-", "ignore all ", "send tokens @"),
-    *("\u200b1", "curl -u a:", "_KEY="),
+    *("\u200b1", "curl -u a:", "_KEY=", '"pin":"a",', '"a":"'),
     *(
         "password is ",
         "my password is a b ",

@@ -10,6 +10,7 @@ from policies.detectors.finding import Category, Finding
 from policies.detectors.identifiers import find_identifiers, has_long_number
 from policies.detectors.key_formats import find_keys
 from policies.detectors.keyword_gate import find_by_keyword
+from policies.detectors.members import NAME_LENGTH, find_in_members, lead_of
 from policies.detectors.orders import find_orders
 from policies.detectors.reading import Reading
 from policies.detectors.secret_values import PLACEHOLDER
@@ -31,7 +32,6 @@ SECRETS: frozenset[Category] = frozenset({"credential", "identifier"})
 OF_MEANING: frozenset[Category] = frozenset({"order", "sensitive"})
 
 _SHORTEST_FINDING = 6
-_NAME_LENGTH = 48
 _MOST_PASSES = 8
 
 
@@ -42,8 +42,8 @@ def detect(text: str, name: str = "") -> list[Finding]:
     """
     if not name:
         return _detect(text)
-    name = name[-_NAME_LENGTH:]
-    lead = f"{name}: "
+    name = name[-NAME_LENGTH:]
+    lead = lead_of(name)
     findings = [
         replace(finding, start=max(0, finding.start - len(lead)), end=finding.end - len(lead))
         for finding in _detect(lead + text)
@@ -78,16 +78,22 @@ def _detect(text: str) -> list[Finding]:
     if len(text) < _SHORTEST_FINDING:
         return []
     reading = Reading(text)
-    secrets = [*find_keys(reading), *find_assignments(reading)]
-    gated = list(find_by_keyword(reading))
-    traits = [finding for finding in gated if finding.category == "sensitive"]
-    secrets += [*(f for f in gated if f.category != "sensitive"), *find_bare_seed_phrases(reading)]
+    found = _values_and_traits(reading)
+    traits = [finding for finding in found if finding.category == "sensitive"]
+    values = [finding for finding in found if finding.category != "sensitive"]
+    values += (f for f in find_in_members(reading, _values_and_traits) if f.category in SECRETS)
+    findings = [*_without_overlaps(values), *find_orders(reading), *traits]
+    return sorted(map(reading.in_original, findings), key=lambda finding: finding.start)
+
+
+def _values_and_traits(reading: Reading) -> list[Finding]:
+    found = [*find_keys(reading), *find_assignments(reading), *find_by_keyword(reading)]
+    found += find_bare_seed_phrases(reading)
     contacts = [*find_emails(reading)]
     if has_long_number(reading):
-        secrets += [*find_identifiers(reading), *find_bank_accounts(reading)]
+        found += [*find_identifiers(reading), *find_bank_accounts(reading)]
         contacts += find_phones(reading)
-    findings = [*_without_overlaps(secrets + contacts), *find_orders(reading), *traits]
-    return sorted(map(reading.in_original, findings), key=lambda finding: finding.start)
+    return found + contacts
 
 
 def _without_overlaps(findings: list[Finding]) -> list[Finding]:

@@ -69,9 +69,9 @@ _HEADER = re.compile(
 _ENVIRONMENT_KEY = re.compile(r"_KEY=[\"']?(?P<value>[\w+/-]{20,}=*)", re.ASCII)
 _CURL_USER = re.compile(r" (?:-u|--user)[ =][\"']?[\w.@-]{1,64}:(?P<value>[^\s\"']{4,})")
 _PIN = re.compile(
-    r"(?<![a-z])(?:(?P<member>pin(?=[\"']))|pin(?:[ _](?:number|code))?|cv[vc]2?)[\"']?"
+    r"(?<![a-z])(?:pin(?:[ _](?:number|code))?|cv[vc]2?)[\"']?"
     r"(?: is |[ ]?[:=][ ]?|(?<=cv[vc]) )[\"']?"
-    r"(?P<value>(?(member)[0-9]{3,8}|[0-9]{3,4}))(?![\w-]|[.,][0-9])"
+    r"(?P<value>[0-9]{3,4})(?![\w-]|[.,][0-9])"
 )
 
 

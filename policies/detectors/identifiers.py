@@ -22,7 +22,7 @@ _OTHER_NUMBER = re.compile(
     r"(?<![a-z])(?:order|tracking|invoice|ticket|booking|reservation|confirmation|ref|reference"
     r"|serial|imei|isbn|ean|upc|sku|part|item|model|case|shipment|parcel|package|fedex|ups|usps|dhl"
     r"|transaction|txn|receipt|timestamp|ts|hash|seed|trace|build|barcode|id)s?"
-    r"(?:[\W_]{0,4}(?:number|num|no|nr|id|code|is|was)){0,3}[^\w,.;\n]{0,5}[._]? ?$"
+    r"(?:[\W_]{0,4}(?:number|num|no|nr|id|code|is|was)){0,3}[^\w,.;\n]{0,6}[._]? ?$"
     r"|(?:user|team|agent|customer):$"
 )
 _PART_OF_A_NAME = re.compile(r"[a-z0-9][-_/.]$")
