@@ -198,9 +198,8 @@ class _Search:
         if self._by_model or not chats - {None}:
             return
         episodes = queries.kept_records.episodes(tx, space)
-        others = {*episodes, *statements.said(tx, statements.listed(tx, space, episodes))} - {
-            memory
-        }
+        said = statements.said(tx, statements.listed(tx, space, episodes))
+        others = {*episodes, *said} - {memory}
         for row, payload in self._rows("memory", self._in_hand(self._staying(sorted(others)))):
             if payload["run_id"] and payload["run_id"] in chats:
                 self._add(row, payload, carried_over.old_words(payload["fields"], erased), quotes)
