@@ -45,6 +45,12 @@ def erase(model, key, by, target):
     return destroy(model, doomed, key)
 
 
+def reject_withdrawn(model, key, memory):
+    doomed = withdrawal.rejected(model, memory)
+    _require_no_unswept_quote(model, doomed)
+    destroy(model, doomed, key)
+
+
 def _require_no_unswept_quote(model, doomed):
     """Whether an episode loses the sentence that they share depends on the last sweep."""
     unswept = [r for r in doomed if isinstance(r, Revision) and r.fate in ("hidden", "kept")]
@@ -69,6 +75,7 @@ def _erase_mentions(model, key, owner, text):
     certain = model.with_heirs(r.memory.current for r in revisions if r.live)
     if any(record.live for record in doomed - certain):
         raise Unspecified  # It depends on whether what has gone has been swept.
+    _require_no_unswept_quote(model, doomed)
     model.note(
         "mentioned only in history",
         any(r.live and not mentions(r.memory.current.content, text) for r in revisions),

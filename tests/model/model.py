@@ -185,7 +185,7 @@ class Model:
         require(memory.seen_by(key), 404)
         require(key.governs(memory.owner), 403)
         if memory.withdrawn and action == "reject":
-            erasure.destroy(self, withdrawal.rejected(self, memory), key)
+            erasure.reject_withdrawn(self, key, memory)
             return
         if memory.withdrawn:
             withdrawal.bring_back(self, memory)
