@@ -19,7 +19,7 @@ import psycopg
 
 from benchmarks.faults.processes import Child
 from memory_api.db import embedded
-from memory_api.db.embedded.layout import Layout
+from memory_api.db.embedded.layout import Layout, is_locked
 
 PATIENCE_SECONDS = 180
 
@@ -145,3 +145,5 @@ def deployed(home: Path, ledger_url: str | None = None) -> Iterator[Deployment]:
             yield deployment
         finally:
             deployment.stop()
+    # A killed server's own children may be the last to leave the database.
+    wait_for("Postgres to stop", lambda: not is_locked(Layout(home).supervisor))
