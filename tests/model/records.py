@@ -85,6 +85,12 @@ class Revision(Record):
         kin = self.memory.revisions if self is self.memory.current else [self]
         return any(r.live and r.is_a_persons for r in kin)
 
+    @property
+    def is_linked(self):
+        """A proposal that never served gave its memory nothing, and takes its sources with it."""
+        is_proposal = self.active_from is None and self is not self.memory.current
+        return self.fate not in self.unlinked_if and not (is_proposal and self.fate == "destroyed")
+
     def seen_by(self, key):
         """The current labels govern the history, and a draft has its own as well."""
         if (self.withdrawn_with or self.memory.withdrawn) and not key.speaks_for(self.owner):
@@ -129,9 +135,7 @@ class Memory:
 
     @property
     def ancestors(self):
-        linked = (
-            revision for revision in self.revisions if revision.fate not in revision.unlinked_if
-        )
+        linked = (revision for revision in self.revisions if revision.is_linked)
         parents = {source.memory for revision in linked for source in revision.sources}
         return parents.union(*(parent.ancestors for parent in parents))
 

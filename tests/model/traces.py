@@ -29,7 +29,8 @@ def remove(model, erased, key, purged=None):
 
 def _hold_back(model, purged, erased):
     """What still has a keyword that the correction dropped is withdrawn."""
-    dropped = {word for r in erased for word in keywords(r.content)}
+    held = [r for r in purged.revisions[: purged.current.number - 1] if r.fate == "kept"]
+    dropped = {word for r in (*erased, *held) for word in keywords(r.content)}
     dropped -= keywords(purged.current.content)
     for heir in model.memories:
         revisions = [r for r in heir.revisions if r.live and purged in heir.ancestors]
