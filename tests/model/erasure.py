@@ -92,6 +92,6 @@ def destroy(model, records, key, purged=None, mention=None):
     model.perhaps_erased.update(records)
     model.end(went, "destroyed")
     revisions = [record for record in went if isinstance(record, Revision)]
-    traces.remove(model, revisions, key, purged)
+    traces.remove(model, revisions, unswept, key, purged)
     transcripts.redact(model, revisions, unswept, key.is_models, mention)
     return went

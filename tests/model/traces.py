@@ -4,7 +4,7 @@ from tests.model.quotes import keywords, quotes_of, redacted
 from tests.model.records import Copy
 
 
-def remove(model, erased, key, purged=None):
+def remove(model, erased, unswept, key, purged=None):
     """`erased` are the revisions that have just gone, and `purged` the memory that stays."""
     by_model = key.is_models
 
@@ -13,7 +13,7 @@ def remove(model, erased, key, purged=None):
 
     if purged:
         _follow(model, {purged}, quotes_of(erased), by_model)
-        _hold_back(model, purged, erased)
+        _hold_back(model, purged, [*erased, *(r for r in unswept if r.fate == "kept")])
     for owner in () if by_model else {revision.owner for revision in erased}:
         told = quotes_of(
             r for r in erased if r.owner == owner and r.memory.current.kind != "summary"
@@ -29,8 +29,7 @@ def remove(model, erased, key, purged=None):
 
 def _hold_back(model, purged, erased):
     """What still has a keyword that the correction dropped is withdrawn."""
-    held = [r for r in purged.revisions[: purged.current.number - 1] if r.fate == "kept"]
-    dropped = {word for r in (*erased, *held) for word in keywords(r.content)}
+    dropped = {word for r in erased for word in keywords(r.content)}
     dropped -= keywords(purged.current.content)
     for heir in model.memories:
         revisions = [r for r in heir.revisions if r.live and purged in heir.ancestors]
