@@ -8,6 +8,7 @@ from typing import Any
 
 from benchmarks.faults.calling import Caller, Unanswered
 from benchmarks.faults.journal import Journal, Step, Written
+from memory_api.core.ids import Ref
 from memory_api.erasure.completion import FINISHED_BEFORE_REPLY
 
 _CLAIMS_OF_A_KEY = 3
@@ -57,6 +58,8 @@ class Client:
 
     def _erase(self, target: dict[str, Any], memories: list[Written]) -> None:
         ids = {written.memory for written in memories}
+        if "owner" in target:
+            self._journal.erased_spaces.update(Ref.parse(memory, "mem").space for memory in ids)
         try:
             erasure = self._send("POST", "/v1/erasures", target, 200, 202)
         except Unanswered:

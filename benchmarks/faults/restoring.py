@@ -37,8 +37,7 @@ class Rollback:
     def restore(self, callers: Sequence[Caller]) -> Iterator[str]:
         """Yields the faults. There is a caller for each server."""
         erased = self._journal.erased | {self._last_erased}
-        # An owner's erasure also takes an unanswered batch, whose ids no client was told.
-        acknowledged = self._dumped & {written.memory for written in self._journal.writes}
+        kept = self._journal.never_erased(self._dumped) - {self._last_erased}
         with self._deployment.without_worker():  # So that it is the servers that must notice.
             callers[0].send("DELETE", f"/v1/memories/{self._last_erased}")
             self._load()
@@ -50,7 +49,7 @@ class Rollback:
                 served = {memory["id"] for memory in caller.items("/v1/memories")}
                 for memory in sorted(served & erased):
                     yield f"{memory} is back"
-                for memory in sorted(acknowledged - served - erased - self._journal.perhaps_erased):
+                for memory in sorted(kept - served):
                     yield f"{memory} was in the dump, and is lost"
                 for run, key in self._journal.grants:
                     if claim(caller, run, key):

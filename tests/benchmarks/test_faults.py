@@ -4,6 +4,7 @@ import itertools
 import json
 import subprocess
 from contextlib import closing
+from uuid import uuid4
 
 import pytest
 
@@ -85,6 +86,15 @@ def test_a_sound_service_passes_until_it_loses_an_audit_entry(service, admin, tr
 def test_a_lost_memory_is_found(trial):
     trial.journal.erased.pop()  # It is gone, and no request explains that.
     assert trial.failing() == {"writes"}
+
+
+def test_an_unanswered_write_must_outlive_a_restore_unless_its_owner_was_erased():
+    stays, went = uuid4(), uuid4()
+    unanswered, erased, with_owner = (
+        ref.public("mem") for ref in (Ref(stays, 1), Ref(stays, 2), Ref(went, 1))
+    )
+    journal = Journal(erased={erased}, erased_spaces={went})
+    assert journal.never_erased({unanswered, erased, with_owner}) == {unanswered}
 
 
 def test_a_lost_revision_is_found(trial):
